@@ -1,0 +1,81 @@
+"""Graph canonicalization: TensorFlow in, a small canonical op set, ONNX out.
+
+The public API is what this module, `canon.ops`, `canon.symbolic`, `canon.testing` and
+`canon.dialects.tensorflow` list in `__all__`. Every other module is internal.
+"""
+
+from .errors import CanonError, RuleError
+from .evaluate import evaluate
+from .formats import load, save
+from .ir import Draw, Facts, Graph, Node, Op, Value, const, placeholder, verify
+from .ir.dtype import FLOATS, INTEGERS, NUMBERS
+from .rewrite import (
+    GraphPass,
+    Never,
+    Observer,
+    Phase,
+    Pipeline,
+    Report,
+    Rewrite,
+    Rule,
+    RuleSet,
+    Wait,
+    canonicalize,
+    constant,
+    either,
+    exclusive,
+    graph_pass,
+    named,
+    never,
+    one_of,
+    ranked,
+    rule,
+    rules_of,
+    standard_pipeline,
+    variables,
+    wait,
+)
+
+__all__ = [
+    "FLOATS",
+    "INTEGERS",
+    "NUMBERS",
+    "CanonError",
+    "Draw",
+    "Facts",
+    "Graph",
+    "GraphPass",
+    "Never",
+    "Node",
+    "Observer",
+    "Op",
+    "Phase",
+    "Pipeline",
+    "Report",
+    "Rewrite",
+    "Rule",
+    "RuleError",
+    "RuleSet",
+    "Value",
+    "Wait",
+    "canonicalize",
+    "const",
+    "constant",
+    "either",
+    "evaluate",
+    "exclusive",
+    "graph_pass",
+    "load",
+    "named",
+    "never",
+    "one_of",
+    "placeholder",
+    "ranked",
+    "rule",
+    "rules_of",
+    "save",
+    "standard_pipeline",
+    "variables",
+    "verify",
+    "wait",
+]

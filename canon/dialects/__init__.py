@@ -1,0 +1,1 @@
+"""The op sets of source frameworks."""

@@ -1,0 +1,26 @@
+"""TensorFlow's ops, by TensorFlow's names: `tf.Conv2D`. Subclass `TensorFlowOp` to add one."""
+
+from __future__ import annotations
+
+import importlib
+import pkgutil
+from typing import Any
+
+from ...errors import unknown_name
+from ...ir import OPS
+from ._base import TensorFlowOp
+
+__all__ = ["TensorFlowOp"]
+
+for _family in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_family.name}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *(name[3:] for name in OPS if name.startswith("tf."))]
+
+
+def __getattr__(name: str) -> Any:
+    if f"tf.{name}" not in OPS:
+        raise AttributeError(str(unknown_name("TensorFlow op", name, __dir__())))
+    return OPS[f"tf.{name}"]

@@ -1,0 +1,1 @@
+"""TensorFlow's ops that read or change shapes."""

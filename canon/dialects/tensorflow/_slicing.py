@@ -1,0 +1,1 @@
+"""TensorFlow's slices, joins and pads."""

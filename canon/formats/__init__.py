@@ -1,0 +1,53 @@
+"""Loading and saving, by the kind of file."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from .. import text
+from ..errors import CanonError
+from ..ir import Graph
+
+
+def load(
+    path: str | os.PathLike[str],
+    *,
+    inputs: Mapping[str, Sequence[int | str | None] | None] | None = None,
+    outputs: Sequence[str] | None = None,
+    constants: Mapping[str, Any] | None = None,
+    signature: str | None = None,
+    tags: Sequence[str] | None = None,
+) -> Graph:
+    """Read a TensorFlow GraphDef (.pb, .pbtxt), a SavedModel, or a .canon file.
+
+    `inputs` gives shapes to inputs, or cuts the graph at other tensors: a size is a number, a name
+    or None. `outputs` defaults to the graph's sinks. `constants` binds inputs to values.
+    `signature` and `tags` choose within a SavedModel.
+    """
+    path = Path(path)
+    if path.suffix.lower() == ".canon":
+        if signature or tags:
+            raise CanonError(f"{path}: only a SavedModel has signatures and tags")
+        return text.read(path, inputs or {}, outputs, constants or {})
+    from . import tensorflow  # protobuf is imported only when it is needed.
+
+    return tensorflow.read(path, inputs or {}, outputs, constants or {}, signature, tags)
+
+
+def save(graph: Graph, path: str | os.PathLike[str], *, opset: int | None = None) -> None:
+    """Write `graph` as .onnx, which only a canonical graph can be, or as .canon text.
+
+    The file is written whole or not at all. `opset` is ONNX's, from 17 up.
+    """
+    path = Path(path)
+    if path.suffix.lower() == ".canon":
+        text.write(graph, path)
+    elif path.suffix.lower() == ".onnx":
+        from . import onnx  # So is onnx, which takes a second.
+
+        onnx.write(graph, path, opset)
+    else:
+        raise CanonError(f"cannot write {path}: the name must end in .onnx or .canon")

@@ -1,0 +1,1 @@
+"""Reads TensorFlow models, without TensorFlow."""

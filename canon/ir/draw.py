@@ -1,0 +1,122 @@
+"""How an op describes its valid uses, so that the checker can generate them."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+import attrs
+import numpy as np
+
+from .dtype import DTYPES, INT64, Array, DType
+
+T = TypeVar("T")
+MAX_RANK = 5
+
+
+@attrs.frozen(kw_only=True)
+class Need:
+    """What an op needs of one operand. The fields are the arguments of `Draw.operand`."""
+
+    dtypes: tuple[DType, ...] = DTYPES
+    shape: tuple[int | None, ...] | None = None
+    min_rank: int = 0
+    max_rank: int = MAX_RANK
+    min_size: int = 0
+    broadcasts: tuple[int, ...] | None = None
+    within: tuple[float, float] | None = None
+    nonzero: bool = False
+    values: Array | None = attrs.field(default=None, eq=False)
+
+
+class Draw(ABC):
+    """The choices that `Op.generate` makes. The lowest or first choice is the simplest.
+
+    A generator asks for each operand once and gets the array that it holds in this example, so
+    later operands and the attributes can depend on earlier ones. Operands fill the positions
+    from left to right, unless `at` names one.
+    """
+
+    @abstractmethod
+    def integer(self, low: int, high: int) -> int:
+        """A number from `low` to `high`, both included."""
+
+    @abstractmethod
+    def _supply(self, need: Need, at: int | None) -> Array:
+        """Make an operand that meets `need`, or abandon the example."""
+
+    def operand(
+        self,
+        dtypes: DType | Sequence[DType] = DTYPES,
+        shape: Sequence[int | None] | None = None,
+        *,
+        min_rank: int = 0,
+        max_rank: int = MAX_RANK,
+        min_size: int = 0,
+        broadcasts: Sequence[int] | None = None,
+        within: tuple[float, float] | None = None,
+        nonzero: bool = False,
+        at: int | None = None,
+    ) -> Array:
+        """An operand whose values the checker chooses.
+
+        `shape` fixes the rank and each size that is not None; `min_size` bounds the free sizes;
+        `broadcasts` is a shape to be compatible with; `within` bounds the values, inclusively.
+        """
+        need = Need(
+            dtypes=(dtypes,) if isinstance(dtypes, np.dtype) else tuple(dtypes),
+            shape=None if shape is None else tuple(shape),
+            min_rank=min_rank,
+            max_rank=max_rank,
+            min_size=min_size,
+            broadcasts=None if broadcasts is None else tuple(broadcasts),
+            within=within,
+            nonzero=nonzero,
+        )
+        return self._supply(need, at)
+
+    def parameter(self, values: Any, dtype: DType = INT64, *, at: int | None = None) -> Array:
+        """An operand with just these values. The checker makes it constant, computed or fed."""
+        array = np.asarray(values, dtype)
+        return self._supply(Need(dtypes=(array.dtype,), shape=array.shape, values=array), at)
+
+    def arity(self, low: int, high: int) -> int:
+        """How many operands, in all, a variadic op gets."""
+        return self.integer(low, high)
+
+    def boolean(self) -> bool:
+        return bool(self.integer(0, 1))
+
+    def choice(self, options: Sequence[T]) -> T:
+        return options[self.integer(0, len(options) - 1)]
+
+    def size(self, low: int = 0, high: int = 4) -> int:
+        return self.integer(low, high)
+
+    def shape(self, min_rank: int = 0, max_rank: int = 3, min_size: int = 0) -> tuple[int, ...]:
+        return tuple(self.size(min_size) for _ in range(self.integer(min_rank, max_rank)))
+
+    def factors(self, count: int) -> tuple[int, ...]:
+        """A shape with `count` elements."""
+        rank = self.integer(int(count != 1), MAX_RANK)
+        sizes = []
+        for _ in range(rank - 1):
+            divisors = [n for n in range(1, count + 1) if count % n == 0]
+            sizes.append(self.choice(divisors) if count else self.size())
+            count //= sizes[-1] or 1
+        shape = [*sizes, count][:rank]
+        return tuple(shape[axis] for axis in self.permutation(rank))
+
+    def axis(self, rank: int, *, negative: bool = False) -> int:
+        """An axis of `rank` axes, counted from the end at times if `negative` allows."""
+        return self.integer(0, rank - 1) - rank * (negative and self.boolean())
+
+    def axes(self, rank: int, *, negative: bool = False) -> tuple[int, ...]:
+        """Distinct axes, in any order, perhaps none."""
+        chosen = self.permutation(rank)[: self.integer(0, rank)]
+        return tuple(axis - rank * (negative and self.boolean()) for axis in chosen)
+
+    def permutation(self, rank: int) -> tuple[int, ...]:
+        left = list(range(rank))
+        return tuple(left.pop(self.integer(0, len(left) - 1)) for _ in range(rank))

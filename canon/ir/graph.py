@@ -1,0 +1,177 @@
+"""The graph: a networkx DiGraph whose edges index the nodes' operands."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import networkx as nx
+
+from ..errors import CanonError, require
+from .editor import Editor, upstream
+from .node import Node, Value
+from .op import Input, Nested, Op, Output
+from .views import Neighbours, NodeData, read_only
+
+if TYPE_CHECKING:
+    _DiGraph = nx.DiGraph[Node]
+else:
+    _DiGraph = nx.DiGraph
+
+_Step = tuple[Op, list[tuple[int, int]], str | None, tuple[str, ...]]
+
+
+class Graph(_DiGraph, Nested):
+    """A function from named inputs to named outputs.
+
+    It holds its inputs and whatever the outputs depend on: there is never dead code or a cycle.
+    `graph.nodes[n]` has "op" and "facts" (a tuple, one for each result). Everything in networkx
+    that only reads works; `replace` is the one way to edit.
+    """
+
+    def __new__(cls, *arguments: Any, **keywords: Any) -> Any:
+        # networkx builds its views and derived graphs with `type(graph)()`. Those are not
+        # functions any more, so they are plain DiGraphs.
+        return object.__new__(cls) if arguments or keywords else nx.DiGraph()
+
+    def __init__(self, inputs: Iterable[Value], outputs: Mapping[str, Value]) -> None:
+        """Take over `inputs`, which come from `placeholder`, and all that `outputs` need."""
+        super().__init__()
+        self._members: dict[Node, None] = {}
+        self._version = 0
+        self._settled: object = None
+        self._node = NodeData(self)
+        self._adj = Neighbours(self, lambda n: (u for v in n.results for u, _ in v._uses))
+        self._pred = Neighbours(self, lambda n: (v.node for v in n._operands))
+        self._inputs: dict[str, Value] = {}
+        for value in inputs:
+            name = value.node.name or ""
+            require(isinstance(value.op, Input), f"{value} is not a placeholder")
+            require(name not in self._inputs, f"two inputs are called {name!r}")
+            self._inputs[name] = value
+        self._outputs = [Node(Output(), [value], name) for name, value in outputs.items()]
+        for node in self._unattached([v.node for v in self._inputs.values()] + self._outputs):
+            self._link(node)
+
+    @property
+    def inputs(self) -> dict[str, Value]:
+        return dict(self._inputs)
+
+    @property
+    def outputs(self) -> dict[str, Value]:
+        return {node.name or "": node._operands[0] for node in self._outputs}
+
+    def ordered(self) -> list[Node]:
+        """Every node after its operands, in an order that follows from the structure alone."""
+        return upstream([value.node for value in self._inputs.values()] + self._outputs)
+
+    def replace(self, replacements: Mapping[Value, Value]) -> None:
+        """Make the present users of each key use its value, then infer again and drop the dead.
+
+        A new value may be built on the one that it replaces, but not on that one's users.
+        """
+        for old, new in replacements.items():
+            require(old.node.graph is self, f"{old} is not in this graph")
+            require(not old.facts.contradicts(new.facts), f"{new} cannot replace {old}")
+        editor = Editor(self, merge=False)
+        editor.replace(replacements)
+        editor.settle()
+
+    def inline(self, operands: Sequence[Value]) -> list[Value]:
+        """The outputs of a scratch copy of this graph, built on `operands` for its inputs."""
+        require(len(operands) == len(self._inputs), f"expected {len(self._inputs)} operands")
+        copies = dict(zip(self._inputs.values(), operands, strict=True))
+        for node in self.ordered():
+            if not isinstance(node.op, Input | Output):
+                twin = Node(_copy_op(node.op), [copies[v] for v in node._operands], node.name)
+                twin._merged = node._merged
+                copies.update(zip(node.results, twin.results, strict=True))
+        return [copies[value] for value in self.outputs.values()]
+
+    def copy(self, as_view: bool = False) -> Any:
+        """A whole, independent graph. Only the immutable weights are shared."""
+        if as_view:
+            return nx.subgraph_view(self)
+        inputs = [Node(v.op, name=name).results[0] for name, v in self._inputs.items()]
+        twin = Graph(inputs, dict(zip(self.outputs, self.inline(inputs), strict=True)))
+        twin.graph.update(self.graph)
+        return twin
+
+    def __copy__(self) -> Any:
+        return self.copy()
+
+    def __deepcopy__(self, memo: object) -> Any:
+        return self.copy()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A flat list, since pickle would recurse along the operands.
+        position = {node: k for k, node in enumerate(self.ordered())}
+        steps = [
+            (n.op, [(position[v.node], v.index) for v in n._operands], n.name, n.origins)
+            for n in position
+        ]
+        return _rebuild, (steps, self.graph)
+
+    def __iter__(self) -> Iterator[Node]:
+        return iter(self._members)
+
+    def __repr__(self) -> str:
+        ends = [", ".join(map(repr, names)) for names in (self._inputs, self.outputs)]
+        return f"<Graph ({ends[0]}) -> ({ends[1]}), {len(self)} nodes>"
+
+    def _unattached(self, roots: Sequence[Node]) -> list[Node]:
+        """The scratch nodes that `roots` need, operands first, if they can all join."""
+        nodes = upstream(roots, outside=self)
+        for node in nodes:
+            if node.graph is not None:
+                raise CanonError(f"{node} belongs to another graph")
+            if type(node.op) is Input and self._inputs.get(node.name or "") is not node.results[0]:
+                raise CanonError(f"{node} is not among the graph's inputs")
+        return nodes
+
+    def _link(self, node: Node) -> None:
+        node.graph = self
+        self._members[node] = None
+        for position, operand in enumerate(node._operands):
+            operand._uses[node, position] = None
+
+    def _touch(self) -> None:
+        self._version += 1
+        self.__networkx_cache__.clear()
+
+
+for _mutator in (
+    "add_node", "add_nodes_from", "remove_node", "remove_nodes_from", "add_edge", "add_edges_from",
+    "add_weighted_edges_from", "remove_edge", "remove_edges_from", "update", "clear", "clear_edges",
+):  # fmt: skip
+    setattr(Graph, _mutator, read_only)
+
+
+def map_regions(op: Op, change: Callable[[Graph], Graph]) -> Op:
+    """`op` with `change` applied to each of its nested graphs."""
+
+    def visit(value: Any) -> Any:
+        if isinstance(value, Graph):
+            return change(value)
+        return tuple(map(visit, value)) if type(value) is tuple else value
+
+    return op._make({name: visit(value) for name, value in op.attributes.items()})
+
+
+def _copy_op(op: Op) -> Op:
+    return map_regions(op, Graph.copy) if op.regions else op
+
+
+def _rebuild(steps: list[_Step], data: dict[str, Any]) -> Graph:
+    nodes: list[Node] = []
+    inputs, outputs = [], {}
+    for op, operands, name, origins in steps:
+        nodes.append(node := Node(op, [nodes[k].results[index] for k, index in operands], name))
+        node._merged = origins
+        if isinstance(op, Input):
+            inputs.append(node.results[0])
+        elif isinstance(op, Output):
+            outputs[name or ""] = node._operands[0]
+    graph = Graph(inputs, outputs)
+    graph.graph.update(data)
+    return graph

@@ -1,0 +1,67 @@
+"""Runs nodes and graphs with numpy."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+import numpy as np
+
+from ..errors import CanonError
+from .graph import Graph
+from .node import Node, Value
+from .op import Input, Op
+
+_SEED: ContextVar[int | None] = ContextVar("seed", default=None)
+
+
+def random_generator() -> np.random.Generator:
+    """Where a random op gets its samples."""
+    return np.random.default_rng(_SEED.get())
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Start every random op from `seed`, so that two graphs can be compared in spite of them."""
+    token = _SEED.set(seed)
+    try:
+        yield
+    finally:
+        _SEED.reset(token)
+
+
+def run_op(op: Op, operands: Sequence[Any]) -> tuple[Any, ...]:
+    """The results of `op`. Overflow and NaN are values; what numpy refuses is a CanonError."""
+    try:
+        with np.errstate(all="ignore"):
+            results = op.evaluate(*operands)
+    except (ValueError, IndexError, TypeError, ArithmeticError, MemoryError) as error:
+        raise CanonError(str(error) or type(error).__name__) from error
+    results = results if isinstance(results, tuple | list) else (results,)
+    return tuple([np.asarray(result) for result in results])
+
+
+def run_graph(
+    graph: Graph, inputs: Sequence[Any], observe: Callable[[Value, Any], None] | None = None
+) -> list[Any]:
+    """The outputs of `graph` for `inputs` in their order. `observe` sees every value computed."""
+    arrays = dict(zip(graph.inputs.values(), inputs, strict=True))
+    outputs = list(graph.outputs.values())
+    kept = set(outputs)
+    nodes = graph.ordered()
+    last_user: dict[Value, Node] = {v: node for node in nodes for v in node._operands}
+    for node in nodes:
+        if not isinstance(node.op, Input):
+            try:
+                results = run_op(node.op, [arrays[operand] for operand in node._operands])
+            except CanonError as error:
+                raise CanonError(f"{node} cannot be evaluated: {error}") from error
+            arrays.update(zip(node.results, results, strict=True))
+        for result in node.results if observe else ():
+            observe(result, arrays[result])  # type: ignore[misc]
+        for operand in node._operands:
+            if last_user[operand] is node and operand not in kept:
+                arrays.pop(operand, None)
+    return [arrays[value] for value in outputs]

@@ -1,0 +1,362 @@
+"""Nodes and their results.
+
+A node belongs to no graph until it is attached to one, so building costs nothing to undo.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from collections.abc import Iterable, Sequence
+from contextvars import ContextVar
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..errors import CanonError
+from ..symbolic import Dim, Expr, symbol
+from .dtype import Array, DType, as_dtype
+from .facts import PENDING, Facts, Unknown
+from .op import OPS, Const, Input, Op, Opaque, Operand
+from .tensor import Tensor
+
+if TYPE_CHECKING:
+    from .graph import Graph
+
+READS: ContextVar[list[Node] | None] = ContextVar("reads", default=None)
+"""The nodes whose neighbours the running rule has looked at, so that it can sleep on them."""
+
+
+class Node:
+    """One application of an op. Nodes are hashed by identity."""
+
+    __slots__ = ("_key", "_merged", "_operands", "_watchers", "graph", "name", "op", "results")
+
+    def __init__(self, op: Op, operands: Iterable[Value] = (), name: str | None = None) -> None:
+        self.op = op
+        self.name = name
+        """The source node that this one came from; for an Input or Output, its name."""
+        self.graph: Graph | None = None
+        self._operands = list(operands)
+        self._key: object = None
+        self._merged: Any = None
+        self._watchers: dict[Node, None] | None = None
+        facts, fresh = self._infer()
+        if len(facts) == 1:
+            self.results: tuple[Value, ...] = (Value(self, 0, facts[0]),)
+        else:
+            self.results = tuple([Value(self, index, f) for index, f in enumerate(facts)])
+        if fresh:
+            for result in self.results:
+                result.facts = result._own(result.facts)
+
+    def _infer(self) -> tuple[tuple[Facts, ...], bool]:
+        op = self.op
+        if type(op) is Const and not self._operands:
+            return (op.facts,), False
+        facts = [operand.facts for operand in self._operands]
+        try:
+            # A nested graph can be rewritten in place, which refines what its owner infers.
+            return (_infer.__wrapped__ if op.regions else _infer)(op, *facts)
+        except CanonError as error:
+            place = f"{self} " if self.name else f"{op.name} "
+            raise CanonError(f"{place}on {', '.join(map(str, facts[:8]))}: {error}") from None
+
+    @property
+    def operands(self) -> tuple[Value, ...]:
+        return tuple(self._operands)
+
+    @property
+    def origins(self) -> tuple[str, ...]:
+        """The names of all the source nodes that this one came from."""
+        names: dict[str, None] = {}
+        seen: set[int] = set()
+        # A tree of pairs, so that merging two histories takes constant time.
+        stack = [self._merged, self.name]
+        while stack:
+            item = stack.pop()
+            if isinstance(item, str):
+                names[item] = None
+            elif item is not None and id(item) not in seen:
+                seen.add(id(item))
+                stack += item[::-1]
+        return tuple(names)
+
+    @property
+    def kind(self) -> str:
+        """The op's name, also where the op is opaque."""
+        return self.op.kind if isinstance(self.op, Opaque) else self.op.name
+
+    def __repr__(self) -> str:
+        return f"{self.name!r} ({self.kind})" if self.name else self.kind
+
+
+@lru_cache(1 << 14)
+def _infer(op: Op, *operands: Facts) -> tuple[tuple[Facts, ...], bool]:
+    """The results' facts, and whether any has a size that needs a symbol of its own."""
+    wanted = len(op.operand_names)
+    if len(operands) < wanted or (len(operands) > wanted and not op.variadic):
+        raise CanonError(f"it takes {wanted}{' or more' * op.variadic} operands")
+    facts: Facts | tuple[Facts, ...] = (PENDING,) * op.result_count
+    if PENDING not in operands:
+        with contextlib.suppress(Unknown):
+            facts = op.infer(*operands)
+    facts = (facts,) if isinstance(facts, Facts) else tuple(facts)
+    return facts, any(f.shape is not None and None in f.shape for f in facts)
+
+
+class Arithmetic(Operand):
+    """Python's operators as canonical ops, for values and patterns alike."""
+
+    __slots__ = ()
+    __array_ufunc__ = None  # So that `np.float32(2) * x` comes here too.
+
+    def _build(self, name: str, *operands: Any) -> Value:
+        result: Value = self._apply(OPS[name], operands, {})
+        return result
+
+    def __add__(self, other: Any) -> Value:
+        return self._build("Add", self, other)
+
+    def __radd__(self, other: Any) -> Value:
+        return self._build("Add", self, other)
+
+    def __sub__(self, other: Any) -> Value:
+        return self._build("Sub", self, other)
+
+    def __rsub__(self, other: Any) -> Value:
+        return self._build("Sub", other, self)
+
+    def __mul__(self, other: Any) -> Value:
+        return self._build("Mul", self, other)
+
+    def __rmul__(self, other: Any) -> Value:
+        return self._build("Mul", self, other)
+
+    def __truediv__(self, other: Any) -> Value:
+        return self._build("Div", self, other)
+
+    def __rtruediv__(self, other: Any) -> Value:
+        return self._build("Div", other, self)
+
+    def __floordiv__(self, other: Any) -> Value:
+        return self._build("FloorDiv", self, other)
+
+    def __rfloordiv__(self, other: Any) -> Value:
+        return self._build("FloorDiv", other, self)
+
+    def __mod__(self, other: Any) -> Value:
+        return self._build("Mod", self, other)
+
+    def __rmod__(self, other: Any) -> Value:
+        return self._build("Mod", other, self)
+
+    def __pow__(self, other: Any) -> Value:
+        return self._build("Pow", self, other)
+
+    def __matmul__(self, other: Any) -> Value:
+        return self._build("MatMul", self, other)
+
+    def __and__(self, other: Any) -> Value:
+        return self._build("And", self, other)
+
+    def __or__(self, other: Any) -> Value:
+        return self._build("Or", self, other)
+
+    def __lt__(self, other: Any) -> Value:
+        return self._build("Less", self, other)
+
+    def __le__(self, other: Any) -> Value:
+        return self._build("LessEqual", self, other)
+
+    def __gt__(self, other: Any) -> Value:
+        return self._build("Less", other, self)
+
+    def __ge__(self, other: Any) -> Value:
+        return self._build("LessEqual", other, self)
+
+    def __neg__(self) -> Value:
+        return self._build("Neg", self)
+
+    def __invert__(self) -> Value:
+        return self._build("Not", self)
+
+
+class Value(Arithmetic):
+    """A result of a node.
+
+    `facts` holds what is known and never raises. The other properties each demand a fact and
+    raise `Unknown` without it, which inside a rule defers the rule until the fact arrives.
+    """
+
+    __slots__ = ("_symbols", "_uses", "facts", "index", "node")
+
+    def __init__(self, node: Node, index: int, facts: Facts) -> None:
+        self.node, self.index, self.facts = node, index, facts
+        self._uses: dict[tuple[Node, int], None] = {}
+        self._symbols: dict[int, Expr] | None = None
+
+    def _own(self, facts: Facts) -> Facts:
+        """Put this value's own symbols, the same each time, where `facts` has no size."""
+        if facts.shape is None or None not in facts.shape:
+            return facts
+        own = self._symbols = self._symbols or {}
+        for axis, size in enumerate(facts.shape):
+            if size is None and axis not in own:
+                own[axis] = symbol(owner=self, axis=axis)
+        return Facts(facts.dtype, [own[i] if n is None else n for i, n in enumerate(facts.shape)])
+
+    def _apply(self, kind: type[Op], operands: tuple[Any, ...], attributes: dict[str, Any]) -> Any:
+        for operand in operands:
+            if type(operand) is not Value:
+                operands = _with_constants(operands)
+                break
+        results = Node(kind._make(attributes), operands).results
+        return results[0] if len(results) == 1 else results
+
+    def _read(self) -> Node:
+        reads = READS.get()
+        if reads is not None:
+            reads.append(self.node)
+        return self.node
+
+    @property
+    def op(self) -> Op:
+        """The op that makes this value."""
+        return self.node.op
+
+    @property
+    def operands(self) -> tuple[Value, ...]:
+        """The operands of the op that makes this value."""
+        return self._read().operands
+
+    @property
+    def users(self) -> tuple[Node, ...]:
+        """The nodes that use this value, Outputs included, each once."""
+        self._read()
+        return tuple({node: None for node, _ in self._uses})
+
+    @property
+    def used_once(self) -> bool:
+        """Whether this value is one operand of one node, and no more."""
+        self._read()
+        return len(self._uses) == 1
+
+    @property
+    def pending(self) -> bool:
+        """Whether inference has not reached this value yet."""
+        return self.facts is PENDING
+
+    @property
+    def ranked(self) -> bool:
+        return self.facts.shape is not None
+
+    @property
+    def constant(self) -> bool:
+        """Whether `array` is known."""
+        elements = self.facts.elements
+        return type(self.node.op) is Const or (
+            elements is not None and all(type(element) is int for element in elements)
+        )
+
+    @property
+    def dtype(self) -> DType:
+        if self.facts is PENDING:
+            raise Unknown("dtype", self)
+        dtype: DType = self.facts.dtype
+        return dtype
+
+    @property
+    def shape(self) -> tuple[Dim, ...]:
+        if self.facts.shape is None:
+            raise Unknown("rank", self)
+        return self.facts.shape
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    def static_size(self, axis: int) -> int:
+        """The size along `axis`, as a number."""
+        size = self.shape[axis]
+        if not isinstance(size, int):
+            raise Unknown("size", self)
+        return size
+
+    @property
+    def array(self) -> Array:
+        """The contents of a constant."""
+        op = self.node.op
+        if type(op) is Const:
+            return op.value.array
+        return np.array(self.ints, self.dtype).reshape(self.facts.dims)
+
+    @property
+    def ints(self) -> tuple[int, ...]:
+        """The elements of an integer constant, in row-major order."""
+        if not self.constant:
+            raise Unknown("value", self)
+        elements: Any = self.facts.elements
+        return elements or tuple(self.array.ravel().tolist() if math.prod(self.facts.dims) else ())
+
+    @property
+    def splat(self) -> Any:
+        """The value of every element, if this is a constant with just one; else None."""
+        op = self.node.op
+        if type(op) is Const:
+            return op.value.splat
+        return Tensor(self.array).splat if self.constant else None
+
+    def __bool__(self) -> bool:
+        raise TypeError("a value is neither true nor false; compare its .array or .splat")
+
+    def __repr__(self) -> str:
+        return f"{self.node}{f':{self.index}' if self.index else ''} {self.facts}"
+
+
+def _with_constants(operands: Sequence[Any]) -> tuple[Value, ...]:
+    """Make constants of the operands that are not values.
+
+    An array keeps its dtype. A Python number or list takes the dtype of the last value.
+    """
+    like = [operand for operand in operands if type(operand) is Value][-1]
+    return tuple(
+        [
+            x if type(x) is Value else const(x, x.dtype if hasattr(x, "dtype") else like.dtype)
+            for x in operands
+        ]
+    )
+
+
+def const(values: Any, dtype: Any = None) -> Value:
+    """A constant. Python floats are rounded to `dtype`; any other loss is an error."""
+    if type(values) is int or (type(values) is tuple and all(type(v) is int for v in values)):
+        return Node(_integers(values, dtype)).results[0]
+    return Node(_constant(values, dtype)).results[0]
+
+
+def _constant(values: Any, dtype: Any) -> Const:
+    given = array = np.asarray(values)
+    if dtype is not None:
+        with np.errstate(all="ignore"):
+            array = given.astype(as_dtype(dtype), copy=False)
+        if array is not given and array.dtype.kind != "f" and not np.array_equal(array, given):
+            raise CanonError(f"{array.dtype} cannot hold {values}")
+    return Const(value=array)
+
+
+_integers = lru_cache(4096)(_constant)
+
+
+def placeholder(name: str, dtype: Any, shape: Iterable[int | str | None] | None = None) -> Value:
+    """An input for a graph. A size is a number, a name, or None for an unnamed dynamic one.
+
+    Sizes with one name are equal. With no shape the input is unranked.
+    """
+    dims = [
+        symbol(size or f"{name}.{axis}") if size is None or isinstance(size, str) else size
+        for axis, size in enumerate(shape or ())
+    ]
+    facts = Facts(as_dtype(dtype), None if shape is None else dims)
+    return Node(Input(facts=facts), name=name).results[0]

@@ -1,0 +1,261 @@
+"""The base class of all ops, and the two leaves that every graph has."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Self, get_type_hints, overload
+from weakref import WeakValueDictionary
+
+import attrs
+
+from ..errors import CanonError, unknown_name
+from .attributes import Converter, converter, identity
+from .draw import Draw
+from .dtype import Array
+from .facts import PENDING, Facts, tracks_elements
+from .tensor import Tensor
+
+if TYPE_CHECKING:
+    from .graph import Graph
+    from .node import Value
+
+OPS: dict[str, type[Op]] = {}
+"""Every concrete op, by its full name. A later definition takes the place of an earlier one."""
+
+_interned: WeakValueDictionary[object, Any] = WeakValueDictionary()
+
+
+class Operand:
+    """Whatever an op can be applied to. The first such operand says what applying means."""
+
+    __slots__ = ()
+
+    def _apply(self, kind: type[Op], operands: tuple[Any, ...], attributes: dict[str, Any]) -> Any:
+        raise NotImplementedError
+
+
+class Nested:
+    """The base of Graph, by which an op knows its nested graphs among its attributes."""
+
+
+@attrs.frozen(init=False, eq=False, repr=False, slots=False)
+class Op:
+    """An operation with its attributes: a frozen attrs value. Equal ops are one object.
+
+    A subclass declares its attributes as annotated fields, and defines `evaluate`, `infer` and
+    `generate`. The parameters of `evaluate` name the operands. A class whose name starts with an
+    underscore, or that is declared with `abstract=True`, stands for a family of ops.
+
+        Transpose(perm=(1, 0))       the op
+        Transpose(x, perm=(1, 0))    its result, if x is a value; a pattern, if x is a variable
+    """
+
+    dialect: ClassVar[str] = "user"
+    name: ClassVar[str] = "Op"
+    abstract: ClassVar[bool] = True
+    pure: ClassVar[bool] = True
+    """Whether equal operands give equal results. Only pure ops are folded or merged."""
+    commutative: ClassVar[bool] = False
+    """Whether the two operands can trade places."""
+    operand_names: ClassVar[tuple[str, ...]] = ()
+    variadic: ClassVar[bool] = True
+    """Whether any number of operands may follow those in `operand_names`."""
+    _fields: ClassVar[dict[str, tuple[Converter, Any]]] = {}
+
+    def __init_subclass__(cls, abstract: bool = False) -> None:
+        cls.name = f"{cls.dialect}.{cls.__name__}".lstrip(".")
+        cls.abstract = abstract or cls.__name__.startswith("_")
+        if not cls.abstract:
+            OPS[cls.name] = cls
+        if inspect.isfunction(evaluate := cls.__dict__.get("evaluate")):
+            code = evaluate.__code__
+            cls.operand_names = code.co_varnames[1 : code.co_argcount]
+            cls.variadic = bool(code.co_flags & inspect.CO_VARARGS)
+        own = {k: v for k, v in inspect.get_annotations(cls).items() if "ClassVar" not in str(v)}
+        # attrs takes half a millisecond a class, and most ops add nothing to their base.
+        if own or len(cls.__bases__) > 1:
+            _declare_fields(cls, own)
+
+    @overload
+    def __new__(cls, /, **attributes: Any) -> Self: ...
+    @overload
+    def __new__(cls, first: Value, /, *others: Any, **attributes: Any) -> Value: ...  # type: ignore[misc]
+    @overload
+    def __new__(cls, first: object, /, *others: Any, **attributes: Any) -> Any: ...
+    def __new__(cls, /, *operands: Any, **attributes: Any) -> Any:
+        for operand in operands:
+            if isinstance(operand, Operand):
+                return operand._apply(cls, operands, attributes)
+        if operands:
+            raise CanonError(
+                f"{cls.name} needs a value or a variable among its operands, "
+                "and takes attributes by keyword"
+            )
+        return cls._make(attributes)
+
+    @classmethod
+    def _make(cls, attributes: dict[str, Any]) -> Self:
+        values = {name: cls._normalise(name, value) for name, value in attributes.items()}
+        if len(values) < len(cls._fields):
+            for name, (_, default) in cls._fields.items():
+                if values.setdefault(name, default) is attrs.NOTHING:
+                    raise CanonError(f"{cls.name} needs the attribute {name!r}")
+        key = (cls, *[identity(values[name]) for name in cls._fields]) if values else cls
+        op: Self | None = _interned.get(key)
+        if op is None:
+            if cls.abstract:
+                raise CanonError(f"{cls.name} is a family of ops; it can only be a pattern")
+            op = object.__new__(cls)
+            op.__attrs_init__(**values)
+            _interned[key] = op
+        return op
+
+    @classmethod
+    def _normalise(cls, name: str, value: Any) -> Any:
+        if name not in cls._fields:
+            raise unknown_name(f"{cls.name} attribute", name, cls._fields)
+        try:
+            return cls._fields[name][0](value)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise CanonError(f"{cls.name} cannot have {name}={value!r}: {error}") from None
+
+    def __call__(self, *operands: Any) -> Value:
+        """This op's result on `operands`: a tuple, if it has several."""
+        first = next(operand for operand in operands if isinstance(operand, Operand))
+        result: Value = first._apply(type(self), operands, self.attributes)
+        return result
+
+    @property
+    def attributes(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self._fields}
+
+    @property
+    def result_count(self) -> int:
+        return 1
+
+    @cached_property
+    def regions(self) -> tuple[Graph, ...]:
+        """The nested graphs among the attributes."""
+        flat = [v for a in self.attributes.values() for v in (a if type(a) is tuple else (a,))]
+        found: list[Any] = [value for value in flat if isinstance(value, Nested)]
+        return tuple(found)
+
+    # Subclasses name their operands, so these two are typed to allow any parameters.
+    def infer(self, *operands: Any, **_: Any) -> Facts | tuple[Facts, ...]:
+        """The results' facts, from the operands', of which none is pending.
+
+        Raise CanonError if the operands cannot be right. An op that does not define this has
+        pending results until a rule lowers it.
+        """
+        return (PENDING,) * self.result_count
+
+    def evaluate(self, *operands: Any, **_: Any) -> Any:
+        """The op's meaning: its result, or a tuple of results, for numpy operands."""
+        raise CanonError(f"{self.name} has no numpy meaning")
+
+    @classmethod
+    def generate(cls, draw: Draw) -> Op:
+        """Draw valid operands and return an op that fits them.
+
+        The default suits an elementwise op on any dtype, with default attributes.
+        """
+        operands: list[Array] = []
+        for _ in cls.operand_names:
+            first = operands[0] if operands else None
+            operands.append(
+                draw.operand() if first is None else draw.operand(first.dtype, first.shape)
+            )
+        return cls()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._make, (self.attributes,)
+
+    def __repr__(self) -> str:
+        listed = ", ".join(f"{name}={value!r}" for name, value in self.attributes.items())
+        return f"{self.name}({listed})" if listed else self.name
+
+
+def _declare_fields(cls: type[Op], annotations: dict[str, Any]) -> None:
+    for name in annotations:
+        if hasattr(Op, name):
+            raise CanonError(f"{cls.name} cannot have an attribute called {name!r}")
+    holder = type("Holder", (), {"__annotations__": annotations})
+    hints = get_type_hints(holder, getattr(sys.modules.get(cls.__module__), "__dict__", {}))
+    inherited = {k: v for b in cls.__bases__[::-1] for k, v in getattr(b, "_fields", {}).items()}
+    attrs.frozen(init=False, eq=False, repr=False, slots=False, kw_only=True)(cls)
+    cls._fields = {}
+    for field in attrs.fields(cls):
+        try:
+            convert = converter(hints[field.name]) if field.name in hints else None
+        except TypeError as error:
+            raise CanonError(f"{cls.name}.{field.name}: {error}") from None
+        convert = convert or inherited[field.name][0]
+        default = field.default if field.default is attrs.NOTHING else convert(field.default)
+        cls._fields[field.name] = (convert, default)
+
+
+class CanonicalOp(Op, abstract=True):
+    """A member of the closed canonical set."""
+
+    dialect = ""
+
+
+class Input(CanonicalOp):
+    """An input of a graph. Its node has the input's name."""
+
+    facts: Facts
+    pure = False
+    variadic = False
+
+    def infer(self) -> Facts:
+        return self.facts
+
+
+class Output(CanonicalOp):
+    """Marks its operand as an output of the graph. Its node has the output's name."""
+
+    pure = False
+
+    @property
+    def result_count(self) -> int:
+        return 0
+
+    def evaluate(self, x: Array) -> tuple[()]:
+        return ()
+
+
+class Const(CanonicalOp):
+    """A constant."""
+
+    value: Tensor
+
+    @cached_property
+    def facts(self) -> Facts:
+        array = self.value.array
+        small = tracks_elements(array.dtype, array.shape)
+        return Facts(array.dtype, array.shape, array.ravel().tolist() if small else None)
+
+    def infer(self) -> Facts:
+        return self.facts
+
+    def evaluate(self) -> Array:
+        return self.value.array
+
+
+class Opaque(Op):
+    """An op that canon has no class for. `kind` is its name and `reason` what is lacking."""
+
+    kind: str
+    results: int = 1
+    reason: str = ""
+    dialect = "unknown"
+    pure = False
+
+    @property
+    def result_count(self) -> int:
+        return self.results
+
+    def evaluate(self, *operands: Array) -> Array:
+        raise CanonError(f"it is not supported{': ' if self.reason else ''}{self.reason}")

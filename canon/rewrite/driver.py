@@ -1,0 +1,33 @@
+"""The entry to rewriting."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ..ir import Graph
+from .discovery import standard_pipeline
+from .manager import Run
+from .observer import Observer
+from .pipeline import Phase, Pipeline
+from .report import Report
+from .rule import Pass, Rule
+
+
+def canonicalize(
+    graph: Graph,
+    pipeline: Pipeline | Iterable[Rule | Pass] | None = None,
+    *,
+    observers: Iterable[Observer] = (),
+    limit: int | None = None,
+) -> Report:
+    """Rewrite `graph` in place, to a fixed point, and report what is left.
+
+    `pipeline` defaults to `standard_pipeline()`; a list of rules and passes is one phase. Every
+    run also removes dead code, merges common subexpressions and folds constants. `limit` stops
+    the run after that many rewrites.
+    """
+    if pipeline is None:
+        pipeline = standard_pipeline()
+    elif not isinstance(pipeline, Pipeline):
+        pipeline = Pipeline([Phase("rules", pipeline)])
+    return Run(pipeline, tuple(observers), limit).run(graph)

@@ -1,0 +1,178 @@
+"""The pass manager: each phase to a fixed point, from a worklist."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextvars import ContextVar
+from time import perf_counter
+
+from ..errors import CanonError, RuleError
+from ..ir import Graph, Input, Node, Value
+from ..ir.editor import Editor
+from ..ir.node import READS
+from .folding import fold
+from .observer import Observer, Rewrite
+from .outcome import Wait
+from .pipeline import Phase, Pipeline
+from .report import Report, Statistics
+from .rule import GraphPass, Replacement
+from .watchdog import Watchdog
+
+FOLD = "fold_constants"
+_ACTIVE: ContextVar[tuple[Run, Phase] | None] = ContextVar("active", default=None)
+
+
+class _LimitReached(Exception):
+    pass
+
+
+class Run:
+    """One run of a pipeline, with its counts."""
+
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        observers: Sequence[Observer] = (),
+        limit: int | None = None,
+        folding: bool = True,
+    ) -> None:
+        self.pipeline, self.observers, self.limit, self.folding = (
+            pipeline,
+            observers,
+            limit,
+            folding,
+        )
+        self.statistics: defaultdict[str, Statistics] = defaultdict(Statistics)
+        self.rewrites = self.inferences = 0
+
+    def run(self, graph: Graph) -> Report:
+        stopped = False
+        try:
+            for phase in self.pipeline.phases:
+                if phase.passes or phase is self.pipeline.phases[-1]:
+                    for observer in self.observers:
+                        observer.before_phase(phase.name, graph)
+                    self.run_phase(graph, phase)
+                    for observer in self.observers:
+                        observer.after_phase(phase.name, graph)
+        except _LimitReached:
+            stopped = True
+        return Report._of(graph, self.pipeline, self.statistics, self.inferences, stopped)
+
+    def run_phase(self, graph: Graph, phase: Phase) -> None:
+        watchdog = Watchdog(graph, phase.name)
+        passes = [item for item in phase.passes if isinstance(item, GraphPass)]
+        token = _ACTIVE.set((self, phase))
+        try:
+            self._drain(graph, phase, watchdog)
+            while any(self._run_pass(graph, item, watchdog) for item in passes):
+                self._drain(graph, phase, watchdog)
+        finally:
+            _ACTIVE.reset(token)
+
+    def _drain(self, graph: Graph, phase: Phase, watchdog: Watchdog) -> None:
+        editor = Editor(graph, merge=True)
+        editor.visit_all()
+        read: list[Node] = []
+        token = READS.set(read)
+        try:
+            while (node := editor.pop()) is not None:
+                if node.op.regions and self._rewrite_regions(node, phase):
+                    editor.reinfer(node)
+                elif node.results and (fired := self._visit(node, phase, editor, read)):
+                    watchdog.note(fired, node)
+        finally:
+            READS.reset(token)
+            editor.settle()  # After an error or at the limit, leave the graph valid.
+            self.inferences += editor.inferences
+
+    def _rewrite_regions(self, node: Node, phase: Phase) -> bool:
+        """Rewrite the graphs within a target op. Those of a source op are its lowering's job."""
+        if not isinstance(node.op, self.pipeline.target):
+            return False
+        versions = [region._version for region in node.op.regions]
+        for region in node.op.regions:
+            if region._settled != (phase, region._version):
+                self.run_phase(region, phase)
+                region._settled = (phase, region._version)
+        return versions != [region._version for region in node.op.regions]
+
+    def _visit(self, node: Node, phase: Phase, editor: Editor, read: list[Node]) -> str | None:
+        """Apply the first rule that changes `node` and return its name, or put `node` to sleep."""
+        if self.folding and (constants := fold(node)):
+            self._commit(FOLD, node, Replacement(constants, ()), editor)
+            return FOLD
+        candidates = phase._index.candidates(node)
+        if not candidates or type(node.op) is Input:
+            return None
+        read.clear()
+        for rule, matcher, call in candidates:
+            statistics = self.statistics[rule.name]
+            statistics.tries += 1
+            start = perf_counter()
+            outcome = rule._attempt(node, matcher, call, read)
+            statistics.seconds += perf_counter() - start
+            if type(outcome) is Replacement:
+                if editor.changes(node, outcome.values):
+                    self._commit(rule.name, node, outcome, editor)
+                    return rule.name
+            elif type(outcome) is Wait:
+                statistics.deferrals += 1
+        # A change to the node's own operands wakes it anyway; these are the nodes beyond them.
+        for watched in read:
+            if watched._watchers is None:
+                watched._watchers = {}
+            watched._watchers[node] = None
+        return None
+
+    def _commit(self, name: str, node: Node, found: Replacement, editor: Editor) -> None:
+        if self.rewrites == self.limit:
+            raise _LimitReached
+        for observer in self.observers:
+            observer.before_rewrite(self._event(name, editor.graph, node, found, found.values))
+        try:
+            values = editor.rewrite(node, found.values, found.matched)
+        except CanonError as error:
+            raise RuleError(f"rule {name} at {node}: {error}") from None
+        for observer in self.observers:
+            observer.after_rewrite(self._event(name, editor.graph, node, found, values))
+        self.rewrites += 1
+        self.statistics[name].firings += 1
+
+    def _event(
+        self, name: str, graph: Graph, node: Node, found: Replacement, values: Sequence[Value]
+    ) -> Rewrite:
+        return Rewrite(self.rewrites + 1, name, graph, node, found.matched, values)
+
+    def _run_pass(self, graph: Graph, item: GraphPass, watchdog: Watchdog) -> bool:
+        if self.rewrites == self.limit:
+            raise _LimitReached
+        statistics, version, start = self.statistics[item.name], graph._version, perf_counter()
+        statistics.tries += 1
+        try:
+            item.function(graph)
+        except Exception as error:
+            raise RuleError(f"pass {item.name} raised {type(error).__name__}: {error}") from error
+        statistics.seconds += perf_counter() - start
+        if graph._version == version:
+            return False
+        self.rewrites += 1
+        statistics.firings += 1
+        for observer in self.observers:
+            observer.after_rewrite(Rewrite(self.rewrites, item.name, graph))
+        watchdog.note(item.name, None)
+        return True
+
+
+def rewrite_nested(graph: Graph, fallback: Pipeline) -> Report:
+    """From inside a rule, rewrite a scratch graph with the phase that the rule is running in.
+
+    It counts as part of that rule's one rewrite. Outside a run, `fallback` is used.
+    """
+    active = _ACTIVE.get()
+    if active is None:
+        return Run(fallback).run(graph)
+    outer, phase = active
+    nested = Run(Pipeline([phase], target=outer.pipeline.target), folding=outer.folding)
+    return nested.run(graph)

@@ -1,0 +1,133 @@
+"""Pipelines: phases of passes, and the ops that may be left at the end."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+
+import attrs
+
+from ..errors import CanonError, unknown_name
+from ..ir import CanonicalOp, Op
+from .index import RuleIndex
+from .rule import GraphPass, Pass, Rule, RuleSet
+
+
+def _as_passes(items: Iterable[Rule | Pass]) -> tuple[Pass, ...]:
+    passes = tuple(RuleSet(item.name, [item]) if isinstance(item, Rule) else item for item in items)
+    for item in passes:
+        if not isinstance(item, RuleSet | GraphPass):
+            raise CanonError(f"{item!r} is not a rule, a rule set or a pass")
+    return passes
+
+
+@attrs.frozen(eq=False, slots=False)
+class Phase:
+    """Passes that run together to a fixed point. Rules that undo each other cannot share one."""
+
+    name: str
+    passes: tuple[Pass, ...] = attrs.field(converter=_as_passes)
+
+    @cached_property
+    def rules(self) -> tuple[Rule, ...]:
+        sets = [item for item in self.passes if isinstance(item, RuleSet)]
+        return tuple({rule: None for rule_set in sets for rule in rule_set.rules})
+
+    @cached_property
+    def _index(self) -> RuleIndex:
+        return RuleIndex(self.rules)
+
+
+@attrs.frozen(eq=False)
+class Pipeline:
+    """Phases that run in order. A run is complete if only ops of the `target` classes are left.
+
+    A pipeline is immutable; each method returns a new one.
+    """
+
+    phases: tuple[Phase, ...] = attrs.field(converter=tuple[Phase, ...])
+    target: tuple[type[Op], ...] = attrs.field(
+        default=(CanonicalOp,), converter=tuple[type[Op], ...], kw_only=True
+    )
+
+    @property
+    def passes(self) -> list[Pass]:
+        return list({item: None for phase in self.phases for item in phase.passes})
+
+    @property
+    def rules(self) -> list[Rule]:
+        return list({rule: None for phase in self.phases for rule in phase.rules})
+
+    def add(
+        self, *items: Rule | Pass, before: str | None = None, after: str | None = None
+    ) -> Pipeline:
+        """With `items` too. They join every phase, ahead of its passes, unless they are placed.
+
+        A pass that is placed `before` or `after` a phase or a pass, here or in its own
+        definition, gets a phase of its own there.
+        """
+        phases, joining = list(self.phases), []
+        last_after: dict[str, str] = {}
+        for item in _as_passes(items):
+            ahead, behind = (before, after) if before or after else (item.before, item.after)
+            if anchor := ahead or last_after.get(behind or "", behind):
+                found = [k for k, phase in enumerate(phases) if anchor in _names(phase)]
+                if not found:
+                    raise self._unknown(anchor)
+                phases.insert(found[0] if ahead else found[-1] + 1, Phase(item.name, [item]))
+                last_after[behind or ""] = item.name
+            else:
+                joining.append(item)
+        if joining:
+            phases = [
+                Phase(phase.name, (*joining, *phase.passes)) if phase in self.phases else phase
+                for phase in phases
+            ]
+        return attrs.evolve(self, phases=phases)
+
+    def without(self, *names: str) -> Pipeline:
+        """Without the phases, passes and rules of these names."""
+        self._check(names)
+        return self._keep(lambda *path: not any(item.name in names for item in path))
+
+    def only(self, *names: str) -> Pipeline:
+        """With just the phases, passes and rules of these names."""
+        self._check(names)
+        return self._keep(lambda *path: any(item.name in names for item in path))
+
+    def exact(self) -> Pipeline:
+        """Without the approximate rules and passes, except those that lower towards the target."""
+
+        def needed(item: Rule | GraphPass) -> bool:
+            lowers = isinstance(item, Rule) and not all(
+                issubclass(kind, self.target) for kind in item._roots
+            )
+            return lowers or not item.approximate
+
+        return self._keep(lambda *path: needed(path[-1]))
+
+    def _keep(self, wanted: Callable[..., bool]) -> Pipeline:
+        phases = []
+        for phase in self.phases:
+            passes: list[Pass] = []
+            for item in phase.passes:
+                if isinstance(item, RuleSet):
+                    rules = [rule for rule in item.rules if wanted(phase, item, rule)]
+                    passes += [attrs.evolve(item, rules=rules)] if rules else []
+                elif wanted(phase, item):
+                    passes.append(item)
+            phases.append(Phase(phase.name, passes))
+        return attrs.evolve(self, phases=phases)
+
+    def _check(self, names: Iterable[str]) -> None:
+        for name in names:
+            if not any(name in _names(phase) for phase in self.phases):
+                raise self._unknown(name)
+
+    def _unknown(self, name: str) -> CanonError:
+        known = {known: None for phase in self.phases for known in _names(phase)}
+        return unknown_name("phase, pass or rule", name, known)
+
+
+def _names(phase: Phase) -> list[str]:
+    return [phase.name, *(item.name for item in phase.passes), *(rule.name for rule in phase.rules)]

@@ -1,0 +1,276 @@
+"""Rules, and the passes that are made of them."""
+
+from __future__ import annotations
+
+import importlib
+import inspect
+import pkgutil
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from types import ModuleType
+from typing import Any, TypeAlias
+
+import attrs
+
+from ..errors import CanonError, RuleError
+from ..ir import Graph, Node, Op, Unknown, Value
+from ..ir.node import READS
+from .matcher import READ, ROOT, Matcher, Slots
+from .outcome import Never, Wait
+from .pattern import (
+    Apply,
+    Pattern,
+    Rest,
+    Variable,
+    alternatives,
+    apply,
+    as_pattern,
+    unwrap,
+    walk,
+)
+
+
+@attrs.frozen
+class Replacement:
+    """What a rule built for a node's results, and the other nodes that its pattern matched."""
+
+    values: Sequence[Value]
+    matched: Sequence[Node]
+
+
+@attrs.frozen(eq=False, repr=False, slots=False)
+class Rule:
+    """A pattern and the function that builds its replacement. `rule` makes one."""
+
+    name: str
+    patterns: tuple[Pattern, ...]
+    function: Callable[..., Any]
+    approximate: bool = False
+    examples: tuple[Any, ...] = ()
+
+    @cached_property
+    def _matchers(self) -> list[tuple[Matcher, Callable[[Slots], Any]]]:
+        matchers = [Matcher(p) for pattern in self.patterns for p in alternatives(pattern)]
+        return [(matcher, _caller(self.function, matcher)) for matcher in matchers]
+
+    @cached_property
+    def _roots(self) -> tuple[type[Op], ...]:
+        roots = [unwrap(p) for pattern in self.patterns for p in alternatives(pattern)]
+        return tuple({k: None for root in roots if isinstance(root, Apply) for k in root.kinds})
+
+    def _attempt(
+        self, node: Node, matcher: Matcher, call: Callable[[Slots], Any], read: list[Node],
+        misses: list[Wait | Never] | None = None,
+    ) -> Replacement | Wait | None:  # fmt: skip
+        """Try one alternative at `node`. Nothing is edited."""
+        waiting = None
+
+        def finish(slots: Slots) -> Replacement | None:
+            nonlocal waiting
+            try:
+                result = call(slots)
+            except Unknown as unknown:
+                result = Wait("", unknown.value, unknown.fact)
+            except Exception as error:
+                raise self._failure(node, error) from error
+            if result is False:
+                result = Wait()
+            if type(result) is Wait:
+                waiting = result
+            elif result is not None and type(result) is not Never:
+                return self._checked(node, result, [slots[k].node for k in matcher.inner])
+            if misses is not None:
+                declined = Never(str(result or Never()), matcher.steps)
+                misses.append(result if type(result) is Wait else declined)
+            return None
+
+        found: Replacement | None = matcher.search(node.results[0], read, finish, misses)
+        return found or waiting
+
+    def _explain(self, node: Node) -> Replacement | Wait | Never | None:
+        """What the rule does at `node`, or the nearest that it comes. None for another op."""
+        misses: list[Wait | Never] = []
+        token = READS.set(None)
+        try:
+            for matcher, call in self._matchers:
+                if node.results and matcher.admits(type(node.op), None):
+                    found = self._attempt(node, matcher, call, [], misses)
+                    if isinstance(found, Replacement):
+                        return found
+        finally:
+            READS.reset(token)
+        return max(misses, key=lambda m: getattr(m, "progress", 1e9), default=None)
+
+    def _checked(self, node: Node, result: Any, matched: list[Node]) -> Replacement:
+        values = result if isinstance(result, tuple | list) else (result,)
+        if len(values) != len(node.results):
+            counts = f"{len(values)} values for {len(node.results)} results"
+            raise RuleError(f"rule {self.name} at {node} returned {counts}")
+        for old, new in zip(node.results, values, strict=True):
+            if type(new) is not Value:
+                raise RuleError(
+                    f"rule {self.name} at {node} returned {new!r}; "
+                    "return a value, None to decline or False to defer"
+                )
+            if old.facts is not new.facts and old.facts.contradicts(new.facts):
+                elements = [
+                    f" = {list(v.facts.elements)}" if v.facts.elements else "" for v in (old, new)
+                ]
+                raise RuleError(
+                    f"rule {self.name} at {node} would replace {old.facts}{elements[0]} "
+                    f"with {new.facts}{elements[1]}"
+                )
+        return Replacement(values, matched)
+
+    def _failure(self, node: Node, error: Exception) -> CanonError:
+        if isinstance(error, CanonError):  # Most often the operands' fault, not the rule's.
+            return type(error)(f"{node}: {error} (in rule {self.name})")
+        frame, line = error.__traceback__, ""
+        while frame is not None:
+            code = frame.tb_frame.f_code
+            if code.co_filename == self.function.__code__.co_filename:
+                line = f" ({code.co_filename}:{frame.tb_lineno})"
+            frame = frame.tb_next
+        return RuleError(f"rule {self.name} at {node} raised {type(error).__name__}: {error}{line}")
+
+    def __repr__(self) -> str:
+        return f"<Rule {self.name}>"
+
+
+def rule(
+    *patterns: Any, approximate: bool = False, examples: Iterable[Any] = ()
+) -> Callable[[Callable[..., Any]], Rule]:
+    """Make a function the rule for `patterns`.
+
+    The function takes any of the patterns' variables by name, and may take `op` (the root's op)
+    and `root` (its first result, for its facts). It returns the replacement (a sequence, for
+    several results), None to decline or False to defer; see also `never` and `wait`.
+
+    A bare op class is short for that op on the function's parameters, in order.
+
+    An `approximate` rule is right over the reals but may move rounding. `examples` are graphs on
+    which it fires, for the rare rule that the checker finds vacuous.
+    """
+
+    def define(function: Callable[..., Any]) -> Rule:
+        code = function.__code__
+        try:
+            if not patterns:
+                raise RuleError("there is no pattern")
+            made = tuple(_pattern_for(pattern, function) for pattern in patterns)
+            for pattern in made:
+                for alternative in alternatives(pattern):
+                    _check_signature(function, alternative)
+        except RuleError as error:
+            place = f"{code.co_filename}:{code.co_firstlineno}"
+            raise RuleError(f"{place}: rule {function.__name__}: {error}") from None
+        return Rule(function.__name__, made, function, approximate, tuple(examples))
+
+    if patterns and inspect.isfunction(patterns[0]):
+        raise RuleError(f"rule {patterns[0].__name__} needs a pattern: @rule(Neg(Neg(x)))")
+    return define
+
+
+def _parameters(function: Callable[..., Any]) -> tuple[list[str], str | None, int]:
+    """The names of a function's parameters, that of its starred one, and how many are required."""
+    code = function.__code__
+    if code.co_kwonlyargcount:
+        raise RuleError("a rule cannot have keyword-only parameters")
+    starred = code.co_varnames[code.co_argcount] if code.co_flags & inspect.CO_VARARGS else None
+    required = code.co_argcount - len(function.__defaults__ or ())
+    return list(code.co_varnames[: code.co_argcount]), starred, required
+
+
+def _pattern_for(like: Any, function: Callable[..., Any]) -> Pattern:
+    if not (isinstance(like, type) and issubclass(like, Op)):
+        return as_pattern(like)
+    names, starred, required = _parameters(function)
+    operands: list[Pattern] = [Variable(n) for n in names[:required] if n not in ("op", "root")]
+    return apply((like,), operands + ([Rest(Variable(starred))] if starred else []), {})
+
+
+def _check_signature(function: Callable[..., Any], pattern: Pattern) -> None:
+    if not isinstance(unwrap(pattern), Apply):
+        raise RuleError(f"a pattern must start with an op, and {pattern} does not")
+    bound = {"op", "root"} | {part.name for part in walk(pattern) if isinstance(part, Variable)}
+    names, starred, required = _parameters(function)
+    for name in names[:required] + ([starred] if starred else []):
+        if name not in bound:
+            raise RuleError(f"the parameter {name!r} is not a variable of {pattern}")
+
+
+def _caller(function: Callable[..., Any], matcher: Matcher) -> Callable[[Slots], Any]:
+    """A function that calls `function` with its variables from the slots of a match."""
+    names, starred, required = _parameters(function)
+    places = {**matcher.variables, "root": ROOT}
+    extras = dict(zip(names[required:], function.__defaults__ or (), strict=True))
+    slots_of = [places.get(name, READ) for name in names]
+    special = [(k, name) for k, name in enumerate(names) if name not in places]
+    rest = places[starred] if starred else None
+
+    def call(slots: Slots) -> Any:
+        arguments = [slots[k] for k in slots_of]
+        for position, name in special:
+            arguments[position] = slots[ROOT].node.op if name == "op" else extras[name]
+        return function(*arguments) if rest is None else function(*arguments, *slots[rest])
+
+    return call
+
+
+@attrs.frozen(eq=False)
+class RuleSet:
+    """A pass made of rules. At each node the first that applies wins."""
+
+    name: str
+    rules: tuple[Rule, ...] = attrs.field(converter=tuple[Rule, ...])
+    before: str | None = attrs.field(default=None, kw_only=True)
+    after: str | None = attrs.field(default=None, kw_only=True)
+
+    @property
+    def approximate(self) -> bool:
+        return any(member.approximate for member in self.rules)
+
+
+@attrs.frozen(eq=False)
+class GraphPass:
+    """A pass that is a function over the whole graph. `graph_pass` makes one."""
+
+    name: str
+    function: Callable[[Graph], object]
+    approximate: bool = False
+    before: str | None = None
+    after: str | None = None
+
+
+def graph_pass(
+    *, approximate: bool = False, before: str | None = None, after: str | None = None
+) -> Callable[[Callable[[Graph], object]], GraphPass]:
+    """Make a pass of a function that edits a graph with `graph.replace`.
+
+    It runs until it changes nothing. `before` or `after` names a phase or pass to stand next to.
+    """
+    return lambda function: GraphPass(function.__name__, function, approximate, before, after)
+
+
+Pass: TypeAlias = RuleSet | GraphPass
+
+
+def members(module: ModuleType) -> list[Rule | Pass]:
+    """The public rules, rule sets and passes of `module`, in the order of their definition."""
+    public = [value for name, value in vars(module).items() if not name.startswith("_")]
+    return list({v: None for v in public if isinstance(v, Rule | RuleSet | GraphPass)})
+
+
+def rules_of(name: str, *modules: ModuleType | str) -> RuleSet:
+    """A rule set of every public rule in `modules`, so that there is no list to keep.
+
+    A package stands for all the modules in it, in the order of their names.
+    """
+    rules: list[Rule] = []
+    for given in modules:
+        module = importlib.import_module(given) if isinstance(given, str) else given
+        rules += [member for member in members(module) if isinstance(member, Rule)]
+        inside = pkgutil.iter_modules(getattr(module, "__path__", []), f"{module.__name__}.")
+        for found in inside:
+            rules += rules_of(name, found.name).rules
+    return RuleSet(name, dict.fromkeys(rules))

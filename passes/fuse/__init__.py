@@ -1,0 +1,1 @@
+"""Rules that recognise the composite ops."""

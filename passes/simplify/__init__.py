@@ -1,0 +1,1 @@
+"""Rules that bring equivalent spellings to one."""

@@ -1,0 +1,1 @@
+"""Lowers TensorFlow's convolutions and pools."""

@@ -1,0 +1,1 @@
+"""Lowers TensorFlow's ops that read or change shapes."""

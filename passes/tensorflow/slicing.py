@@ -1,0 +1,1 @@
+"""Lowers TensorFlow's slices, joins and pads."""
