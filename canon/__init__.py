@@ -1,11 +1,13 @@
 """Graph canonicalization: TensorFlow in, a small canonical op set, ONNX out.
 
-The public API is what this module, `canon.ops`, `canon.symbolic`, `canon.testing` and
-`canon.dialects.tensorflow` list in `__all__`. Every other module is internal.
+The public API is what this module, `canon.ops`, `canon.symbolic`, `canon.testing`, `canon.text`
+and `canon.dialects.tensorflow` list in `__all__`. Every other module is internal.
 """
 
+from . import ops, text
 from .errors import CanonError, RuleError
 from .evaluate import evaluate
+from .fingerprint import fingerprint
 from .formats import load, save
 from .ir import Draw, Facts, Graph, Node, Op, Value, const, placeholder, verify
 from .ir.dtype import FLOATS, INTEGERS, NUMBERS
@@ -64,17 +66,20 @@ __all__ = [
     "either",
     "evaluate",
     "exclusive",
+    "fingerprint",
     "graph_pass",
     "load",
     "named",
     "never",
     "one_of",
+    "ops",
     "placeholder",
     "ranked",
     "rule",
     "rules_of",
     "save",
     "standard_pipeline",
+    "text",
     "variables",
     "verify",
     "wait",

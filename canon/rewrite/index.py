@@ -23,7 +23,7 @@ class RuleIndex:
 
     def candidates(self, node: Node) -> list[Candidate]:
         kind = type(node.op)
-        rooted = self._by_root.get(kind)
+        rooted: list[Candidate] | None = self._by_root.get(kind)
         if rooted is None:
             rules = [rule for rule in self._rules if issubclass(kind, rule._roots)]
             every = [(rule, matcher, call) for rule in rules for matcher, call in rule._matchers]

@@ -20,8 +20,8 @@ xs = variables("xs")
 
 _FUNCTIONS: dict[str, Callable[[Any, Any], Size]] = {
     "floordiv": operator.floordiv,
-    "min": ops.Min,
-    "max": ops.Max,
+    "min": ops.minimum,
+    "max": ops.maximum,
     "broadcast": ops.CommonSize,
 }
 # The ops whose results can have symbolic elements.
