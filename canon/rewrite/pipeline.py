@@ -119,14 +119,17 @@ class Pipeline:
             phases.append(Phase(phase.name, passes))
         return attrs.evolve(self, phases=phases)
 
+    @property
+    def _names(self) -> list[str]:
+        return list({name: None for phase in self.phases for name in _names(phase)})
+
     def _check(self, names: Iterable[str]) -> None:
         for name in names:
-            if not any(name in _names(phase) for phase in self.phases):
+            if name not in self._names:
                 raise self._unknown(name)
 
     def _unknown(self, name: str) -> CanonError:
-        known = {known: None for phase in self.phases for known in _names(phase)}
-        return unknown_name("phase, pass or rule", name, known)
+        return unknown_name("phase, pass or rule", name, self._names)
 
 
 def _names(phase: Phase) -> list[str]:

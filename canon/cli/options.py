@@ -1,0 +1,164 @@
+"""The flags that several commands share: how to read a model, and which rules to run."""
+
+from __future__ import annotations
+
+import argparse
+import ast
+import re
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ..errors import CanonError
+from ..formats import load
+from ..ir import Graph
+from ..rewrite import Pipeline, standard_pipeline
+from ..rewrite.discovery import extend, load_module
+from .arrays import read_array
+
+T = TypeVar("T")
+MODEL_HELP = "a GraphDef (.pb, .pbtxt), a SavedModel folder, or a .canon file"
+
+
+def add_model(parser: argparse.ArgumentParser, *names: str) -> None:
+    """Add a positional argument for each of `names` (by default, "model"), and their flags."""
+    for name in names or ("model",):
+        parser.add_argument(name, metavar=name.upper(), help=MODEL_HELP)
+    group = parser.add_argument_group("reading the model")
+    _repeated(
+        group, "--input", "NAME=SHAPE", type=_shape,
+        help="give an input its shape, or cut the graph at a tensor: ids=batch,128. A size is a "
+        "number, a name or ?; sizes with one name are equal",
+    )  # fmt: skip
+    _repeated(
+        group, "--const", "NAME=VALUE", type=_constant,
+        help="bind an input to a value: training=false, k=[0,1], table=table.npy",
+    )  # fmt: skip
+    _repeated(group, "--output", "NAME", help="a tensor to keep (default: the graph's sinks)")
+    group.add_argument("--signature", metavar="KEY", help="the signature of a SavedModel")
+    group.add_argument("--tags", metavar="A,B", type=names_in, help="the tags of a SavedModel")
+    add_load(group)
+
+
+def add_load(parser: argparse._ActionsContainer) -> None:
+    _repeated(
+        parser, "--load", "RULES.py",
+        help="add the ops, rules and passes of a Python file or module",
+    )  # fmt: skip
+
+
+def add_pipeline(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    """Add the flags that choose rules, and return their group."""
+    group = parser.add_argument_group("choosing rules (`canon list rules` has the names)")
+    for flag, text in (("--only", "run just"), ("--disable", "leave out")):
+        group.add_argument(
+            flag, metavar="A,B", type=names_in, action="extend", default=[],
+            help=f"{text} these phases, passes and rules",
+        )  # fmt: skip
+    group.add_argument(
+        "--exact", action="store_true", help="leave out the optional rules that may move rounding"
+    )
+    return group
+
+
+def add_opset(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("--opset", metavar="N", type=count, help="the ONNX opset, from 17 up")
+
+
+def loaded_pipeline(arguments: argparse.Namespace) -> Pipeline:
+    """The standard pipeline, with all that --load adds."""
+    result = standard_pipeline()
+    for source in dict.fromkeys(arguments.load):
+        result = extend(result, load_module(source))
+    return result
+
+
+def pipeline(arguments: argparse.Namespace) -> Pipeline:
+    """The pipeline that the flags of `add_pipeline` and --load ask for."""
+    whole = loaded_pipeline(arguments)
+    whole._check(arguments.disable)
+    result = whole.only(*arguments.only) if arguments.only else whole
+    result = result.without(*[name for name in arguments.disable if name in result._names])
+    return result.exact() if arguments.exact else result
+
+
+def model(arguments: argparse.Namespace, name: str = "model") -> Graph:
+    """Read the model of the positional argument `name`, as the flags of `add_model` ask."""
+    for source in arguments.load:  # The reader must know the ops that they define.
+        load_module(source)
+    standard_pipeline()
+    return load(
+        getattr(arguments, name),
+        inputs=_once("--input", arguments.input),
+        outputs=arguments.output or None,
+        constants=_once("--const", arguments.const),
+        signature=arguments.signature,
+        tags=arguments.tags,
+    )
+
+
+def count(text: str) -> int:
+    """The type of a flag that takes a whole number."""
+    if not re.fullmatch(r"[0-9]{1,18}", text):
+        raise argparse.ArgumentTypeError(f"expected a whole number from 0 up, not {text!r}")
+    return int(text)
+
+
+def names_in(text: str) -> list[str]:
+    """The type of a flag that takes names with commas between them."""
+    names = text.replace(",", " ").split()
+    if not names:
+        raise argparse.ArgumentTypeError("expected at least one name")
+    return names
+
+
+def _repeated(parser: argparse._ActionsContainer, flag: str, metavar: str, **more: Any) -> None:
+    more["help"] += " (may be repeated)"
+    parser.add_argument(flag, metavar=metavar, action="append", default=[], **more)
+
+
+def _once(flag: str, pairs: Iterable[tuple[str, T]]) -> dict[str, T]:
+    found: dict[str, T] = {}
+    for name, value in pairs:
+        if name in found:
+            raise CanonError(f"{flag} names {name!r} twice")
+        found[name] = value
+    return found
+
+
+def _shape(text: str) -> tuple[str, list[int | str | None] | None]:
+    name, equals, sizes = text.rpartition("=")
+    if not equals:
+        return text, None
+    shape: list[int | str | None] = []
+    listed = sizes.strip().strip("[]()").strip().removesuffix(",")
+    for size in map(str.strip, listed.split(",") if listed else ()):
+        if size in ("?", "-1", "None"):
+            shape.append(None)
+        elif size.isidentifier():
+            shape.append(size)
+        elif re.fullmatch(r"[0-9]{1,10}", size):
+            shape.append(int(size))
+        else:
+            raise argparse.ArgumentTypeError(
+                f"{size!r} in {text!r} is not a size; write a number, a name or ?: x=batch,128"
+            )
+    return name, shape
+
+
+def _constant(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if equals and value.lower().endswith(".npy"):
+        return name, read_array(value)
+    words = {"true": "True", "false": "False", "inf": "1e999"}
+    try:
+        spelt = re.sub("|".join(words), lambda match: words[match[0]], value.lower())
+        literal = np.nan if spelt == "nan" else ast.literal_eval(spelt)
+        if np.asarray(literal).dtype.kind in "biuf":
+            return name, literal
+    except (ValueError, SyntaxError, TypeError, RecursionError):
+        pass
+    raise argparse.ArgumentTypeError(
+        f"cannot read {text!r}; write NAME= and then a number, true, false, a list or a .npy file"
+    )

@@ -1,0 +1,47 @@
+"""Show a model's inputs, outputs and ops, and which of the ops are unsupported.
+
+  canon show model.pb
+  canon show model.pb --load my_ops.py      does this file cover what was unsupported?
+
+The outputs' shapes are the ones that canon infers, not those that the file declares."""
+
+from __future__ import annotations
+
+import argparse
+
+from ..rewrite import canonicalize
+from . import options, terminal
+from .census import op_counts
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    options.add_model(parser)
+    parser.add_argument("--json", action="store_true", help="print the same as JSON")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    pipeline = options.loaded_pipeline(arguments)
+    graph = options.model(arguments)
+    ops = op_counts(graph)
+    causes = canonicalize(graph, pipeline).causes
+    ends = {
+        title: {name: str(value.facts) for name, value in values.items()}
+        for title, values in (("inputs", graph.inputs), ("outputs", graph.outputs))
+    }
+    left = {
+        "unsupported": [cause.message for cause in causes if cause.kind == "unsupported"],
+        "waiting": [cause.message for cause in causes if cause.kind != "unsupported"],
+    }
+    if arguments.json:
+        terminal.say_json({**ends, "ops": ops, **left})
+        return 0
+    for title, rows in (*ends.items(), (f"ops ({sum(ops.values()):,} nodes)", ops)):
+        terminal.say(title, "bold")
+        terminal.say(terminal.table(rows.items()) or "  none")
+    for title, messages in left.items():
+        if messages:
+            terminal.say(title, "yellow")
+            terminal.say(terminal.table([message] for message in messages))
+    if not causes:
+        terminal.say("every op is supported", "green")
+    return 0
