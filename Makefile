@@ -1,0 +1,37 @@
+# Each target makes the virtual environment that it needs.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint test-tensorflow clean
+
+demo: .venv/test
+	$(BIN)/python examples/demo.py
+
+test: .venv/test
+	$(BIN)/python -m pytest -q -n auto
+
+lint: .venv/lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# In an environment of its own, so that the other targets prove that canon needs no TensorFlow.
+test-tensorflow: .venv-tensorflow/ready
+	.venv-tensorflow/bin/python -m pytest -q -n 2 tests/tensorflow
+
+clean:
+	rm -rf .venv .venv-tensorflow .venv-peers build
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+# One stamp for each extra of setup.cfg.
+.venv/%: setup.cfg | $(BIN)/python
+	$(BIN)/python -m pip install -q -e ".[$*]"
+	touch $@
+
+.venv-tensorflow/ready: setup.cfg
+	$(PYTHON) -m venv .venv-tensorflow
+	.venv-tensorflow/bin/python -m pip install -q -e ".[test,tensorflow]"
+	touch $@
