@@ -21,6 +21,7 @@ from ._build import (
     vector,
     with_rank,
 )
+from ._control import If, While
 from ._elementwise import (
     Abs,
     Acos,
@@ -148,6 +149,7 @@ __all__ = [
     "Gather",
     "GatherNd",
     "Gelu",
+    "If",
     "Input",
     "Iota",
     "LayerNorm",
@@ -201,6 +203,7 @@ __all__ = [
     "TopK",
     "Transpose",
     "Unary",
+    "While",
     "Xor",
     "align_ranks",
     "broadcast",
