@@ -5,6 +5,7 @@ and `canon.dialects.tensorflow` list in `__all__`. Every other module is interna
 """
 
 from . import ops, text
+from .dialects import tensorflow as _tensorflow  # noqa: F401  (so that text can name its ops)
 from .errors import CanonError, RuleError
 from .evaluate import evaluate
 from .fingerprint import fingerprint

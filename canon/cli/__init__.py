@@ -19,6 +19,7 @@ COMMANDS = {
     "opt": "canonicalize a model, and write it as ONNX or as text",
     "run": "evaluate a model with numpy",
     "show": "a model's inputs, outputs and ops, and what is unsupported",
+    "diff": "compare the canonical forms of two models",
     "list": "the ops or the rules that there are",
 }
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from ..errors import CanonError
@@ -16,10 +18,15 @@ if TYPE_CHECKING:
 # A match can use one value only a few times, so a value with more uses than this is shared with
 # the outside whichever user it loses, and those who watch it need not be woken.
 _FEW_USES = 8
+_NEARBY = 32
 _STALE = object()
 
 
-def upstream(roots: Iterable[Node], outside: Graph | None = None) -> list[Node]:
+def upstream(
+    roots: Iterable[Node],
+    outside: Graph | None = None,
+    operands: Callable[[Node], list[Value]] = attrgetter("_operands"),
+) -> list[Node]:
     """`roots` and all that they depend on, operands first. Nodes of `outside` end the search."""
     done: dict[Node, None] = {}
     entered: set[Node] = set()
@@ -32,11 +39,11 @@ def upstream(roots: Iterable[Node], outside: Graph | None = None) -> list[Node]:
         elif node not in entered:
             entered.add(node)
             stack += (node, None)
-            for operand in reversed(node._operands):
+            for operand in reversed(operands(node)):
                 if outside is None or operand.node.graph is not outside:
                     stack.append(operand.node)
         elif node not in done:
-            raise CanonError(f"{node} depends on itself")
+            raise CanonError(f"{node} would depend on itself")
     return list(done)
 
 
@@ -111,7 +118,7 @@ class Editor:
         return values
 
     def replace(self, replacements: Mapping[Value, Value]) -> None:
-        self.graph._unattached([new.node for new in replacements.values()])
+        _check_acyclic(replacements, self.graph._unattached([v.node for v in replacements.values()]))
         uses = [list(old._uses) for old in replacements]
         for old, new in replacements.items():
             nodes = self.graph._unattached([new.node])
@@ -230,6 +237,23 @@ class Editor:
         watchers, node._watchers = node._watchers, None
         for watcher in watchers or ():
             self._wake(watcher)
+
+
+def _check_acyclic(replacements: Mapping[Value, Value], scratch: list[Node]) -> None:
+    """Refuse replacements that are built on the users of what they replace."""
+    built_on = [*replacements.values(), *(v for node in scratch for v in node._operands)]
+    if len(replacements) == 1:
+        # The usual case needs no search: all that it is built on lies just above the old value.
+        above = [old.node for old in replacements]
+        for node in itertools.islice(above, _NEARBY):
+            above += [value.node for value in node._operands[:_NEARBY]]
+        if all(v.node.graph is None or not v.node._operands or v.node in above for v in built_on):
+            return
+
+    def operands(node: Node) -> list[Value]:
+        return [replacements.get(v, v) for v in node._operands] if node.graph else node._operands
+
+    upstream([value.node for value in built_on], operands=operands)
 
 
 def _key(node: Node, operands: list[Value] | None = None) -> object:
