@@ -68,10 +68,7 @@ def add_opset(parser: argparse._ActionsContainer) -> None:
 
 def loaded_pipeline(arguments: argparse.Namespace) -> Pipeline:
     """The standard pipeline, with all that --load adds."""
-    result = standard_pipeline()
-    for source in dict.fromkeys(arguments.load):
-        result = extend(result, load_module(source))
-    return result
+    return extend(standard_pipeline(), *map(load_module, arguments.load))
 
 
 def pipeline(arguments: argparse.Namespace) -> Pipeline:
@@ -87,7 +84,6 @@ def model(arguments: argparse.Namespace, name: str = "model") -> Graph:
     """Read the model of the positional argument `name`, as the flags of `add_model` ask."""
     for source in arguments.load:  # The reader must know the ops that they define.
         load_module(source)
-    standard_pipeline()
     return load(
         getattr(arguments, name),
         inputs=_once("--input", arguments.input),

@@ -10,6 +10,7 @@ from typing import Any
 from .. import text
 from ..errors import CanonError
 from ..ir import Graph
+from ..rewrite.discovery import installed
 
 
 def load(
@@ -28,6 +29,7 @@ def load(
     `signature` and `tags` choose within a SavedModel.
     """
     path = Path(path)
+    installed()  # Other packages may define ops that the file uses.
     if path.suffix.lower() == ".canon":
         if signature or tags:
             raise CanonError(f"{path}: only a SavedModel has signatures and tags")

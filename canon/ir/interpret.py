@@ -15,6 +15,8 @@ from .node import Node, Value
 from .op import Input, Op
 
 _SEED: ContextVar[int | None] = ContextVar("seed", default=None)
+Step = Callable[[Node, list[Any]], Sequence[Any]]
+_STEP: ContextVar[Step | None] = ContextVar("step", default=None)
 
 
 def random_generator() -> np.random.Generator:
@@ -30,6 +32,16 @@ def seeded(seed: int) -> Iterator[None]:
         yield
     finally:
         _SEED.reset(token)
+
+
+@contextmanager
+def stepping(step: Step) -> Iterator[None]:
+    """Have `step` compute each node's results from its operands, in nested graphs too."""
+    token = _STEP.set(step)
+    try:
+        yield
+    finally:
+        _STEP.reset(token)
 
 
 def run_op(op: Op, operands: Sequence[Any]) -> tuple[Any, ...]:
@@ -50,12 +62,13 @@ def run_graph(
     arrays = dict(zip(graph.inputs.values(), inputs, strict=True))
     outputs = list(graph.outputs.values())
     kept = set(outputs)
-    nodes = graph.ordered()
+    nodes, step = graph.ordered(), _STEP.get()
     last_user: dict[Value, Node] = {v: node for node in nodes for v in node._operands}
     for node in nodes:
         if not isinstance(node.op, Input):
             try:
-                results = run_op(node.op, [arrays[operand] for operand in node._operands])
+                operands = [arrays[operand] for operand in node._operands]
+                results = step(node, operands) if step else run_op(node.op, operands)
             except CanonError as error:
                 raise CanonError(f"{node} cannot be evaluated: {error}") from error
             arrays.update(zip(node.results, results, strict=True))

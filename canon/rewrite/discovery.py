@@ -7,49 +7,89 @@ import importlib.util
 import os
 import sys
 import traceback
+from collections.abc import Sequence
 from functools import cache
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from types import ModuleType
 
 from ..errors import CanonError
 from .pipeline import Pipeline
-from .rule import Rule, RuleSet, members
+from .rule import GraphPass, Pass, Rule, RuleSet, members
 
 GROUP = "canon.passes"
+_STANDARD = "standard"
+_loading: list[str] = []
 
 
 @cache
-def standard_pipeline() -> Pipeline:
-    """The built-in pipeline, with the rules of every package that has a `canon.passes` entry."""
-    entries = {entry.name: entry for entry in entry_points(group=GROUP)}
-    if "standard" not in entries:
+def _entries() -> dict[str, EntryPoint]:
+    return {entry.name: entry for entry in entry_points(group=GROUP)}
+
+
+def installed() -> dict[str, object]:
+    """What the entry points of other packages name. Importing them defines their ops."""
+    return {name: _load(name) for name in sorted(_entries()) if name != _STANDARD}
+
+
+def _load(name: str) -> object:
+    _loading.append(name)
+    try:
+        return _entries()[name].load()
+    except Exception as error:
+        raise CanonError(f"the {GROUP} entry point {name!r} failed: {error}") from error
+    finally:
+        _loading.pop()
+
+
+def _built_in() -> Pipeline:
+    if _STANDARD not in _entries():
         raise CanonError("the standard rules are not installed; install canon with pip")
-    pipeline: Pipeline = entries.pop("standard").load()
-    for name in sorted(entries):
-        try:
-            loaded = entries[name].load()
-        except Exception as error:
-            raise CanonError(f"the {GROUP} entry point {name!r} failed: {error}") from error
-        pipeline = (
-            extend(pipeline, loaded) if isinstance(loaded, ModuleType) else pipeline.add(loaded)
-        )
+    pipeline: Pipeline = _entries()[_STANDARD].load()
     return pipeline
 
 
-def extend(pipeline: Pipeline, module: ModuleType) -> Pipeline:
-    """`pipeline` with the public rules and passes of `module`.
+def standard_pipeline() -> Pipeline:
+    """The built-in pipeline, with the rules of every package that has a `canon.passes` entry."""
+    # A package that is being imported may ask, in order to build on it.
+    return _built_in() if _loading else _with_installed()
 
-    A module that defines a Pipeline of its own has taken charge: its last one is the result.
+
+@cache
+def _with_installed() -> Pipeline:
+    return extend(_built_in(), *installed().values())
+
+
+def extend(pipeline: Pipeline, *sources: object) -> Pipeline:
+    """`pipeline` with the rules and passes of `sources`: modules, rules, passes or pipelines.
+
+    A module that defines a Pipeline has taken charge: its last one takes the place of `pipeline`,
+    and the other sources are added to that.
     """
-    own = [v for k, v in vars(module).items() if isinstance(v, Pipeline) and not k.startswith("_")]
-    if own:
-        return own[-1]
-    found = members(module)
-    placed = {rule for item in found if isinstance(item, RuleSet) for rule in item.rules}
-    return pipeline.add(
-        *(item for item in found if not (isinstance(item, Rule) and item in placed))
-    )
+    leaders: list[Pipeline] = []
+    items: list[Rule | Pass] = []
+    for source in dict.fromkeys(sources):
+        found = _public(source) if isinstance(source, ModuleType) else [source]
+        # One that was merely imported does not count.
+        own = [v for v in found if isinstance(v, Pipeline) and v not in (pipeline, _built_in())]
+        if own:
+            leaders.append(own[-1])
+        elif isinstance(source, ModuleType):
+            items += members(source)
+        elif isinstance(source, Rule | RuleSet | GraphPass):
+            items.append(source)
+        elif not isinstance(source, Pipeline):
+            raise CanonError(f"{source!r} is not a module, a rule, a pass or a pipeline")
+    if len(leaders) > 1:
+        raise CanonError("only one of the loaded files and packages may define a Pipeline")
+    pipeline = leaders[0] if leaders else pipeline
+    placed = {rule for item in items if isinstance(item, RuleSet) for rule in item.rules}
+    known = {*placed, *pipeline.rules, *pipeline.passes}
+    return pipeline.add(*(item for item in dict.fromkeys(items) if item not in known))
+
+
+def _public(module: ModuleType) -> Sequence[object]:
+    return [value for name, value in vars(module).items() if not name.startswith("_")]
 
 
 def load_module(source: str | os.PathLike[str]) -> ModuleType:
@@ -58,9 +98,11 @@ def load_module(source: str | os.PathLike[str]) -> ModuleType:
     is_file = path.suffix.lower() == ".py" or os.sep in str(source)
     if is_file and not path.is_file():
         raise CanonError(f"{path}: no such file")
+    if not is_file and os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())  # As `python -m` would find it, but behind what is installed.
     try:
         return _import_file(path.resolve()) if is_file else importlib.import_module(str(source))
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if Path(frame.filename) == path.resolve()]
         cause = str(error) if isinstance(error, CanonError) else f"{type(error).__name__}: {error}"
@@ -70,6 +112,7 @@ def load_module(source: str | os.PathLike[str]) -> ModuleType:
         ) from error
 
 
+@cache
 def _import_file(path: Path) -> ModuleType:
     known = sys.modules.get(path.stem)
     if known is not None and getattr(known, "__file__", None) == str(path):

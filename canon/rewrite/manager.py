@@ -12,7 +12,7 @@ from ..ir import Graph, Input, Node, Value
 from ..ir.editor import Editor
 from ..ir.node import READS
 from .folding import fold
-from .observer import Observer, Rewrite
+from .observer import Observer, Rewrite, observed
 from .outcome import Wait
 from .pipeline import Phase, Pipeline
 from .report import Report, Statistics
@@ -51,11 +51,8 @@ class Run:
         try:
             for phase in self.pipeline.phases:
                 if phase.passes or phase is self.pipeline.phases[-1]:
-                    for observer in self.observers:
-                        observer.before_phase(phase.name, graph)
-                    self.run_phase(graph, phase)
-                    for observer in self.observers:
-                        observer.after_phase(phase.name, graph)
+                    with observed(self.observers, phase, graph):
+                        self.run_phase(graph, phase)
         except _LimitReached:
             stopped = True
         return Report._of(graph, self.pipeline, self.statistics, self.inferences, stopped)
@@ -148,6 +145,8 @@ class Run:
     def _run_pass(self, graph: Graph, item: GraphPass, watchdog: Watchdog) -> bool:
         if self.rewrites == self.limit:
             raise _LimitReached
+        for observer in self.observers:
+            observer.before_pass(item.name, graph)
         statistics, version, start = self.statistics[item.name], graph._version, perf_counter()
         statistics.tries += 1
         try:
@@ -155,6 +154,8 @@ class Run:
         except Exception as error:
             raise RuleError(f"pass {item.name} raised {type(error).__name__}: {error}") from error
         statistics.seconds += perf_counter() - start
+        for observer in self.observers:
+            observer.after_pass(item.name, graph)
         if graph._version == version:
             return False
         self.rewrites += 1
@@ -175,4 +176,5 @@ def rewrite_nested(graph: Graph, fallback: Pipeline) -> Report:
         return Run(fallback).run(graph)
     outer, phase = active
     nested = Run(Pipeline([phase], target=outer.pipeline.target), folding=outer.folding)
+    nested.observers = [inner for o in outer.observers if (inner := o._nested())]
     return nested.run(graph)
