@@ -61,12 +61,12 @@ def in_xdsl(blocks: int) -> Run:
         def match_and_rewrite(self, op: Any, rewriter: Any) -> None:
             if isinstance(op, SquaredDifference):
                 difference = arith.SubfOp(op.x, op.y)
-                rewriter.replace_op(op, [difference, arith.MulfOp(difference, difference)])
+                rewriter.replace(op, [difference, arith.MulfOp(difference, difference)])
             elif isinstance(op, Identity):
-                rewriter.replace_op(op, [], [op.x])
+                rewriter.replace(op, [], [op.x])
             elif isinstance(op, arith.NegfOp) and isinstance(inner := op.operand.owner, arith.NegfOp):
-                rewriter.replace_op(op, [], [inner.operand])
-                rewriter.erase_op(inner)
+                rewriter.replace(op, [], [inner.operand])
+                rewriter.erase(inner)
 
     tensor = builtin.TensorType(builtin.f32, [builtin.DYNAMIC_INDEX, 8])
     block = Block(arg_types=[tensor, tensor])

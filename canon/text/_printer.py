@@ -74,7 +74,7 @@ class Printer:
         if isinstance(node.op, Const) or node.results[0].pending:
             return ""
         facts = ", ".join(str(result.facts) for result in node.results)
-        return f"  # {' '.join(self._renumbered(facts).split())}"
+        return f"  # {self._renumbered(facts if facts.isprintable() else ascii(facts))}"
 
     def _renumbered(self, text: str) -> str:
         symbols = self._symbols
