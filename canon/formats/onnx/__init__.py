@@ -1,1 +1,34 @@
-"""Writes ONNX."""
+"""Export to ONNX: emit instructions for each node, keep those that the outputs need, write."""
+
+from __future__ import annotations
+
+import warnings
+from pathlib import Path
+
+from ...errors import CanonError
+from ...ir import Graph
+from . import elementwise, indexing, linear, moves, reductions, windows  # noqa: F401
+from .emitters import Scope, require_emitters
+from .protos import IR_VERSIONS, Encoder
+from .stream import write_model
+
+DEFAULT_OPSET = 20
+"""The first with Gelu."""
+
+
+def write(graph: Graph, path: Path, opset: int | None) -> None:
+    """Write the canonical `graph` to `path`, whole or not at all."""
+    opset = DEFAULT_OPSET if opset is None else opset
+    if type(opset) is not int or opset not in IR_VERSIONS:
+        known = f"{min(IR_VERSIONS)} to {max(IR_VERSIONS)}"
+        raise CanonError(f"cannot write {path}: the opset must be from {known}, not {opset!r}")
+    require_emitters(graph, path)
+    scope = Scope(opset)
+    inputs = [scope.input(value.facts, name) for name, value in graph.inputs.items()]
+    for (name, value), wire in zip(graph.outputs.items(), scope.inline(graph, inputs), strict=True):
+        scope.output(wire, value.facts, name)
+    encoder = Encoder()
+    model = encoder.model(scope)
+    for caveat in encoder.caveats:
+        warnings.warn(f"{path}: {caveat}", stacklevel=3)
+    write_model(model, encoder.weights, path)

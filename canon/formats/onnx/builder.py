@@ -1,0 +1,121 @@
+"""Builds ONNX instructions: `s.Add(x, 1)` appends an Add to the block `s` and gives its result."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ...ir import Const, DType, Node, Tensor, Value
+from ...ir.dtype import BOOL, INT64
+from .kernels import KERNELS, carrier
+from .program import Block, Instruction, Wire
+
+# The instructions whose result has a dtype of its own. The others' follows their data.
+_RESULTS = {
+    **dict.fromkeys(["Equal", "Less", "LessOrEqual", "IsNaN", "IsInf"], BOOL),
+    **dict.fromkeys(["Shape", "Size", "ArgMax", "ArgMin", "NonZero"], INT64),
+}
+_IMPURE = ("RandomUniformLike", "RandomNormalLike")
+_SIGN_BIT = 1 << 63
+
+
+class Builder(Block):
+    """A block under construction. Equal instructions are built once.
+
+    An operand is a Wire, a Value that has been emitted, None for an input that is left out, an
+    array, a list of ints (an int64 vector), or a number, which takes the dtype of the data.
+    """
+
+    def __init__(self, opset: int, parent: Builder | None = None) -> None:
+        super().__init__(opset)
+        self.node: Node | None = parent.node if parent else None
+        self.wires: dict[Value, Wire] = {}
+        self._constants: dict[Tensor, Wire] = parent._constants if parent else {}
+        self._built: dict[object, tuple[Wire, ...]] = {}
+
+    def __getattr__(self, kind: str) -> Callable[..., Wire]:
+        if not kind[0].isupper():
+            raise AttributeError(kind)
+        return partial(self.emit, kind)
+
+    def constant(self, values: Any, dtype: Any = None, source: Node | None = None) -> Wire:
+        tensor = values if isinstance(values, Tensor) else Tensor(np.asarray(values, dtype))
+        wire = self._constants.get(tensor)
+        if wire is None:
+            wire = self._constants[tensor] = Wire(tensor.array.dtype, tensor, source)
+        return wire
+
+    def wire(self, operand: Any, dtype: DType | None = None) -> Wire:
+        """`operand` as a wire. `dtype` is for a number."""
+        if type(operand) is Wire:
+            return operand
+        if type(operand) is Value:
+            if operand not in self.wires and isinstance(op := operand.op, Const):
+                self.wires[operand] = self.constant(op.value, source=operand.node)
+            return self.wires[operand]
+        if isinstance(operand, list | tuple):
+            return self.constant(operand, INT64)
+        return self.constant(operand, getattr(operand, "dtype", dtype))
+
+    def cast(self, operand: Any, dtype: Any) -> Wire:
+        wire, dtype = self.wire(operand), np.dtype(dtype)
+        if wire.dtype == dtype:
+            return wire
+        if wire.tensor is not None and wire.tensor.array.size <= 64:
+            with np.errstate(all="ignore"):
+                return self.constant(wire.tensor.array.astype(dtype))
+        return self.append("Cast", [wire], [dtype], {"to": dtype})[0]
+
+    def emit(self, kind: str, *operands: Any, **attributes: Any) -> Wire:
+        """The result of an instruction that has one."""
+        return self.emit_many(kind, operands, [_RESULTS.get(kind)], **attributes)[0]
+
+    def emit_many(
+        self, kind: str, operands: Sequence[Any], dtypes: Sequence[DType | None], **attributes: Any
+    ) -> Sequence[Wire]:
+        """The results of an instruction, which have `dtypes`; None is the dtype of its data.
+
+        Data for which ONNX Runtime has no kernel travels in a dtype for which it has one.
+        """
+        kernel = KERNELS.get(kind)
+        data = range(len(operands))[kernel.data if kernel else slice(None)]
+        dtype: Any = next((operands[k].dtype for k in data if hasattr(operands[k], "dtype")), None)
+        wires: list[Any] = [None if x is None else self.wire(x, dtype) for x in operands]
+        if kernel is None or dtype in kernel.dtypes:
+            return self.append(kind, wires, [dtype if d is None else d for d in dtypes], attributes)
+        wide = carrier(kernel, dtype)
+        if wide is None:
+            caveat = f"ONNX Runtime has no {dtype} kernel for {kind}"
+            dtypes = [dtype if d is None else d for d in dtypes]
+            return self.append(kind, wires, dtypes, attributes, caveat)
+        # Moving the range down by half keeps the order of uint64 in int64.
+        shifted = kernel.ordered and dtype == np.uint64
+        for k in data:
+            if wires[k] is not None:
+                wires[k] = self.cast(self.Add(wires[k], _SIGN_BIT) if shifted else wires[k], wide)
+        results = self.append(kind, wires, [wide if d is None else d for d in dtypes], attributes)
+
+        def narrow(result: Wire) -> Wire:
+            result = self.cast(result, dtype)
+            return self.Add(result, _SIGN_BIT) if shifted else result
+
+        return [narrow(r) if d is None else r for r, d in zip(results, dtypes, strict=True)]
+
+    def append(
+        self,
+        kind: str,
+        inputs: Sequence[Wire | None],
+        dtypes: Sequence[Any],
+        attributes: dict[str, Any],
+        caveat: str = "",
+    ) -> tuple[Wire, ...]:
+        """The results of just this instruction."""
+        key = (kind, *inputs, len(dtypes), repr(attributes) if attributes else "")
+        results = self._built.get(key)
+        if results is None or kind in _IMPURE:
+            results = self._built[key] = tuple([Wire(d, None, self.node) for d in dtypes])
+            self.instructions.append(Instruction(kind, tuple(inputs), attributes, results, caveat))
+        return results

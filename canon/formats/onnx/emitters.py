@@ -1,0 +1,126 @@
+"""The registries of emitters, and the scope in which they run.
+
+Every node is emitted, operands first. A selection may look past its operands and emit one
+instruction for several nodes; what it leaves unread is dropped when the program is pruned.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ...errors import CanonError
+from ...ir import Const, Graph, Input, Node, Op, Output, Value
+from ...rewrite.matcher import ROOT, Matcher
+from .builder import Builder
+from .program import Wire
+
+F = TypeVar("F", bound=Callable[..., Any])
+_EMITTERS: dict[type[Op], Callable[..., Any]] = {}
+_SELECTIONS: dict[type[Op], list[Callable[[Scope, Value], Any]]] = {}
+_ENDS = (Input, Output, Const)
+
+
+def emits(*kinds: type[Op]) -> Callable[[F], F]:
+    """Register `function(s, op, *operands)`, which gives a wire for each result of the op."""
+
+    def register(function: F) -> F:
+        _EMITTERS.update(dict.fromkeys(kinds, function))
+        return function
+
+    return register
+
+
+def selects(*patterns: Any) -> Callable[[F], F]:
+    """Register `function(s, ...)`, which gives a wire for a match of any pattern, or None.
+
+    Its other parameters are variables of the patterns (None where one is absent) or `root`.
+    Selections are tried in the order of their definitions, before the op's emitter.
+    """
+
+    def register(function: F) -> F:
+        names = function.__code__.co_varnames[1 : function.__code__.co_argcount]
+        for matcher in map(Matcher, patterns):
+            slots = [ROOT if name == "root" else matcher.variables.get(name) for name in names]
+            for kind in matcher.root.kinds:
+                _SELECTIONS.setdefault(kind, []).append(partial(_select, function, matcher, slots))
+        return function
+
+    return register
+
+
+def _select(function: Any, matcher: Matcher, slots: list[Any], s: Scope, root: Value) -> Any:
+    return matcher.search(
+        root, [], lambda found: function(s, *[None if k is None else found[k] for k in slots])
+    )
+
+
+class Scope(Builder):
+    """A block into which canonical graphs are emitted.
+
+    A subgraph is a nested scope, passed as an attribute:
+
+        body = s.nested()
+        step = body.input(Facts(INT64, ()))
+        for wire in body.inline(graph, [step, s.wire(captured)]):
+            body.output(wire)
+        s.emit_many("Loop", operands, dtypes, body=body)
+    """
+
+    @property
+    def root(self) -> Value:
+        """The first result of the node that is being emitted."""
+        assert self.node is not None
+        return self.node.results[0]
+
+    def nested(self) -> Scope:
+        """A new block, which can read this one's wires."""
+        return Scope(self.opset, self)
+
+    def inline(self, graph: Graph, inputs: Sequence[Wire]) -> list[Wire]:
+        """Emit `graph` with its inputs bound to `inputs`, and give its outputs."""
+        owner = self.node
+        self.wires.update(zip(graph.inputs.values(), inputs, strict=True))
+        for node in graph.ordered():
+            if type(node.op) not in _ENDS:
+                self.node = node
+                made = self._emit(node)
+                made = [made] if type(made) is Wire else made
+                self.wires.update(zip(node.results, made, strict=True))
+        self.node = owner
+        return [self.wire(value) for value in graph.outputs.values()]
+
+    def _emit(self, node: Node) -> Any:
+        for selection in _SELECTIONS.get(type(node.op), ()):
+            if wire := selection(self, node.results[0]):
+                return wire
+        return _EMITTERS[type(node.op)](self, node.op, *node.operands)
+
+
+def require_emitters(graph: Graph, path: Path) -> None:
+    """Raise a CanonError unless every node is canonical and has its facts."""
+    nodes = list(_nodes(graph))
+    foreign = [n for n in nodes if type(n.op) not in _EMITTERS and type(n.op) not in _ENDS]
+    pending = [n for n in nodes if any(result.pending for result in n.results)]
+    if foreign:
+        counts = Counter(node.kind for node in foreign)
+        listed = ", ".join(f"{count} {kind}" for kind, count in counts.most_common(5))
+        fault = f"it holds {listed}{', ...' * (len(counts) > 5)}, first {foreign[0]}"
+    elif pending:
+        fault = f"{pending[0]} waits for the rank or a size of an operand"
+    else:
+        return
+    raise CanonError(
+        f"cannot write {path}: the graph is not canonical: {fault}; "
+        "canonicalize it, and the report says what is left and why"
+    )
+
+
+def _nodes(graph: Graph) -> Iterator[Node]:
+    for node in graph:
+        yield node
+        for region in node.op.regions:
+            yield from _nodes(region)

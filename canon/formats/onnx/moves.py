@@ -1,0 +1,78 @@
+"""Emitters of the ops that read sizes or move elements."""
+
+from __future__ import annotations
+
+from ... import ops
+from ...ir import Op, Value
+from ...ir.dtype import FLOAT16, FLOAT32
+from .emitters import Scope, emits
+from .program import Wire
+
+END = 2**63 - 1
+"""A slice's bound that lies past any axis."""
+
+
+@emits(ops.Shape)
+def shape(s: Scope, op: Op, x: Value) -> Wire:
+    return s.Shape(x)
+
+
+@emits(ops.Dim)
+def dim(s: Scope, op: ops.Dim, x: Value) -> Wire:
+    return s.Shape(x, start=op.axis, end=op.axis + 1)
+
+
+@emits(ops.Iota)
+def iota(s: Scope, op: Op, count: Value) -> Wire:
+    return s.Range(0, s.Squeeze(count), 1)
+
+
+@emits(ops.Reshape)
+def reshape(s: Scope, op: Op, x: Value, target: Value) -> Wire:
+    return s.Reshape(x, target, allowzero=1)
+
+
+@emits(ops.Broadcast)
+def broadcast(s: Scope, op: Op, x: Value, target: Value) -> Wire:
+    return s.Expand(x, target)
+
+
+@emits(ops.Transpose)
+def transpose(s: Scope, op: ops.Transpose, x: Value) -> Wire:
+    return s.Transpose(x, perm=op.perm) if op.perm else s.wire(x)
+
+
+@emits(ops.Reverse)
+def reverse(s: Scope, op: ops.Reverse, x: Value) -> Wire:
+    count = len(op.axes)
+    return s.Slice(x, [-1] * count, [-END] * count, op.axes, [-1] * count)
+
+
+@emits(ops.Concat)
+def concat(s: Scope, op: ops.Concat, *parts: Value) -> Wire:
+    return s.Concat(*parts, axis=op.axis)
+
+
+@emits(ops.Slice)
+def slice_axis(s: Scope, op: ops.Slice, x: Value, start: Value, stop: Value) -> Wire:
+    return s.Slice(x, start, stop, [op.axis], [op.step])
+
+
+@emits(ops.Pad)
+def pad(s: Scope, op: Op, x: Value, before: Value, after: Value, fill: Value) -> Wire:
+    if not x.rank:
+        return s.wire(x)
+    if before.constant and after.constant:
+        return s.Pad(x, before.ints + after.ints, fill)
+    return s.Pad(x, s.Concat(before, after, axis=0), fill)
+
+
+@emits(ops.Tile)
+def tile(s: Scope, op: Op, x: Value, repeats: Value) -> Wire:
+    return s.Tile(x, repeats) if x.rank else s.wire(x)
+
+
+@emits(ops.Random)
+def random(s: Scope, op: ops.Random, target: Value) -> Wire:
+    like = s.Expand(s.constant(0, FLOAT32 if op.dtype == FLOAT16 else op.dtype), target)
+    return s.cast(s.emit(f"Random{op.distribution.title()}Like", like), op.dtype)

@@ -1,0 +1,97 @@
+"""Writes a model with its weights, which go round protobuf and are never whole in memory.
+
+A message is its fields one after another, so a field can be appended to an encoded one by hand.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import BinaryIO
+
+from ...errors import require
+from ...files import replacing
+from ...ir import Tensor
+from .schema import DATA_TYPES, pb
+
+MAX_BYTES = 2**31 - 1
+"""The largest message that protobuf reads."""
+# Shape inference reads small constants, and only from within the model.
+_INLINE_BYTES = 1024
+# So that a reader can map the weights, on any system.
+_ALIGNMENT = 1 << 16
+
+_Piece = bytes | Tensor
+
+
+def write_model(model: pb.ModelProto, weights: Mapping[str, Tensor], path: Path) -> None:
+    """Write `model` with `weights` as its initializers: in `path`.data, if they do not fit."""
+    pieces = _pieces(model, [_inline(name, tensor) for name, tensor in weights.items()])
+    with replacing(path) as file:
+        if _length(pieces) <= MAX_BYTES:
+            _write(pieces, file)
+            return
+        beside = path.with_name(f"{path.name}.data")
+        with replacing(beside) as data:
+            pieces = _pieces(model, [_external(*item, data, beside) for item in weights.items()])
+            require(_length(pieces) <= MAX_BYTES, f"cannot write {path}: its nodes pass 2 GB")
+            _write(pieces, file)
+            file.flush()  # A full disk must show before either file takes its place.
+
+
+def _pieces(model: pb.ModelProto, initializers: list[list[_Piece]]) -> list[_Piece]:
+    graph: list[_Piece] = [model.graph.SerializeToString()]
+    for initializer in initializers:
+        graph += _field(pb.GraphProto.INITIALIZER_FIELD_NUMBER, initializer)
+    fields = {field.name: value for field, value in model.ListFields() if field.name != "graph"}
+    head = pb.ModelProto(**fields).SerializeToString()
+    return [head, *_field(pb.ModelProto.GRAPH_FIELD_NUMBER, graph)]
+
+
+def _header(name: str, tensor: Tensor) -> pb.TensorProto:
+    array = tensor.array
+    return pb.TensorProto(name=name, dims=array.shape, data_type=DATA_TYPES[array.dtype])
+
+
+def _inline(name: str, tensor: Tensor) -> list[_Piece]:
+    contents = _field(pb.TensorProto.RAW_DATA_FIELD_NUMBER, [tensor])
+    return [_header(name, tensor).SerializeToString(), *contents]
+
+
+def _external(name: str, tensor: Tensor, data: BinaryIO, path: Path) -> list[_Piece]:
+    length = tensor.array.nbytes
+    if length <= _INLINE_BYTES:
+        return _inline(name, tensor)
+    data.write(bytes(-data.tell() % (_ALIGNMENT if length >= 16 * _ALIGNMENT else 64)))
+    header = _header(name, tensor)
+    header.data_location = header.EXTERNAL
+    for key, value in {"location": path.name, "offset": data.tell(), "length": length}.items():
+        header.external_data.add(key=key, value=str(value))
+    _write([tensor], data)
+    return [header.SerializeToString()]
+
+
+def _field(number: int, contents: list[_Piece]) -> list[_Piece]:
+    """A length-delimited field."""
+    return [_varint(number << 3 | 2) + _varint(_length(contents)), *contents]
+
+
+def _varint(number: int) -> bytes:
+    encoded = bytearray()
+    while number >= 0x80:
+        encoded.append(number & 0x7F | 0x80)
+        number >>= 7
+    return bytes([*encoded, number])
+
+
+def _length(pieces: Iterable[_Piece]) -> int:
+    return sum([len(p) if isinstance(p, bytes) else p.array.nbytes for p in pieces])
+
+
+def _write(pieces: Iterable[_Piece], file: BinaryIO) -> None:
+    for piece in pieces:
+        if isinstance(piece, bytes):
+            file.write(piece)
+        else:
+            for chunk in piece.chunks():
+                file.write(chunk.astype(chunk.dtype.newbyteorder("<"), copy=False).data)
