@@ -147,3 +147,5 @@ def _element(element: Dim | None, dtype: Any) -> Dim | None:
 
 
 PENDING = Facts(None)
+LIST = Facts(np.dtype(object), ())
+"""The facts of a list of tensors. One exists only until the ops that read it are lowered."""

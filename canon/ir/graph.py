@@ -10,7 +10,7 @@ import networkx as nx
 from ..errors import CanonError, require
 from .editor import Editor, upstream
 from .node import Node, Value
-from .op import Input, Nested, Op, Output
+from .op import CanonicalOp, Input, Nested, Op, Output
 from .views import Neighbours, NodeData, read_only
 
 if TYPE_CHECKING:
@@ -77,23 +77,42 @@ class Graph(_DiGraph, Nested):
         editor.replace(replacements)
         editor.settle()
 
-    def inline(self, operands: Sequence[Value]) -> list[Value]:
-        """The outputs of a scratch copy of this graph, built on `operands` for its inputs."""
+    def inline(
+        self, operands: Sequence[Value | None], values: Iterable[Value] | None = None
+    ) -> list[Value]:
+        """Scratch copies of `values`, or of the outputs, built on `operands` for the inputs.
+
+        An operand may be None if none of the values depends on it.
+        """
+        # The regions of a source op are only ever read, so its copies can share them.
+        return self._copy(
+            operands, self.outputs.values() if values is None else values, CanonicalOp
+        )
+
+    def _copy(
+        self, operands: Sequence[Value | None], values: Iterable[Value], deep: type[Op]
+    ) -> list[Value]:
         require(len(operands) == len(self._inputs), f"expected {len(self._inputs)} operands")
-        copies = dict(zip(self._inputs.values(), operands, strict=True))
-        for node in self.ordered():
-            if not isinstance(node.op, Input | Output):
-                twin = Node(_copy_op(node.op), [copies[v] for v in node._operands], node.name)
-                twin._merged = node._merged
-                copies.update(zip(node.results, twin.results, strict=True))
-        return [copies[value] for value in self.outputs.values()]
+        pairs, values = zip(self._inputs.values(), operands, strict=True), list(values)
+        copies = {value: operand for value, operand in pairs if operand is not None}
+        for node in upstream([value.node for value in values]):
+            op = node.op
+            if isinstance(op, Input):
+                require(node.results[0] in copies, f"the operand for {node} is needed")
+                continue
+            op = map_regions(op, Graph.copy) if op.regions and isinstance(op, deep) else op
+            twin = Node(op, [copies[v] for v in node._operands], node.name)
+            twin._merged = node._merged
+            copies.update(zip(node.results, twin.results, strict=True))
+        return [copies[value] for value in values]
 
     def copy(self, as_view: bool = False) -> Any:
         """A whole, independent graph. Only the immutable weights are shared."""
         if as_view:
             return nx.subgraph_view(self)
         inputs = [Node(v.op, name=name).results[0] for name, v in self._inputs.items()]
-        twin = Graph(inputs, dict(zip(self.outputs, self.inline(inputs), strict=True)))
+        outputs = self._copy(inputs, self.outputs.values(), Op)
+        twin = Graph(inputs, dict(zip(self.outputs, outputs, strict=True)))
         twin.graph.update(self.graph)
         return twin
 
@@ -156,10 +175,6 @@ def map_regions(op: Op, change: Callable[[Graph], Graph]) -> Op:
         return tuple(map(visit, value)) if type(value) is tuple else value
 
     return op._make({name: visit(value) for name, value in op.attributes.items()})
-
-
-def _copy_op(op: Op) -> Op:
-    return map_regions(op, Graph.copy) if op.regions else op
 
 
 def _rebuild(steps: list[_Step], data: dict[str, Any]) -> Graph:

@@ -4,7 +4,7 @@ from .causes import Cause
 from .discovery import standard_pipeline
 from .driver import canonicalize
 from .folding import FOLD_LIMIT
-from .manager import Run, rewrite_nested
+from .manager import Run, lower_region
 from .observer import Observer, Rewrite
 from .outcome import Never, Wait, never, wait
 from .pattern import constant, either, exclusive, named, one_of, ranked, variables
@@ -31,12 +31,12 @@ __all__ = [
     "either",
     "exclusive",
     "graph_pass",
+    "lower_region",
     "members",
     "named",
     "never",
     "one_of",
     "ranked",
-    "rewrite_nested",
     "rule",
     "rules_of",
     "standard_pipeline",

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Literal
+from weakref import WeakKeyDictionary
 
 import attrs
 
 from ..ir import Const, Graph, Input, Node, Opaque, Output, Value
+from ..ir.facts import LIST
 from ..ops import Dim, Shape
 from ..symbolic import symbols
 from .outcome import Wait
@@ -17,6 +19,8 @@ from .rule import Replacement
 
 Kind = Literal["unsupported", "waiting", "declined"]
 _NAMED = 3
+OUTSIDE: WeakKeyDictionary[Graph, Mapping[str, Value]] = WeakKeyDictionary()
+"""For a region that is being lowered, the values outside that its inputs stand for."""
 
 
 @attrs.frozen
@@ -40,10 +44,17 @@ def find_causes(graph: Graph, pipeline: Pipeline) -> list[Cause]:
         supported = isinstance(node.op, allowed)
         if supported and not (node.results and node.results[0].pending):
             continue
+        inside = next((n for region in node.op.regions for n in region if n in blame), None)
         behind = next((v.node for v in node._operands if v.pending and v.node in blame), None)
-        if not supported and (isinstance(node.op, Opaque) or not isinstance(node.op, roots)):
-            key: tuple[Kind, str] = ("unsupported", _unsupported(node))
+        if node.results and node.results[0].facts is LIST:
+            if not (misuse := _misuse(node.results[0], allowed)):
+                continue  # It goes when its readers do, and they give their own reasons.
+            key: tuple[Kind, str] = ("declined", misuse)
+        elif not supported and (isinstance(node.op, Opaque) or not isinstance(node.op, roots)):
+            key = ("unsupported", _unsupported(node))
             direct[key] += 1
+        elif inside is not None:
+            key = blame[inside]
         elif nested:
             continue  # Its facts come with its owner's lowering, which gives its own reason.
         elif behind is not None:
@@ -79,6 +90,14 @@ def _nodes(
         yield node, nested
 
 
+def _misuse(items: Value, allowed: tuple[type, ...]) -> str:
+    """What keeps a list in the graph, other than a reader that is left over."""
+    for user, _ in items._uses:
+        if isinstance(user.op, allowed) and not (user.graph in OUTSIDE and type(user.op) is Output):
+            return f"it is a list, and {user} takes only tensors; stack it first"
+    return ""
+
+
 def _unsupported(node: Node) -> str:
     if isinstance(node.op, Opaque) and node.op.reason:
         return f"{node.kind}\0{node.op.reason}"
@@ -105,6 +124,10 @@ def _lack(node: Node, wait: Wait) -> str:
         )
     if value is None:
         return str(wait)
+    return _lacking(value, fact)
+
+
+def _lacking(value: Value, fact: str | None) -> str:
     if fact == "rank":
         ends = _trace([value], lambda v: [w for w in v.node._operands if not w.ranked])
         if inputs := [v for v in ends if isinstance(v.op, Input)]:
@@ -155,6 +178,11 @@ def _trace(values: list[Value], behind: Callable[[Value], list[Value]]) -> list[
 
 
 def _advice(fact: str, inputs: list[Value], flag: str) -> str:
+    if (graph := inputs[0].node.graph) is not None and graph in OUTSIDE:
+        for value in inputs:
+            if (outer := OUTSIDE[graph].get(value.node.name or "")) is not None:
+                return _lacking(outer, "size" if fact == "shape" else fact)
+        return f"the {fact} of a value that changes from step to step of the loop"
     names = sorted(value.node.name or "" for value in inputs)[:_NAMED]
     flags = " ".join(map(flag.format, names))
     return f"the {fact} of input {' and '.join(map(repr, names))}; give it with {flags}"

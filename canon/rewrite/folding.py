@@ -6,6 +6,7 @@ import math
 
 from ..errors import CanonError
 from ..ir import Const, Node, Tensor, Value, const
+from ..ir.facts import LIST, PENDING
 from ..ir.interpret import run_op
 
 FOLD_LIMIT = 1024
@@ -25,7 +26,7 @@ def fold(node: Node) -> list[Value] | None:
     for operand in node._operands:
         if type(operand.node.op) is not Const:
             return None
-    if op.regions or results[0].pending:  # A loop may never end.
+    if op.regions or results[0].facts in (PENDING, LIST):  # A loop may never end.
         return None
     arrays = [operand.array for operand in node._operands]
     limit = max(FOLD_LIMIT, sum(array.size for array in arrays))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextvars import ContextVar
 from time import perf_counter
 
@@ -11,6 +11,7 @@ from ..errors import CanonError, RuleError
 from ..ir import Graph, Input, Node, Value
 from ..ir.editor import Editor
 from ..ir.node import READS
+from .causes import OUTSIDE
 from .folding import fold
 from .observer import Observer, Rewrite, observed
 from .outcome import Wait
@@ -45,17 +46,29 @@ class Run:
         )
         self.statistics: defaultdict[str, Statistics] = defaultdict(Statistics)
         self.rewrites = self.inferences = 0
+        self.regions: dict[object, Graph | CanonError] = {}
 
     def run(self, graph: Graph) -> Report:
-        stopped = False
         try:
-            for phase in self.pipeline.phases:
-                if phase.passes or phase is self.pipeline.phases[-1]:
-                    with observed(self.observers, phase, graph):
-                        self.run_phase(graph, phase)
+            self.run_phases(graph)
         except _LimitReached:
-            stopped = True
-        return Report._of(graph, self.pipeline, self.statistics, self.inferences, stopped)
+            return self.report(graph, stopped=True)
+        return self.report(graph, stopped=False)
+
+    def run_phases(self, graph: Graph) -> None:
+        for phase in self.pipeline.phases:
+            if phase.passes or phase is self.pipeline.phases[-1]:
+                with observed(self.observers, phase, graph):
+                    self.run_phase(graph, phase)
+
+    def report(self, graph: Graph, stopped: bool) -> Report:
+        # Finding the causes tries rules again, and they must see this pipeline.
+        phases = self.pipeline.phases
+        token = _ACTIVE.set((self, phases[-1]) if phases else None)
+        try:
+            return Report._of(graph, self.pipeline, self.statistics, self.inferences, stopped)
+        finally:
+            _ACTIVE.reset(token)
 
     def run_phase(self, graph: Graph, phase: Phase) -> None:
         watchdog = Watchdog(graph, phase.name)
@@ -166,15 +179,38 @@ class Run:
         return True
 
 
-def rewrite_nested(graph: Graph, fallback: Pipeline) -> Report:
-    """From inside a rule, rewrite a scratch graph with the phase that the rule is running in.
+def lower_region(graph: Graph, operands: Mapping[str, Value], fallback: Pipeline) -> Graph | Wait:
+    """For a rule that lowers an op with regions: `graph` lowered, or what that waits for.
 
-    It counts as part of that rule's one rewrite. Outside a run, `fallback` is used.
+    `graph` is a scratch copy of a region, on inputs with the facts to assume. It is rewritten by
+    the phases up to the one that the rule runs in, or by `fallback` outside a run. `operands` has
+    the values outside that the inputs stand for, so that a report can trace a cause to them. The
+    result may be shared with other calls: `inline` it, and do not edit it.
     """
-    active = _ACTIVE.get()
-    if active is None:
-        return Run(fallback).run(graph)
-    outer, phase = active
-    nested = Run(Pipeline([phase], target=outer.pipeline.target), folding=outer.folding)
+    outer, phase = _ACTIVE.get() or (Run(fallback), fallback.phases[-1])
+    phases = outer.pipeline.phases[: outer.pipeline.phases.index(phase) + 1]
+    nested = Run(Pipeline(phases, target=outer.pipeline.target), folding=outer.folding)
     nested.observers = [inner for o in outer.observers if (inner := o._nested())]
-    return nested.run(graph)
+    # Each attempt at a loop makes attempts at the loops in it: these must not multiply.
+    nested.regions, key = outer.regions, (len(phases), _structure(graph))
+    lowered = outer.regions.get(key, graph)
+    if isinstance(lowered, CanonError):
+        raise lowered
+    OUTSIDE[lowered] = operands
+    if lowered is graph:
+        try:
+            nested.run_phases(graph)
+        except CanonError as error:
+            outer.regions[key] = error
+            raise
+        outer.regions[key] = graph
+    causes = nested.report(lowered, stopped=False).causes
+    del OUTSIDE[lowered]
+    return Wait(f"its region, where {causes[0].message}") if causes else lowered
+
+
+def _structure(graph: Graph) -> object:
+    position = {node: k for k, node in enumerate(graph.ordered())}
+    return tuple(
+        (n.op, n.name, *[(position[v.node], v.index) for v in n._operands]) for n in position
+    )

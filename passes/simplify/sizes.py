@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -40,32 +40,39 @@ def rebuild_sizes(root: Value) -> Value | Never | None:
     if elements is None or None in elements or graph is None:
         return None
     try:
-        parts = [_compute(element, graph) for element in elements if element is not None]
+        parts = [compute(e, partial(_source, graph)) for e in elements if e is not None]
     except LookupError:
         return never("a size has lost its source")
     shape = [root.static_size(axis) for axis in range(root.rank)]
     return ops.reshape(ops.cast(ops.vector(parts), root.dtype), shape)
 
 
-def _compute(dim: Dim, graph: Graph) -> Size:
-    """Every part of the result is itself in this form, so the rule leaves the parts alone."""
+def compute(dim: Dim, source: Callable[[Symbol], Size]) -> Size:
+    """`dim` from the `source` of each symbol.
+
+    Every part of the result is itself in this form, so the rule leaves the parts alone.
+    """
     if isinstance(dim, int):
         return dim
     total: Any = None
     for atoms, factor in dim.terms:
         term: Any = factor
         if atoms:
-            term = reduce(operator.mul, [_atom(atom, graph) for atom in atoms])
+            term = reduce(operator.mul, [_atom(atom, source) for atom in atoms])
             term = term if factor == 1 else term * np.int64(factor)
         total = term if total is None else total + term
     size: Size = total
     return size
 
 
-def _atom(atom: Atom, graph: Graph) -> Size:
+def _atom(atom: Atom, source: Callable[[Symbol], Size]) -> Size:
     if isinstance(atom, Call):
-        return reduce(_FUNCTIONS[atom.kind], [_compute(a, graph) for a in atom.arguments])
+        return reduce(_FUNCTIONS[atom.kind], [compute(a, source) for a in atom.arguments])
     assert isinstance(atom, Symbol)
+    return source(atom)
+
+
+def _source(graph: Graph, atom: Symbol) -> Size:
     if atom.owner is not None and atom.owner.node.graph is graph:
         return ops.Dim(atom.owner, axis=atom.axis)
     for _, value in sorted(graph.inputs.items()):
