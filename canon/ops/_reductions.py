@@ -101,6 +101,7 @@ class ReduceMin(Reduction):
 class _ArgExtreme(CanonicalOp):
     axis: int
     _numpy: ClassVar[Callable[..., Any]]
+    _worst: ClassVar[float]
 
     def infer(self, x: Facts) -> Facts:
         check_axes(x.rank, self.axis)
@@ -108,6 +109,8 @@ class _ArgExtreme(CanonicalOp):
         return Facts(INT64, replaced(x.dims, self.axis, 1))
 
     def evaluate(self, x: Array) -> Array:
+        if x.dtype.kind == "f":
+            x = np.where(np.isnan(x), self._worst, x)
         return np.asarray(type(self)._numpy(x, self.axis, keepdims=True), INT64)
 
     @classmethod
@@ -116,15 +119,17 @@ class _ArgExtreme(CanonicalOp):
 
 
 class ArgMax(_ArgExtreme):
-    """The index of the first largest element along `axis`, or of the first NaN."""
+    """The index of the first largest element along `axis`. NaN counts as -inf."""
 
     _numpy = np.argmax
+    _worst = -math.inf
 
 
 class ArgMin(_ArgExtreme):
-    """The index of the first smallest element along `axis`, or of the first NaN."""
+    """The index of the first smallest element along `axis`. NaN counts as inf."""
 
     _numpy = np.argmin
+    _worst = math.inf
 
 
 class _Scan(CanonicalOp):
