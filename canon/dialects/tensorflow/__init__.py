@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib
 import pkgutil
-from typing import Any
+import typing  # Not `from typing import Any`: that would hide the op `tf.Any`.
 
 from ...errors import unknown_name
 from ...ir import OPS
@@ -20,7 +20,7 @@ def __dir__() -> list[str]:
     return [*__all__, *(name[3:] for name in OPS if name.startswith("tf."))]
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> typing.Any:
     if f"tf.{name}" not in OPS:
         raise AttributeError(str(unknown_name("TensorFlow op", name, __dir__())))
     return OPS[f"tf.{name}"]
