@@ -1,0 +1,90 @@
+"""Turns a file into a protobuf message, or says what the file is instead."""
+
+from __future__ import annotations
+
+import mmap
+import re
+from pathlib import Path
+from typing import Any
+
+from google.protobuf import text_format
+from google.protobuf.message import DecodeError
+
+from ...errors import CanonError
+from .schema import MESSAGES
+from .wire import without_payloads
+
+# A smaller file is read whole, so that its graph outlives any change to it.
+_MAPPED_FROM = 2**25
+_TEXT_SUFFIXES = (".pbtxt", ".pbtext", ".prototxt", ".txtpb", ".textproto", ".txt")
+_EXPORT = "load it in Keras and write a SavedModel with model.export(FOLDER)"
+_OTHER_FILES = {
+    rb"version https://git-lfs": "a Git LFS pointer, not the model; run `git lfs pull`",
+    rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|head|\?xml)": "a web page; download the raw file",
+    rb"PK\x03\x04": f"a zip archive; unpack it, or if it is a .keras file, {_EXPORT}",
+    rb"\x89HDF": f"an HDF5 (.h5) file; {_EXPORT}",
+    rb"(?s)....TFL3": "a TensorFlow Lite file; give the model that it was converted from",
+    rb"\x1f\x8b|\xfd7zXZ|BZh\d": "compressed; unpack it first",
+    rb"\xff\xfe|\xfe\xff": "UTF-16 text; save it as UTF-8",
+}
+_OTHER_SUFFIXES = {
+    ".onnx": "an ONNX model, which canon writes but does not read",
+    ".tflite": "a TensorFlow Lite file; give the model that it was converted from",
+    ".keras": f"a Keras file; {_EXPORT}",
+    ".h5": f"a Keras file; {_EXPORT}",
+    ".meta": "part of a training checkpoint; freeze the graph or write a SavedModel",
+}
+
+
+def contents(path: Path) -> memoryview:
+    """The bytes of a file, read-only."""
+    try:
+        size = path.stat().st_size
+        if not path.is_file():
+            raise CanonError(f"cannot read {path}: it is not a regular file")
+        with path.open("rb") as file:
+            if size < _MAPPED_FROM:
+                return memoryview(file.read())
+            return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+    except (OSError, ValueError) as error:
+        raise CanonError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
+
+
+def parse(path: Path, kind: str) -> tuple[Any, memoryview]:
+    """The message of type `kind` in `path`, and the bytes that its large tensors refer to."""
+    data = contents(path)
+    if not data:
+        raise CanonError(f"{path} is empty")
+    for magic, what in _OTHER_FILES.items():
+        if re.match(magic, data[:256]):
+            raise CanonError(f"{path} is {what}")
+    if path.suffix.lower() in _OTHER_SUFFIXES:
+        raise CanonError(f"{path} is {_OTHER_SUFFIXES[path.suffix.lower()]}")
+    message = MESSAGES[kind]()
+    if path.suffix.lower() in _TEXT_SUFFIXES:
+        _parse_text(path, data, message)
+        return message, memoryview(b"")
+    try:
+        message.ParseFromString(without_payloads(data, message.DESCRIPTOR))
+    except DecodeError:
+        raise CanonError(
+            f"{path} is cut short, damaged or not a binary TensorFlow {kind}; "
+            "if it is text, its name must end in .pbtxt"
+        ) from None
+    return message, data
+
+
+def _parse_text(path: Path, data: memoryview, message: Any) -> None:
+    try:
+        text_format.Parse(str(data, "utf-8-sig"), message, allow_unknown_field=True)
+    except UnicodeDecodeError as error:
+        line = bytes(data[: error.start]).count(b"\n") + 1
+        raise CanonError(
+            f"{path}, line {line}: not UTF-8 text; if it is binary, its name must end in .pb"
+        ) from None
+    except text_format.ParseError as error:
+        place = f", line {error.GetLine()}" if error.GetLine() else ""
+        cause = re.sub(r"^\d+:\d+ : ('.*': )?", "", str(error))[:200]
+        raise CanonError(f"{path}{place}: {cause}") from None
+    except (ValueError, RecursionError) as error:
+        raise CanonError(f"{path} is not a text {message.DESCRIPTOR.name}: {error}") from None
