@@ -10,9 +10,11 @@ from typing import Any
 from .. import text
 from ..errors import CanonError
 from ..ir import Graph
+from ..ir.memory import few_collections
 from ..rewrite.discovery import installed
 
 
+@few_collections()
 def load(
     path: str | os.PathLike[str],
     *,
@@ -39,6 +41,7 @@ def load(
     return tensorflow.read(path, inputs or {}, outputs, constants or {}, signature, tags)
 
 
+@few_collections()
 def save(graph: Graph, path: str | os.PathLike[str], *, opset: int | None = None) -> None:
     """Write `graph` as .onnx, which only a canonical graph can be, or as .canon text.
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from ..errors import CanonError
 from .node import Node, Value
-from .op import Input
+from .op import Input, Op
 
 if TYPE_CHECKING:
     from .graph import Graph
@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 # the outside whichever user it loses, and those who watch it need not be woken.
 _FEW_USES = 8
 _NEARBY = 32
-_STALE = object()
+# In the place of a queued node's key: its operands have changed, or their facts have too.
+_MOVED, _STALE = object(), object()
 
 
 def upstream(
@@ -30,17 +31,17 @@ def upstream(
     """`roots` and all that they depend on, operands first. Nodes of `outside` end the search."""
     done: dict[Node, None] = {}
     entered: set[Node] = set()
-    stack: list[Node | None] = [n for n in roots if outside is None or n.graph is not outside]
+    stack: list[Node | None] = list(roots)
     stack.reverse()
     while stack:
         node = stack.pop()
         if node is None:  # The mark that the node below has all its operands done.
             done[stack.pop()] = None  # type: ignore[index]
         elif node not in entered:
-            entered.add(node)
-            stack += (node, None)
-            for operand in reversed(operands(node)):
-                if outside is None or operand.node.graph is not outside:
+            if outside is None or node.graph is not outside:
+                entered.add(node)
+                stack += (node, None)
+                for operand in reversed(operands(node)):
                     stack.append(operand.node)
         elif node not in done:
             raise CanonError(f"{node} would depend on itself")
@@ -50,9 +51,9 @@ def upstream(
 class Editor:
     """Edits a graph, and queues the nodes that each edit may have affected.
 
-    A node whose operands change is only marked stale. It is inferred again, and with `merge`
-    looked up among its equals, when it leaves the queue; so an op with thousands of operands is
-    visited once for a whole round of changes, not once for each.
+    A node whose operands change is only marked. It is inferred again, and with `merge` looked up
+    among its equals, when it leaves the queue; so an op with thousands of operands is visited once
+    for a whole round of changes, not once for each. An editor must `settle` before another starts.
     """
 
     def __init__(self, graph: Graph, *, merge: bool) -> None:
@@ -60,24 +61,36 @@ class Editor:
         self.inferences = 0
         self._table: dict[object, Node] = {}
         self._queue: deque[Node] = deque()
-        self._queued: set[Node] = set()
 
     def visit_all(self) -> None:
-        for node in self.graph.ordered():
-            node._key = node._watchers = None
-            self._wake(node)
-            if self.merge and node.op.pure:
-                key = _key(node)
-                node._key = key if self._table.setdefault(key, node) is node else _STALE
+        nodes = self.graph.ordered()
+        for node in nodes:
+            node._key, node._queued, node._watchers = _MOVED, True, None
+        self._queue.extend(nodes)
 
     def pop(self) -> Node | None:
         """The next node to look at, with its facts up to date."""
-        queue, graph = self._queue, self.graph
+        queue = self._queue
         while queue:
             node = queue.popleft()
-            self._queued.discard(node)
-            if node.graph is graph and (node._key is not _STALE or self._refresh(node)):
-                return node
+            node._queued = False
+            if node.graph is None:
+                continue
+            mark = node._key
+            if mark is _MOVED or mark is _STALE:
+                node._key = None
+                if self.merge and node.op.pure:
+                    twin = self._table.setdefault(key := _key(node.op, node._operands), node)
+                    if twin is not node:
+                        self._merge(node, twin)
+                        continue
+                    node._key = key
+                if mark is _STALE and self._infer(node):
+                    self._notify(node)
+                    for result in node.results:
+                        for user, _ in result._uses:
+                            self.mark(user)
+            return node
         return None
 
     def settle(self) -> None:
@@ -92,125 +105,128 @@ class Editor:
         known: dict[Node, Node] = {}
         for scratch in upstream([node], outside=self.graph):
             operands = [known.get(v.node, v.node).results[v.index] for v in scratch._operands]
+            key = _key(scratch.op, operands)
             if scratch is node:
                 return operands != root._operands
-            twin = self._table.get(_key(scratch, operands))
-            if twin is None:
+            if key not in self._table:
                 return True
-            known[scratch] = twin
+            known[scratch] = self._table[key]
         return node is not root
 
-    def rewrite(self, root: Node, values: Sequence[Value], matched: Sequence[Node]) -> list[Value]:
+    def rewrite(
+        self, root: Node, values: Sequence[Value], matched: Sequence[Node]
+    ) -> Sequence[Value]:
         """Replace the results of `root`. New nodes inherit the origins of it and of `matched`."""
-        nodes = self.graph._unattached([value.node for value in values])
-        for node in nodes:
-            for operand in node._operands:
-                if operand.node is root:
-                    raise CanonError("a replacement cannot use the results that it replaces")
-        history = root._merged
-        for node in matched:
-            history = (history, node.name, node._merged)
-        self._forget(root)  # Or a new node could be merged with the root, and come to use itself.
-        values = self._attach(nodes, values, root.name, history)
-        for old, new in zip(root.results, values, strict=True):
-            self._redirect(old, new, list(old._uses))
-        self._sweep([root, *[value.node for value in values]])
+        graph, candidates = self.graph, [root]
+        for value in values:
+            if value.node.graph is not graph:
+                candidates.append(value.node)
+        if len(candidates) > 1:
+            nodes = graph._unattached(candidates[1:])
+            for node in nodes:
+                for operand in node._operands:
+                    if operand.node is root:
+                        raise CanonError("a replacement cannot use the results that it replaces")
+            history = root._merged
+            for node in matched:
+                history = (history, node.name, node._merged)
+            self._forget(root)  # Or a new node could be merged with it, and come to use itself.
+            values = self._attach(nodes, values, root.name, history)
+        for old in root.results:
+            self._redirect(old, values[old.index], old._uses)
+        self._sweep(candidates)
+        graph._touch()
         return values
 
     def replace(self, replacements: Mapping[Value, Value]) -> None:
-        _check_acyclic(replacements, self.graph._unattached([v.node for v in replacements.values()]))
+        graph = self.graph
+        _check_acyclic(replacements, graph._unattached([v.node for v in replacements.values()]))
         uses = [list(old._uses) for old in replacements]
         for old, new in replacements.items():
-            nodes = self.graph._unattached([new.node])
-            self._attach(nodes, [], old.node.name, old.node._merged)
+            self._attach(graph._unattached([new.node]), [], old.node.name, old.node._merged)
         for (old, new), its_uses in zip(replacements.items(), uses, strict=True):
             self._redirect(old, new, its_uses)
         self._sweep([value.node for pair in replacements.items() for value in pair])
+        if any(old is not new for old, new in replacements.items()):
+            graph._touch()
 
-    def reinfer(self, node: Node) -> None:
-        """Mark `node` stale: its operands or nested graphs have changed."""
-        if node._key is not _STALE:
-            self._forget(node)
-            node._key = _STALE
-        self._wake(node)
+    def mark(self, node: Node, mark: object = _STALE) -> None:
+        """Queue `node`, whose operands, their facts or its nested graphs have changed."""
+        key = node._key
+        if key is not _STALE:
+            if key is not _MOVED:
+                self._forget(node)
+            node._key = mark
+        if not node._queued:
+            node._queued = True
+            self._queue.append(node)
         if node._watchers:
             self._notify(node)
 
     def _attach(
         self, nodes: list[Node], values: Sequence[Value], name: str | None, history: object
-    ) -> list[Value]:
-        twins: dict[Node, Node] = {}
+    ) -> Sequence[Value]:
+        twins: dict[Value, Value] = {}
         added = []
+        stale = False
         for node in nodes:
             if twins:
-                before = node._operands
-                node._operands = [twins.get(v.node, v.node).results[v.index] for v in before]
-                # A twin's sizes may have other symbols, and so may all that is built on it.
-                self._infer(node)
+                node._operands = list(map(twins.get, node._operands, node._operands))
             if self.merge and node.op.pure:
-                twin = self._table.setdefault(key := _key(node), node)
+                twin = self._table.setdefault(key := _key(node.op, node._operands), node)
                 if twin is not node:
-                    twins[node] = twin
+                    for old in node.results:
+                        new = twins[old] = twin.results[old.index]
+                        # A twin's sizes may have other symbols; then so has all built on it.
+                        stale = stale or new.facts is not old.facts
                     continue
                 node._key = key
+            if stale:
+                self._infer(node)
             if node.name is None:
                 node.name, node._merged = name, history
+            node._queued = True
             self.graph._link(node)
             added.append(node)
         # New nodes go first, so that what follows them sees their final form and facts.
         self._queue.extendleft(reversed(added))
-        self._queued.update(added)
-        self.graph._touch()
-        return [twins.get(v.node, v.node).results[v.index] for v in values]
+        return list(map(twins.get, values, values)) if twins else values
 
-    def _redirect(self, old: Value, new: Value, uses: list[tuple[Node, int]]) -> None:
+    def _redirect(self, old: Value, new: Value, uses: Iterable[tuple[Node, int]]) -> None:
         if old is not new:
-            for use in uses:
+            mark = _MOVED if new.facts is old.facts else _STALE
+            for use in list(uses):
                 user, position = use
                 del old._uses[use]
                 new._uses[use] = None
                 user._operands[position] = new
-                self.reinfer(user)
+                self.mark(user, mark)
 
     def _sweep(self, candidates: list[Node]) -> None:
         """Remove those of `candidates` that nothing uses, and all that only they used."""
-        members = self.graph._members
         while candidates:
             node = candidates.pop()
-            uses = 0
             for result in node.results:
-                uses += len(result._uses)
-            if uses or node.graph is None or type(node.op) is Input:
-                if node._watchers and uses <= _FEW_USES * len(node.results):
-                    self._notify(node)
-                continue
-            self._forget(node)
-            node.graph = node._watchers = None
-            del members[node]
-            for position, operand in enumerate(node._operands):
-                del operand._uses[node, position]
-                candidates.append(operand.node)
+                if result._uses:
+                    if node._watchers and len(result._uses) <= _FEW_USES:
+                        self._notify(node)
+                    break
+            else:
+                if node.graph is not None and type(node.op) is not Input:
+                    self._forget(node)
+                    node.graph = node._watchers = None
+                    del self.graph._members[node]
+                    for position, operand in enumerate(node._operands):
+                        del operand._uses[node, position]
+                        candidates.append(operand.node)
 
-    def _refresh(self, node: Node) -> bool:
-        """Bring a stale node up to date. False if it was merged into an equal one."""
-        node._key = None
-        if self.merge and node.op.pure:
-            twin = self._table.setdefault(key := _key(node), node)
-            if twin is not node:
-                if twin.name != node.name or twin._merged is not node._merged:
-                    twin._merged = (twin._merged, node.name, node._merged)
-                for old, new in zip(node.results, twin.results, strict=True):
-                    self._redirect(old, new, list(old._uses))
-                self._sweep([node])
-                self.graph._touch()
-                return False
-            node._key = key
-        if self._infer(node):
-            self._notify(node)
-            for result in node.results:
-                for user, _ in result._uses:
-                    self.reinfer(user)
-        return True
+    def _merge(self, node: Node, twin: Node) -> None:
+        if twin.name != node.name or twin._merged is not node._merged:
+            twin._merged = (twin._merged, node.name, node._merged)
+        for old in node.results:
+            self._redirect(old, twin.results[old.index], old._uses)
+        self._sweep([node])
+        self.graph._touch()
 
     def _infer(self, node: Node) -> bool:
         """Infer `node` again, and say whether its facts changed."""
@@ -224,19 +240,15 @@ class Editor:
         return changed
 
     def _forget(self, node: Node) -> None:
-        if node._key is not None and self._table.get(node._key) is node:
-            del self._table[node._key]
+        self._table.pop(node._key, None)
         node._key = None
-
-    def _wake(self, node: Node) -> None:
-        if node not in self._queued:
-            self._queued.add(node)
-            self._queue.append(node)
 
     def _notify(self, node: Node) -> None:
         watchers, node._watchers = node._watchers, None
         for watcher in watchers or ():
-            self._wake(watcher)
+            if not watcher._queued:
+                watcher._queued = True
+                self._queue.append(watcher)
 
 
 def _check_acyclic(replacements: Mapping[Value, Value], scratch: list[Node]) -> None:
@@ -256,9 +268,8 @@ def _check_acyclic(replacements: Mapping[Value, Value], scratch: list[Node]) -> 
     upstream([value.node for value in built_on], operands=operands)
 
 
-def _key(node: Node, operands: list[Value] | None = None) -> object:
+def _key(op: Op, operands: list[Value]) -> object:
     """What equal nodes have in common."""
-    operands = node._operands if operands is None else operands
-    if node.op.commutative and id(operands[0]) > id(operands[1]):
-        return (node.op, operands[1], operands[0])
-    return (node.op, *operands)
+    if op.commutative and id(operands[0]) > id(operands[1]):
+        return (op, operands[1], operands[0])
+    return (op, *operands)

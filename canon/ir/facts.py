@@ -50,6 +50,8 @@ class Facts:
     dtype: Any
     shape: tuple[Any, ...] | None
     elements: tuple[Dim | None, ...] | None
+    _known: bool
+    """Whether every element is a number."""
 
     def __new__(
         cls,
@@ -66,7 +68,8 @@ class Facts:
         facts = _interned.get(key)
         if facts is None:
             facts = _interned[key] = object.__new__(cls)
-            facts.__attrs_init__(dtype, dims, known)
+            numbers = known is not None and all(type(element) is int for element in known)
+            facts.__attrs_init__(dtype, dims, known, numbers)
         return facts
 
     @property

@@ -50,7 +50,8 @@ class Graph(_DiGraph, Nested):
             require(name not in self._inputs, f"two inputs are called {name!r}")
             self._inputs[name] = value
         self._outputs = [Node(Output(), [value], name) for name, value in outputs.items()]
-        for node in self._unattached([v.node for v in self._inputs.values()] + self._outputs):
+        self._order: list[Node] | None = self._unattached(self._ends())
+        for node in self._order:
             self._link(node)
 
     @property
@@ -63,7 +64,9 @@ class Graph(_DiGraph, Nested):
 
     def ordered(self) -> list[Node]:
         """Every node after its operands, in an order that follows from the structure alone."""
-        return upstream([value.node for value in self._inputs.values()] + self._outputs)
+        if self._order is None:
+            self._order = upstream(self._ends())
+        return list(self._order)
 
     def replace(self, replacements: Mapping[Value, Value]) -> None:
         """Make the present users of each key use its value, then infer again and drop the dead.
@@ -138,6 +141,9 @@ class Graph(_DiGraph, Nested):
         ends = [", ".join(map(repr, names)) for names in (self._inputs, self.outputs)]
         return f"<Graph ({ends[0]}) -> ({ends[1]}), {len(self)} nodes>"
 
+    def _ends(self) -> list[Node]:
+        return [value.node for value in self._inputs.values()] + self._outputs
+
     def _unattached(self, roots: Sequence[Node]) -> list[Node]:
         """The scratch nodes that `roots` need, operands first, if they can all join."""
         nodes = upstream(roots, outside=self)
@@ -156,6 +162,7 @@ class Graph(_DiGraph, Nested):
 
     def _touch(self) -> None:
         self._version += 1
+        self._order = None
         self.__networkx_cache__.clear()
 
 

@@ -31,7 +31,17 @@ READS: ContextVar[list[Node] | None] = ContextVar("reads", default=None)
 class Node:
     """One application of an op. Nodes are hashed by identity."""
 
-    __slots__ = ("_key", "_merged", "_operands", "_watchers", "graph", "name", "op", "results")
+    __slots__ = (
+        "_key",
+        "_merged",
+        "_operands",
+        "_queued",
+        "_watchers",
+        "graph",
+        "name",
+        "op",
+        "results",
+    )
 
     def __init__(self, op: Op, operands: Iterable[Value] = (), name: str | None = None) -> None:
         self.op = op
@@ -40,6 +50,7 @@ class Node:
         self.graph: Graph | None = None
         self._operands = list(operands)
         self._key: object = None
+        self._queued = False
         self._merged: Any = None
         self._watchers: dict[Node, None] | None = None
         facts, fresh = self._infer()
@@ -53,9 +64,11 @@ class Node:
 
     def _infer(self) -> tuple[tuple[Facts, ...], bool]:
         op = self.op
-        if type(op) is Const and not self._operands:
+        facts = []
+        for operand in self._operands:  # Not a comprehension, which costs a call before 3.12.
+            facts.append(operand.facts)
+        if not facts and type(op) is Const:
             return (op.facts,), False
-        facts = [operand.facts for operand in self._operands]
         try:
             # A nested graph can be rewritten in place, which refines what its owner infers.
             return (_infer.__wrapped__ if op.regions else _infer)(op, *facts)
@@ -104,6 +117,11 @@ def _infer(op: Op, *operands: Facts) -> tuple[tuple[Facts, ...], bool]:
             facts = op.infer(*operands)
     facts = (facts,) if isinstance(facts, Facts) else tuple(facts)
     return facts, any(f.shape is not None and None in f.shape for f in facts)
+
+
+@lru_cache(1024)
+def _plain(kind: type[Op]) -> Op:
+    return kind._make({})
 
 
 class Arithmetic(Operand):
@@ -212,7 +230,7 @@ class Value(Arithmetic):
             if type(operand) is not Value:
                 operands = _with_constants(operands)
                 break
-        results = Node(kind._make(attributes), operands).results
+        results = Node(kind._make(attributes) if attributes else _plain(kind), operands).results
         return results[0] if len(results) == 1 else results
 
     def _read(self) -> Node:
@@ -255,10 +273,7 @@ class Value(Arithmetic):
     @property
     def constant(self) -> bool:
         """Whether `array` is known."""
-        elements = self.facts.elements
-        return type(self.node.op) is Const or (
-            elements is not None and all(type(element) is int for element in elements)
-        )
+        return self.facts._known or type(self.node.op) is Const
 
     @property
     def dtype(self) -> DType:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from ..errors import CanonError
+from .editor import upstream
 from .graph import Graph
 
 
 def verify(graph: Graph) -> None:
     """Raise a CanonError that names the first node at fault, in `graph` or one nested in it."""
-    nodes = graph.ordered()
+    nodes = upstream(graph._ends())
     for node in graph._members.keys() ^ nodes:
         raise CanonError(f"{node} is {'dead' if node in graph else 'used but not in the graph'}")
     uses = 0

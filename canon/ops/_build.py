@@ -133,7 +133,9 @@ def with_rank(x: Value, rank: int) -> Value:
 
 def align_ranks(*operands: Value) -> list[Value]:
     """Operands that broadcast as these do, with equal ranks. Scalars and the unranked stay."""
-    ranks = [x.rank if x.ranked else 0 for x in operands]
+    ranks = [len(x.facts.shape or ()) for x in operands]
+    if min(ranks) == max(ranks):
+        return list(operands)
     return [
         expand_dims(x, range(max(ranks) - rank)) if 0 < rank < max(ranks) else x
         for x, rank in zip(operands, ranks, strict=True)

@@ -34,6 +34,11 @@ class Cause:
 
 def find_causes(graph: Graph, pipeline: Pipeline) -> list[Cause]:
     allowed = (*pipeline.target, Input, Output, Const)
+    for node in graph:
+        if not isinstance(node.op, allowed) or node.op.regions or _pending(node):
+            break
+    else:
+        return []
     rules = pipeline.rules
     roots = tuple({kind for rule in rules for kind in rule._roots})
     # For each leftover, the key of its cause; and for each key, the text and the nodes.
@@ -42,7 +47,7 @@ def find_causes(graph: Graph, pipeline: Pipeline) -> list[Cause]:
     direct: Counter[tuple[Kind, str]] = Counter()
     for node, nested in _nodes(graph, allowed):
         supported = isinstance(node.op, allowed)
-        if supported and not (node.results and node.results[0].pending):
+        if supported and not _pending(node):
             continue
         inside = next((n for region in node.op.regions for n in region if n in blame), None)
         behind = next((v.node for v in node._operands if v.pending and v.node in blame), None)
@@ -78,6 +83,10 @@ def find_causes(graph: Graph, pipeline: Pipeline) -> list[Cause]:
         Cause(key[0], _message(*key, nodes[0], direct[key]), tuple(nodes))
         for key, nodes in groups.items()
     ]
+
+
+def _pending(node: Node) -> bool:
+    return bool(node.results) and node.results[0].pending
 
 
 def _nodes(

@@ -19,7 +19,7 @@ def fold(node: Node) -> list[Value] | None:
     if type(op) is Const or not op.pure or not results:
         return None
     for result in results:
-        if result.facts.elements is None or not result.constant:
+        if not result.facts._known:
             break
     else:
         return [_from_elements(result) for result in results]

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from ..ir import Node, Op
 from .matcher import Matcher
 from .rule import Rule
 
-Candidate = tuple[Rule, Matcher, Callable[..., Any]]
+Candidate = tuple[Rule, Matcher]
 _WIDE = 6
 
 
@@ -26,11 +25,14 @@ class RuleIndex:
         rooted: list[Candidate] | None = self._by_root.get(kind)
         if rooted is None:
             rules = [rule for rule in self._rules if issubclass(kind, rule._roots)]
-            every = [(rule, matcher, call) for rule in rules for matcher, call in rule._matchers]
+            every = [(rule, matcher) for rule in rules for matcher in rule._matchers]
             rooted = self._by_root[kind] = [c for c in every if c[1].admits(kind, None)]
-        if not rooted or len(node._operands) > _WIDE:
+        operands = node._operands
+        if not rooted or len(operands) > _WIDE:
             return rooted
-        key = (kind, *[type(operand.node.op) for operand in node._operands])
+        key: tuple[type[Op], ...] = (kind,)
+        for operand in operands:
+            key += (type(operand.node.op),)
         found = self._by_operands.get(key)
         if found is None:
             found = self._by_operands[key] = [c for c in rooted if c[1].admits(kind, key[1:])]

@@ -8,8 +8,9 @@ from contextvars import ContextVar
 from time import perf_counter
 
 from ..errors import CanonError, RuleError
-from ..ir import Graph, Input, Node, Value
+from ..ir import Const, Graph, Input, Node, Value
 from ..ir.editor import Editor
+from ..ir.memory import few_collections
 from ..ir.node import READS
 from .causes import OUTSIDE
 from .folding import fold
@@ -48,6 +49,7 @@ class Run:
         self.rewrites = self.inferences = 0
         self.regions: dict[object, Graph | CanonError] = {}
 
+    @few_collections()
     def run(self, graph: Graph) -> Report:
         try:
             self.run_phases(graph)
@@ -89,7 +91,7 @@ class Run:
         try:
             while (node := editor.pop()) is not None:
                 if node.op.regions and self._rewrite_regions(node, phase):
-                    editor.reinfer(node)
+                    editor.mark(node)
                 elif node.results and (fired := self._visit(node, phase, editor, read)):
                     watchdog.note(fired, node)
         finally:
@@ -110,18 +112,22 @@ class Run:
 
     def _visit(self, node: Node, phase: Phase, editor: Editor, read: list[Node]) -> str | None:
         """Apply the first rule that changes `node` and return its name, or put `node` to sleep."""
-        if self.folding and (constants := fold(node)):
+        operands = node._operands
+        foldable = (
+            not operands or type(operands[0].node.op) is Const or node.results[0].facts._known
+        )
+        if foldable and self.folding and (constants := fold(node)):
             self._commit(FOLD, node, Replacement(constants, ()), editor)
             return FOLD
         candidates = phase._index.candidates(node)
         if not candidates or type(node.op) is Input:
             return None
         read.clear()
-        for rule, matcher, call in candidates:
+        for rule, matcher in candidates:
             statistics = self.statistics[rule.name]
             statistics.tries += 1
             start = perf_counter()
-            outcome = rule._attempt(node, matcher, call, read)
+            outcome = rule._attempt(node, matcher, read)
             statistics.seconds += perf_counter() - start
             if type(outcome) is Replacement:
                 if editor.changes(node, outcome.values):

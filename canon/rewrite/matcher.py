@@ -1,13 +1,23 @@
-"""Matching. A pattern is prepared once, as a chain of closures over numbered slots.
+"""Matching. A pattern is compiled once, to a generator of its matches.
 
-Each step checks one thing and calls the next; a step with a choice (commuted operands, a starred
-variable) calls it once for each. The last step is the caller's. A true result ends the search.
+`Exp(x) * y`, for a function of (x, y), becomes in essence
+
+    def matches(v0, read, misses):
+        for v1, v2 in orders(v0.node):
+            if not isinstance(v1.node.op, Exp): continue
+            read.append(v1.node)
+            (v3,) = v1.node._operands
+            yield (v3, v2), (v1.node,)
+
+That is several times faster than walking the pattern at each node. No text of the user's goes
+into the source: names, attributes and literals are all passed as objects.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 from ..errors import RuleError
@@ -16,43 +26,27 @@ from ..ir.attributes import identity
 from .outcome import Never, Wait
 from .pattern import Apply, Constrained, Exactly, Named, Pattern, Rest, Result, Variable, unwrap
 
-Slots = list[Any]
-Step = Callable[[Slots], Any]
-# The first slots: the root's value, the nodes read so far, the caller's last step, and a list
-# that collects the reasons for failure, or None.
-ROOT, READ, FINISH, MISSES = range(4)
+Matches = Callable[[Value, list[Node], list[Any] | None], Iterator[tuple[Any, Sequence[Node]]]]
 
 
 class Matcher:
-    """A pattern with no `either` in it, ready to match."""
+    """A pattern with no `either` in it, and the parameters of the function that it serves."""
 
-    def __init__(self, pattern: Pattern) -> None:
+    def __init__(self, pattern: Pattern, names: Sequence[str], defaults: Mapping[str, Any]) -> None:
         root = unwrap(pattern)
-        if not isinstance(root, Apply):
-            raise RuleError(f"a pattern must start with an op, and {pattern} does not")
+        assert isinstance(root, Apply)
         self.pattern, self.root = pattern, root
-        self.variables: dict[str, int] = {}
-        self.inner: list[int] = []
-        """The slots of the values that ops below the root matched."""
-        self._nodes: dict[Apply, int] = {}
-        self._width = MISSES + 1
-        self._makers: list[Callable[[Step], Step]] = []
-        constraints: list[tuple[Constrained, int]] = []
-        self._visit(pattern, ROOT, constraints)
-        # Constraints come last, so that a rule waits only on a match that is otherwise whole.
-        for constrained, slot in sorted(constraints, key=lambda c: c[0].constraint != "exclusive"):
-            self._constrain(constrained, slot)
-        step: Step = lambda slots: slots[FINISH](slots)  # noqa: E731
-        for make in reversed(self._makers):
-            step = make(step)
-        self._first, self._blank = step, [None] * (self._width - MISSES - 1)
-        self.steps = len(self._makers)
+        self._names, self._defaults = names, defaults
+        self._operands = [unwrap(operand) for operand in root.operands]
 
-    def search(
-        self, value: Value, read: list[Node], finish: Step, misses: list[Any] | None = None
-    ) -> Any:
-        """Call `finish` on each match at `value` until it returns something true."""
-        return self._first([value, read, finish, misses, *self._blank])
+    @cached_property
+    def matches(self) -> Matches:
+        """From the root's first result, the function's arguments and the inner nodes of each match.
+
+        The nodes whose operands or users it reads go into its second argument, and the reason for
+        each failure into its third, unless that is None.
+        """
+        return _Compiler().compile(self.pattern, self._names, self._defaults)
 
     def admits(self, kind: type[Op], operands: Sequence[type[Op]] | None) -> bool:
         """Whether a match is possible, given only the kinds of the root and of its operands."""
@@ -60,112 +54,143 @@ class Matcher:
             return False
         if operands is None:
             return True
-        wanted = [unwrap(operand) for operand in self.root.operands]
+        wanted = self._operands
         if any(isinstance(operand, Rest) for operand in wanted):
             return all(any(_fits(w, k) for k in operands) for w in wanted if isinstance(w, Apply))
         orders = [operands, operands[::-1]] if kind.commutative else [operands]
         return len(wanted) == len(operands) and any(all(map(_fits, wanted, o)) for o in orders)
 
-    def _check(self, test: Callable[[Slots], Any], why: Callable[[Slots], str | Wait]) -> None:
-        progress = len(self._makers)
 
-        def make(following: Step) -> Step:
-            def step(slots: Slots) -> Any:
-                if test(slots):
-                    return following(slots)
-                if slots[MISSES] is not None:
-                    miss = why(slots)
-                    slots[MISSES].append(Never(miss, progress) if isinstance(miss, str) else miss)
-                return None
+class _Compiler:
+    def __init__(self) -> None:
+        self._lines: list[str] = []
+        self._depth = self._count = 0
+        self._objects: dict[str, Any] = {"identity": identity, "orders": _orders}
+        self._variables: dict[str, str] = {"root": "v0", "op": "v0.node.op"}
+        self._nodes: dict[Apply, str] = {}
+        self._constraints: list[tuple[Constrained, str]] = []
 
-            return step
+    def compile(self, pattern: Pattern, names: Sequence[str], defaults: Mapping[str, Any]) -> Any:
+        self._visit(pattern, "v0")
+        # Constraints come last, so that a rule waits only on a match that is otherwise whole.
+        for constrained, v in sorted(
+            self._constraints, key=lambda c: c[0].constraint != "exclusive"
+        ):
+            self._constrain(constrained, v)
+        arguments = [
+            f"*{self._variables[name[1:]]}"
+            if name.startswith("*")
+            else self._variables.get(name) or self._object(defaults[name])
+            for name in names
+        ]
+        inner = [f"{v}.node" for v in self._nodes.values() if v != "v0"]
+        self._emit(f"yield {_tuple(arguments)}, {_tuple(inner)}")
+        try:
+            exec("\n".join(["def matches(v0, read, misses):", *self._lines]), self._objects)
+        except SyntaxError:  # Python's limit on nested loops.
+            raise RuleError("a pattern can have at most 20 commutative or variadic ops") from None
+        return self._objects["matches"]
 
-        self._makers.append(make)
+    def _emit(self, line: str) -> None:
+        self._lines.append(" " * (self._depth + 1) + line)
 
-    def _slot(self) -> int:
-        self._width += 1
-        return self._width - 1
+    def _object(self, value: Any) -> str:
+        self._objects[name := f"c{len(self._objects)}"] = value
+        return name
 
-    def _bind(self, variable: Variable, slot: int) -> None:
-        first = self.variables.setdefault(variable.name, slot)
-        if first != slot:
-            self._check(
-                lambda s: s[first] is s[slot] or identity(s[first]) == identity(s[slot]),
-                lambda s: f"{variable} would be both {s[first]} and {s[slot]}",
-            )
+    def _fresh(self) -> str:
+        self._count += 1
+        return f"v{self._count}"
 
-    def _visit(self, pattern: Pattern, slot: int, later: list[Any], index: int = 0) -> None:
+    def _check(self, test: str, why: Callable[..., str | Wait], *about: str) -> None:
+        """Go on only if `test` holds; if not, `why` is asked with the expressions `about`."""
+        progress = len(self._lines)
+
+        def miss(*values: Any) -> Never | Wait:
+            reason = why(*values)
+            return Never(reason, progress) if isinstance(reason, str) else reason
+
+        note = f"misses is None or misses.append({self._object(miss)}{_tuple(about)})"
+        self._emit(f"if not ({test}): {note}; {'continue' if self._depth else 'return'}")
+
+    def _bind(self, variable: Variable, v: str) -> None:
+        first = self._variables.setdefault(variable.name, v)
+        if first != v:
+            test = f"{first} is {v} or identity({first}) == identity({v})"
+            self._check(test, lambda a, b: f"{variable} would be both {a} and {b}", first, v)
+
+    def _visit(self, pattern: Pattern, v: str, index: int = 0) -> None:
         if isinstance(pattern, Variable | Rest):
-            self._bind(pattern.variable if isinstance(pattern, Rest) else pattern, slot)
+            self._bind(pattern.variable if isinstance(pattern, Rest) else pattern, v)
         elif isinstance(pattern, Exactly):
-            self._check(lambda s: pattern.matches(s[slot]), lambda s: _not(pattern, s[slot]))
+            self._check(f"{self._object(pattern.matches)}({v})", lambda a: _not(pattern, a), v)
         elif isinstance(pattern, Apply):
-            self._visit_node(pattern, slot, later, index)
+            self._visit_node(pattern, v, int(index))
         else:
             assert isinstance(pattern, Named | Constrained | Result)
-            index = pattern.index if isinstance(pattern, Result) else index
-            self._visit(pattern.inner, slot, later, index)
+            self._visit(pattern.inner, v, pattern.index if isinstance(pattern, Result) else index)
             if isinstance(pattern, Named):
-                self._bind(pattern.variable, slot)
+                self._bind(pattern.variable, v)
             elif isinstance(pattern, Constrained):
-                later.append((pattern, slot))
+                self._constraints.append((pattern, v))
 
-    def _visit_node(self, pattern: Apply, slot: int, later: list[Any], index: int) -> None:
-        first, kinds = self._nodes.setdefault(pattern, slot), pattern.kinds
-        if first != slot:
-            self._check(
-                lambda s: s[slot].node is s[first].node and s[slot].index == index,
-                lambda s: f"{pattern} would be both {s[first]} and {s[slot]}",
-            )
+    def _visit_node(self, pattern: Apply, v: str, index: int) -> None:
+        first = self._nodes.setdefault(pattern, v)
+        if first != v:
+            test = f"{v}.node is {first}.node and {v}.index == {index}"
+            self._check(test, lambda a, b: f"{pattern} would be both {a} and {b}", first, v)
             return
-        if slot != ROOT:
-            self.inner.append(slot)
-            self._check(
-                lambda s: isinstance(s[slot].node.op, kinds) and s[slot].index == index,
-                lambda s: _not(pattern, s[slot]),
+        if v != "v0":
+            test = (
+                f"isinstance({v}.node.op, {self._object(pattern.kinds)}) and {v}.index == {index}"
             )
+            self._check(test, lambda a: _not(pattern, a), v)
         for name, wanted in pattern.attributes.items():
-            self._visit_attribute(name, wanted, slot)
-        start = self._width
-        self._width += len(pattern.operands)
-        self._makers.append(partial(_spread, pattern, slot, start))
-        for position, operand in enumerate(pattern.operands):
-            self._visit(operand, start + position, later)
+            self._visit_attribute(name, wanted, v)
+        if v != "v0":
+            self._emit(f"read.append({v}.node)")
+        operands = [self._fresh() for _ in pattern.operands]
+        self._spread(pattern, v, _tuple(operands))
+        for operand, name in zip(pattern.operands, operands, strict=True):
+            self._visit(operand, name)
 
-    def _visit_attribute(self, name: str, wanted: Any, slot: int) -> None:
-        if not isinstance(wanted, Variable):
-            self._check(
-                lambda s: identity(getattr(s[slot].op, name)) == identity(wanted),
-                lambda s: f"{name} of {s[slot].node} is {getattr(s[slot].op, name)}, not {wanted}",
-            )
-            return
-        target = self._slot()
-
-        def make(following: Step) -> Step:
-            def step(slots: Slots) -> Any:
-                slots[target] = getattr(slots[slot].node.op, name)
-                return following(slots)
-
-            return step
-
-        self._makers.append(make)
-        self._bind(wanted, target)
-
-    def _constrain(self, pattern: Constrained, slot: int) -> None:
-        def outsider(slots: Slots) -> Node | None:
-            slots[READ].append(slots[slot].node)
-            inside = [slots[k].node for k in self._nodes.values()]
-            return next((user for user, _ in slots[slot]._uses if user not in inside), None)
-
-        if pattern.constraint == "exclusive":
-            self._check(
-                lambda s: outsider(s) is None,
-                lambda s: f"{pattern.inner} is also used by {outsider(s)}",
-            )
-        elif pattern.constraint == "constant":
-            self._check(lambda s: s[slot].constant, lambda s: Wait("", s[slot], "value"))
+    def _visit_attribute(self, name: str, wanted: Any, v: str) -> None:
+        self._emit(f"{(found := self._fresh())} = {self._object(attrgetter(name))}({v}.node.op)")
+        if isinstance(wanted, Variable):
+            self._bind(wanted, found)
         else:
-            self._check(lambda s: s[slot].ranked, lambda s: Wait("", s[slot], "rank"))
+            test = f"identity({found}) == {self._object(identity(wanted))}"
+            self._check(test, lambda a, b: f"{name} of {a.node} is {b}, not {wanted}", v, found)
+
+    def _spread(self, pattern: Apply, v: str, targets: str) -> None:
+        """Put a node's operands into `targets`, in each way that fits."""
+        stars = [k for k, operand in enumerate(pattern.operands) if isinstance(operand, Rest)]
+        test = f"len({v}.node._operands) {'>=' if stars else '=='} {len(pattern.operands) - len(stars)}"
+        self._check(test, lambda a: f"the operands of {a.node} do not fit {pattern}", v)
+        if stars:
+            given = f"{self._object(pattern)}, {stars}, {v}.node, misses"
+            self._emit(f"for {targets} in {self._object(_splits)}({given}):")
+        elif len(pattern.operands) == 2 and any(k.commutative or k.abstract for k in pattern.kinds):
+            self._emit(f"for {targets} in orders({v}.node):")
+        else:
+            self._emit(f"{targets} = {v}.node._operands")
+            return
+        self._depth += 1
+
+    def _constrain(self, pattern: Constrained, v: str) -> None:
+        if pattern.constraint == "exclusive":
+            self._emit(f"read.append({v}.node)")
+            inside = _tuple([f"{value}.node" for value in self._nodes.values()])
+            self._emit(f"{(user := self._fresh())} = {self._object(_outsider)}({v}, {inside})")
+            self._check(f"{user} is None", lambda a: f"{pattern.inner} is also used by {a}", user)
+        elif pattern.constraint == "constant":
+            self._check(f"{v}.constant", lambda a: Wait("", a, "value"), v)
+        else:
+            self._check(f"{v}.ranked", lambda a: Wait("", a, "rank"), v)
+
+
+def _tuple(expressions: Sequence[str]) -> str:
+    return f"({''.join(f'{expression}, ' for expression in expressions)})"
 
 
 def _fits(pattern: Pattern, kind: type[Op]) -> bool:
@@ -177,47 +202,37 @@ def _not(pattern: Pattern, value: Value) -> str:
     return f"expected {pattern}, found {found}"
 
 
-def _spread(pattern: Apply, slot: int, start: int, following: Step) -> Step:
-    """The step that puts a node's operands into the slots from `start`, in each way that fits."""
-    count = len(pattern.operands)
-    stars = [k for k, operand in enumerate(pattern.operands) if isinstance(operand, Rest)]
-
-    def step(slots: Slots) -> Any:
-        node = slots[slot].node
-        if slot != ROOT:
-            slots[READ].append(node)
-        operands = node._operands
-        if stars:
-            ways: Any = _splits(pattern, stars, tuple(operands))
-        elif len(operands) != count:
-            ways = ()
-        elif node.op.commutative and operands[0] is not operands[1]:
-            ways = (operands, operands[::-1])
-        else:
-            ways = (operands,)
-        for way in ways:
-            slots[start : start + count] = way
-            if found := following(slots):
-                return found
-        if slots[MISSES] == []:
-            slots[MISSES].append(Never(f"the operands of {node} do not fit {pattern}"))
-        return None
-
-    return step
+def _outsider(value: Value, inside: tuple[Node, ...]) -> Node | None:
+    for user, _ in value._uses:
+        if user not in inside:
+            return user
+    return None
 
 
-def _splits(pattern: Apply, stars: list[int], operands: tuple[Value, ...]) -> Iterator[list[Any]]:
-    """The ways to share `operands` among a pattern's, of which those at `stars` take any number."""
-    spare = len(operands) - len(pattern.operands) + len(stars)
+def _orders(node: Node) -> Sequence[tuple[Value, Value]]:
+    a, b = node._operands
+    return ((a, b), (b, a)) if node.op.commutative and a is not b else ((a, b),)
+
+
+def _splits(
+    pattern: Apply, stars: list[int], node: Node, misses: list[Any] | None
+) -> Iterator[list[Any]]:
+    """The ways to share a node's operands among a pattern's, where those at `stars` take any."""
+    given = node.operands
+    spare = len(given) - len(pattern.operands) + len(stars)
     first, last = stars[0], stars[-1]
-    if spare >= 0 and first == last:
-        yield [*operands[:first], operands[first : first + spare], *operands[first + spare :]]
+    commuted = node.op.commutative and len(stars) < len(pattern.operands) and first == last
+    if first == last:
+        for operands in _orders(node) if commuted else (given,):
+            yield [*operands[:first], operands[first : first + spare], *operands[first + spare :]]
         return
-    anchor = unwrap(pattern.operands[min(first + 1, last)])
-    end = len(operands) - (len(pattern.operands) - last - 1)
+    anchor = unwrap(pattern.operands[first + 1])
+    end = len(given) - (len(pattern.operands) - last - 1)
     for cut in range(first, first + spare + 1):
         resume = cut + last - first - 1
         # Checked before slicing, or an op with thousands of operands would cost their square.
-        if resume == cut or _fits(anchor, type(operands[cut].node.op)):
-            before, after = operands[first:cut], operands[resume:end]
-            yield [*operands[:first], before, *operands[cut:resume], after, *operands[end:]]
+        if resume == cut or _fits(anchor, type(given[cut].node.op)):
+            before, after = given[first:cut], given[resume:end]
+            yield [*given[:first], before, *given[cut:resume], after, *given[end:]]
+        elif misses is not None:
+            misses.append(Never(_not(anchor, given[cut])))

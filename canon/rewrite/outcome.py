@@ -7,6 +7,9 @@ import attrs
 from ..ir import Value
 from ..ir.facts import Fact
 
+WHOLE_MATCH = 10**6
+"""The progress of a match that the rule's function declined."""
+
 
 @attrs.frozen
 class Wait:

@@ -15,8 +15,8 @@ import attrs
 from ..errors import CanonError, RuleError
 from ..ir import Graph, Node, Op, Unknown, Value
 from ..ir.node import READS
-from .matcher import READ, ROOT, Matcher, Slots
-from .outcome import Never, Wait
+from .matcher import Matcher
+from .outcome import WHOLE_MATCH, Never, Wait
 from .pattern import (
     Apply,
     Pattern,
@@ -30,7 +30,7 @@ from .pattern import (
 )
 
 
-@attrs.frozen
+@attrs.define
 class Replacement:
     """What a rule built for a node's results, and the other nodes that its pattern matched."""
 
@@ -49,60 +49,58 @@ class Rule:
     examples: tuple[Any, ...] = ()
 
     @cached_property
-    def _matchers(self) -> list[tuple[Matcher, Callable[[Slots], Any]]]:
-        matchers = [Matcher(p) for pattern in self.patterns for p in alternatives(pattern)]
-        return [(matcher, _caller(self.function, matcher)) for matcher in matchers]
+    def _matchers(self) -> list[Matcher]:
+        names, starred, required = _parameters(self.function)
+        defaults = dict(zip(names[required:], self.function.__defaults__ or (), strict=True))
+        names += [f"*{starred}"] if starred else []
+        return [Matcher(p, names, defaults) for one in self.patterns for p in alternatives(one)]
 
     @cached_property
     def _roots(self) -> tuple[type[Op], ...]:
-        roots = [unwrap(p) for pattern in self.patterns for p in alternatives(pattern)]
-        return tuple({k: None for root in roots if isinstance(root, Apply) for k in root.kinds})
+        return tuple({kind: None for matcher in self._matchers for kind in matcher.root.kinds})
 
     def _attempt(
-        self, node: Node, matcher: Matcher, call: Callable[[Slots], Any], read: list[Node],
-        misses: list[Wait | Never] | None = None,
-    ) -> Replacement | Wait | None:  # fmt: skip
-        """Try one alternative at `node`. Nothing is edited."""
+        self, node: Node, matcher: Matcher, read: list[Node], misses: list[Any] | None = None
+    ) -> Replacement | Wait | None:
+        """Try one alternative at `node`, and put why it fails into `misses`. Nothing is edited."""
         waiting = None
-
-        def finish(slots: Slots) -> Replacement | None:
-            nonlocal waiting
+        results = node.results
+        for arguments, matched in matcher.matches(results[0], read, misses):
             try:
-                result = call(slots)
+                result = self.function(*arguments)
             except Unknown as unknown:
                 result = Wait("", unknown.value, unknown.fact)
             except Exception as error:
                 raise self._failure(node, error) from error
-            if result is False:
-                result = Wait()
-            if type(result) is Wait:
-                waiting = result
-            elif result is not None and type(result) is not Never:
-                return self._checked(node, result, [slots[k].node for k in matcher.inner])
-            if misses is not None:
-                declined = Never(str(result or Never()), matcher.steps)
-                misses.append(result if type(result) is Wait else declined)
-            return None
-
-        found: Replacement | None = matcher.search(node.results[0], read, finish, misses)
-        return found or waiting
+            if result is None or type(result) is Never:
+                if misses is not None:
+                    misses.append(Never(str(result or Never()), WHOLE_MATCH))
+            elif result is False or type(result) is Wait:
+                waiting = result or Wait()
+                if misses is not None:
+                    misses.append(waiting)
+            elif type(result) is Value and len(results) == 1 and result.facts is results[0].facts:
+                return Replacement((result,), matched)
+            else:
+                return Replacement(self._checked(node, result), matched)
+        return waiting
 
     def _explain(self, node: Node) -> Replacement | Wait | Never | None:
         """What the rule does at `node`, or the nearest that it comes. None for another op."""
         misses: list[Wait | Never] = []
         token = READS.set(None)
         try:
-            for matcher, call in self._matchers:
+            for matcher in self._matchers:
                 if node.results and matcher.admits(type(node.op), None):
-                    found = self._attempt(node, matcher, call, [], misses)
+                    found = self._attempt(node, matcher, [], misses)
                     if isinstance(found, Replacement):
                         return found
         finally:
             READS.reset(token)
-        return max(misses, key=lambda m: getattr(m, "progress", 1e9), default=None)
+        return max(misses, key=lambda m: getattr(m, "progress", WHOLE_MATCH + 1), default=None)
 
-    def _checked(self, node: Node, result: Any, matched: list[Node]) -> Replacement:
-        values = result if isinstance(result, tuple | list) else (result,)
+    def _checked(self, node: Node, result: Any) -> Sequence[Value]:
+        values = result if isinstance(result, (tuple, list)) else (result,)
         if len(values) != len(node.results):
             counts = f"{len(values)} values for {len(node.results)} results"
             raise RuleError(f"rule {self.name} at {node} returned {counts}")
@@ -112,15 +110,12 @@ class Rule:
                     f"rule {self.name} at {node} returned {new!r}; "
                     "return a value, None to decline or False to defer"
                 )
-            if old.facts is not new.facts and old.facts.contradicts(new.facts):
-                elements = [
-                    f" = {list(v.facts.elements)}" if v.facts.elements else "" for v in (old, new)
-                ]
-                raise RuleError(
-                    f"rule {self.name} at {node} would replace {old.facts}{elements[0]} "
-                    f"with {new.facts}{elements[1]}"
+            if old.facts.contradicts(new.facts):
+                a, b = (
+                    f"{f} = {list(f.elements)}" if f.elements else f for f in (old.facts, new.facts)
                 )
-        return Replacement(values, matched)
+                raise RuleError(f"rule {self.name} at {node} would replace {a} with {b}")
+        return values
 
     def _failure(self, node: Node, error: Exception) -> CanonError:
         if isinstance(error, CanonError):  # Most often the operands' fault, not the rule's.
@@ -197,24 +192,6 @@ def _check_signature(function: Callable[..., Any], pattern: Pattern) -> None:
     for name in names[:required] + ([starred] if starred else []):
         if name not in bound:
             raise RuleError(f"the parameter {name!r} is not a variable of {pattern}")
-
-
-def _caller(function: Callable[..., Any], matcher: Matcher) -> Callable[[Slots], Any]:
-    """A function that calls `function` with its variables from the slots of a match."""
-    names, starred, required = _parameters(function)
-    places = {**matcher.variables, "root": ROOT}
-    extras = dict(zip(names[required:], function.__defaults__ or (), strict=True))
-    slots_of = [places.get(name, READ) for name in names]
-    special = [(k, name) for k, name in enumerate(names) if name not in places]
-    rest = places[starred] if starred else None
-
-    def call(slots: Slots) -> Any:
-        arguments = [slots[k] for k in slots_of]
-        for position, name in special:
-            arguments[position] = slots[ROOT].node.op if name == "op" else extras[name]
-        return function(*arguments) if rest is None else function(*arguments, *slots[rest])
-
-    return call
 
 
 @attrs.frozen(eq=False)

@@ -143,9 +143,13 @@ def test_a_whole_graph_pass_and_rules_reach_a_joint_fixed_point():
     assert kinds(graph) == []
 
 
-def test_a_wide_op_is_inferred_once_for_all_its_changed_operands():
+def test_a_wide_op_is_visited_once_for_all_its_changed_operands():
     def function(a):
         return ops.Concat(*[ops.Neg(ops.Neg(a + np.float32(k))) for k in range(500)], axis=0)
 
-    report = canon.canonicalize(build(function), [cancel_negations])
-    assert (report.rewrites, report.inferences) == (500, 1)
+    @rule(ops.Concat(*xs))
+    def watch():
+        return None
+
+    report = canon.canonicalize(build(function), [cancel_negations, watch])
+    assert (report.rewrites, report.statistics["watch"].tries) == (500, 1)
