@@ -40,7 +40,7 @@ def rebuild_sizes(root: Value) -> Value | Never | None:
     if elements is None or None in elements or graph is None:
         return None
     try:
-        parts = [compute(e, partial(_source, graph)) for e in elements if e is not None]
+        parts = [compute(e, partial(source_in, graph)) for e in elements if e is not None]
     except LookupError:
         return never("a size has lost its source")
     shape = [root.static_size(axis) for axis in range(root.rank)]
@@ -72,7 +72,8 @@ def _atom(atom: Atom, source: Callable[[Symbol], Size]) -> Size:
     return source(atom)
 
 
-def _source(graph: Graph, atom: Symbol) -> Size:
+def source_in(graph: Graph, atom: Symbol) -> Size:
+    """The first place in `graph` that has the size `atom`. LookupError if there is none."""
     if atom.owner is not None and atom.owner.node.graph is graph:
         return ops.Dim(atom.owner, axis=atom.axis)
     for _, value in sorted(graph.inputs.items()):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from canon.dialects import tensorflow as tf
 from canon.ops import Size
 from canon.symbolic import Dim, nonnegative
 
-from ..simplify.sizes import _compute
+from ..simplify.sizes import compute, source_in
 from ._sizes import (
     element_count,
     flatten,
@@ -104,7 +105,7 @@ def _cancel(root: Value, x: Value, given: list[Dim]) -> Size | None:
     if total // symbolic * symbolic != total or root.node.graph is None:
         return None
     try:
-        return _compute(total // divisor, root.node.graph)
+        return compute(total // divisor, partial(source_in, root.node.graph))
     except LookupError:
         return None
 

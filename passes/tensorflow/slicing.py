@@ -102,7 +102,9 @@ def lower_slice(x: Value, begin: Value, size: Value) -> Value | bool:
     measured = next((v for v in (begin, size) if v.facts.static), None)
     rank = x.rank if x.ranked or measured is None else measured.static_size(0)
     x = ops.with_rank(x, rank)
-    for axis, (start, length) in enumerate(zip(listed(begin, rank), listed(size, rank), strict=True)):
+    for axis, (start, length) in enumerate(
+        zip(listed(begin, rank), listed(size, rank), strict=True)
+    ):
         if length != -1:
             rest = ops.size(x, axis) - start
             x = window(x, axis, start, ops.select(equal(length, -1), rest, length))

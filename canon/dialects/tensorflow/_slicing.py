@@ -41,7 +41,9 @@ class StridedSlice(TensorFlowOp):
     def generate(cls, draw: Draw) -> Op:
         x, dtype = draw.operand(), draw.choice(INDICES)
         # Each entry is a kind and the size of the axis that it addresses.
-        entries = [(draw.choice(["range", "range", "shrink"]) if n else "range", n) for n in x.shape]
+        entries = [
+            (draw.choice(["range", "range", "shrink"]) if n else "range", n) for n in x.shape
+        ]
         if draw.boolean():
             first = draw.integer(0, x.ndim)
             entries[first : draw.integer(first, x.ndim)] = [("ellipsis", 0)]
