@@ -8,19 +8,18 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from ...errors import CanonError
 from ...ir import Const, Graph, Input, Node, Op, Output, Value
-from ...rewrite.matcher import ROOT, Matcher
+from ...rewrite.matcher import Matcher
 from .builder import Builder
 from .program import Wire
 
 F = TypeVar("F", bound=Callable[..., Any])
 _EMITTERS: dict[type[Op], Callable[..., Any]] = {}
-_SELECTIONS: dict[type[Op], list[Callable[[Scope, Value], Any]]] = {}
+_SELECTIONS: dict[type[Op], list[tuple[Matcher, Callable[..., Any]]]] = {}
 _ENDS = (Input, Output, Const)
 
 
@@ -37,25 +36,19 @@ def emits(*kinds: type[Op]) -> Callable[[F], F]:
 def selects(*patterns: Any) -> Callable[[F], F]:
     """Register `function(s, ...)`, which gives a wire for a match of any pattern, or None.
 
-    Its other parameters are variables of the patterns (None where one is absent) or `root`.
+    Its other parameters are variables of the patterns (None where one is absent), `op` or `root`.
     Selections are tried in the order of their definitions, before the op's emitter.
     """
 
     def register(function: F) -> F:
         names = function.__code__.co_varnames[1 : function.__code__.co_argcount]
-        for matcher in map(Matcher, patterns):
-            slots = [ROOT if name == "root" else matcher.variables.get(name) for name in names]
+        for pattern in patterns:
+            matcher = Matcher(pattern, names, dict.fromkeys(names))
             for kind in matcher.root.kinds:
-                _SELECTIONS.setdefault(kind, []).append(partial(_select, function, matcher, slots))
+                _SELECTIONS.setdefault(kind, []).append((matcher, function))
         return function
 
     return register
-
-
-def _select(function: Any, matcher: Matcher, slots: list[Any], s: Scope, root: Value) -> Any:
-    return matcher.search(
-        root, [], lambda found: function(s, *[None if k is None else found[k] for k in slots])
-    )
 
 
 class Scope(Builder):
@@ -94,9 +87,10 @@ class Scope(Builder):
         return [self.wire(value) for value in graph.outputs.values()]
 
     def _emit(self, node: Node) -> Any:
-        for selection in _SELECTIONS.get(type(node.op), ()):
-            if wire := selection(self, node.results[0]):
-                return wire
+        for matcher, selection in _SELECTIONS.get(type(node.op), ()):
+            for arguments, _ in matcher.matches(node.results[0], [], None):
+                if wire := selection(self, *arguments):
+                    return wire
         return _EMITTERS[type(node.op)](self, node.op, *node.operands)
 
 
