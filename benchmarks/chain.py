@@ -64,7 +64,9 @@ def in_xdsl(blocks: int) -> Run:
                 rewriter.replace(op, [difference, arith.MulfOp(difference, difference)])
             elif isinstance(op, Identity):
                 rewriter.replace(op, [], [op.x])
-            elif isinstance(op, arith.NegfOp) and isinstance(inner := op.operand.owner, arith.NegfOp):
+            elif isinstance(op, arith.NegfOp) and isinstance(
+                inner := op.operand.owner, arith.NegfOp
+            ):
                 rewriter.replace(op, [], [inner.operand])
                 rewriter.erase(inner)
 
