@@ -22,6 +22,12 @@ def known(size: Size) -> Dim | None:
     return size if isinstance(size, int) else (size.facts.elements or (None,))[0]
 
 
+def settled(size: Size) -> Size:
+    """`size` as an int, if the facts say which."""
+    number = known(size)
+    return number if isinstance(number, int) else size
+
+
 def single(x: Value) -> Size:
     """The one element of `x`, whatever its shape."""
     return listed(x, 1)[0]

@@ -1,1 +1,70 @@
 """Lowers TensorFlow's image ops."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from canon import CanonError, Value, ops, rule
+from canon.dialects import tensorflow as tf
+from canon.ops import Size
+
+from ._sizes import iota, listed, product
+from ._windows import unfold, window
+
+
+@rule(tf.ResizeBilinear, approximate=True)
+def lower_resize_bilinear(op: Any, x: Value, size: Value) -> Value:
+    """ResizeBilinear = Resize, of float32 with the channels first."""
+    x = ops.Transpose(ops.with_rank(ops.cast(x, np.float32), 4), perm=[0, 3, 1, 2])
+    resized = ops.Resize(x, ops.cast(size, np.int64), grid=_grid(op))
+    return ops.Transpose(resized, perm=[0, 2, 3, 1])
+
+
+@rule(tf.ResizeNearestNeighbor)
+def lower_resize_nearest_neighbor(op: Any, x: Value, size: Value) -> Value | bool:
+    """ResizeNearestNeighbor = a Gather along the width, and one along the height."""
+    if x.pending or size.pending:
+        return False
+    x, (height, width) = ops.with_rank(x, 4), listed(size, 2)
+    for axis, new in [(2, width), (1, height)]:
+        x = ops.Gather(x, _nearest(_grid(op), ops.size(x, axis), new), axis=axis)
+    return x
+
+
+def _grid(op: Any) -> str:
+    if op.align_corners and op.half_pixel_centers:
+        raise CanonError("align_corners and half_pixel_centers exclude each other")
+    return (
+        "align_corners"
+        if op.align_corners
+        else "half_pixel"
+        if op.half_pixel_centers
+        else "asymmetric"
+    )
+
+
+def _nearest(grid: str, old: Size, new: Size) -> Value:
+    """The cell that each new one copies. TensorFlow's float32 rounding decides the near ties."""
+    corners = int(grid == "align_corners")
+    ends = [ops.vector([n]) for n in (old - corners, ops.maximum(new - corners, 1))]
+    # In float64 the quotient rounds to the same float32, however later rules compute it.
+    scale = ops.cast(ops.cast(ends[0], np.float64) / ops.cast(ends[1], np.float64), np.float32)
+    # Positions are doubled, which is exact, so that all else is integer arithmetic.
+    doubled = ops.cast(iota(new) * 2 + int(grid == "half_pixel"), np.float32) * scale
+    return ops.Min((ops.cast(doubled, np.int64) + corners) // 2, old - 1)
+
+
+@rule(tf.ExtractImagePatches)
+def lower_extract_image_patches(op: Any, x: Value) -> Value | bool:
+    """ExtractImagePatches = the gathered cells of each window, moved into the channels."""
+    if x.pending:
+        return False
+    x, columns = ops.with_rank(x, 4), (op.ksizes, op.strides, op.rates)
+    if any(len(values) != 4 or values[0] != 1 or values[3] != 1 for values in columns):
+        raise CanonError("ksizes, strides and rates must have the form [1, rows, columns, 1]")
+    windows = [window(op, a, ops.size(x, a), *(values[a] for values in columns)) for a in (1, 2)]
+    cells = ops.Transpose(unfold(x, windows, first=1), perm=[0, 1, 3, 2, 4, 5])
+    sizes = ops.sizes(cells)
+    return ops.reshape(cells, [*sizes[:3], product(sizes[3:])])

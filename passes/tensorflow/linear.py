@@ -18,7 +18,7 @@ def lower_mat_mul(op: Any, a: Value, b: Value) -> Value | bool:
     if a.pending or b.pending:
         return False
     a, b = ops.with_rank(a, 2), ops.with_rank(b, 2)
-    return _product(_flip(a) if op.transpose_a else a, _flip(b) if op.transpose_b else b)
+    return matrix_product(_flip(a) if op.transpose_a else a, _flip(b) if op.transpose_b else b)
 
 
 @rule(one_of(tf.BatchMatMul, tf.BatchMatMulV2, tf.BatchMatMulV3)(x, y))
@@ -27,7 +27,7 @@ def lower_batch_mat_mul(op: Any, x: Value, y: Value) -> Value:
     x, y = _flip(x) if op.adj_x else x, _flip(y) if op.adj_y else y
     if isinstance(op, tf.BatchMatMulV3):
         x, y = ops.cast(x, op.Tout), ops.cast(y, op.Tout)
-    return _product(x, y)
+    return matrix_product(x, y)
 
 
 def _flip(x: Value) -> Value:
@@ -36,7 +36,8 @@ def _flip(x: Value) -> Value:
     return ops.Transpose(x, perm=[*range(x.rank - 2), x.rank - 1, x.rank - 2])
 
 
-def _product(a: Value, b: Value) -> Value:
+def matrix_product(a: Value, b: Value) -> Value:
+    """a @ b, for narrow integers too."""
     if a.dtype == b.dtype and a.dtype.kind in "iu" and a.dtype.itemsize < 4:
         # Narrow integers wrap round to the same result by way of int32.
         return ops.cast(ops.cast(a, np.int32) @ ops.cast(b, np.int32), a.dtype)

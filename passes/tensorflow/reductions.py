@@ -5,7 +5,6 @@ Canonical axes are attributes. Where an axis is fed, a Reshape brings it to a fi
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -14,6 +13,7 @@ import numpy as np
 from canon import Value, const, one_of, ops, rule, variables
 from canon.dialects import tensorflow as tf
 
+from ._sizes import product
 from ._tables import entry
 
 x, axes, axis = variables("x axes axis")
@@ -46,7 +46,7 @@ def _mean(x: Value, axes: Sequence[int]) -> Value:
     if x.dtype.kind == "f":
         return ops.ReduceMean(x, axes=axes)
     total = ops.ReduceSum(ops.cast(x, f"{x.dtype.kind}8"), axes=axes)
-    count = ops.vector([ops.maximum(_product([ops.size(x, axis) for axis in axes]), 1)])
+    count = ops.vector([ops.maximum(product([ops.size(x, axis) for axis in axes]), 1)])
     return ops.cast(total / ops.reshape(ops.cast(count, total.dtype), []), x.dtype)
 
 
@@ -67,7 +67,7 @@ def lower_l2_loss(x: Value) -> Value:
 
 
 def _reduce(op: Any, x: Value, axes: Value, reducer: Reducer) -> Value:
-    count = _product(ops.sizes(axes))
+    count = product(ops.sizes(axes))
     if isinstance(count, int) and (count == 0 or axes.constant):
         chosen = sorted({ops.positive_axis(axis, x.rank) for axis in (axes.ints if count else ())})
         result = reducer(x, chosen) if chosen else x
@@ -122,7 +122,3 @@ def _around(x: Value, axis: Value) -> Value:
     shape, positions, at = ops.vector(ops.sizes(x)), const(np.arange(x.rank)), _position(x, axis)
     parts = [positions < at, ops.Equal(positions, at), positions > at]
     return ops.reshape(x, [ops.ReduceProd(ops.Select(p, shape, 1), axes=[0]) for p in parts])
-
-
-def _product(sizes: Sequence[Any]) -> ops.Size:
-    return math.prod(sizes[1:], start=sizes[0]) if sizes else 1

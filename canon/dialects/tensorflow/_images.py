@@ -1,1 +1,88 @@
-"""TensorFlow's image ops."""
+"""TensorFlow's image ops, on [batch, height, width, channels]."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...errors import require
+from ...ir import Array, Draw, Op
+from ...ir.dtype import FLOAT32, INT32, NUMBERS
+from ._base import TensorFlowOp
+from ._windows import _Sliding
+
+
+class _Resize(TensorFlowOp):
+    align_corners: bool = False
+    half_pixel_centers: bool = False
+
+    def _positions(self, x: Array, size: Array, axis: int) -> Array:
+        """Where each new cell lies among the old ones, in TensorFlow's float32 arithmetic."""
+        require(x.ndim == 4 and size.shape == (2,), "it needs four axes and two sizes")
+        old, new = x.shape[axis], int(size[axis - 1])
+        require(old > 0 and new > 0, "sizes must be positive")
+        if self.align_corners and new > 1:
+            scale = np.float32(old - 1) / np.float32(new - 1)
+        else:
+            scale = np.float32(old) / np.float32(new)
+        return (np.arange(new, dtype=FLOAT32) + 0.5 * self.half_pixel_centers) * scale
+
+    @classmethod
+    def generate(cls, draw: Draw) -> Op:
+        # Only long axes have the near ties that float32 decides.
+        longest = draw.choice([6, 6, 6, 60])
+        if longest > 6:
+            draw.operand(NUMBERS, [1, draw.size(1, longest), draw.size(1, 2), 1])
+        else:
+            _Sliding._draw_image(draw, NUMBERS, "NHWC")
+        draw.parameter([draw.size(1, longest), draw.size(1, 6)], INT32)
+        grid = draw.integer(0, 2)
+        return cls(align_corners=grid == 1, half_pixel_centers=grid == 2)
+
+
+class ResizeBilinear(_Resize):
+    """The image interpolated linearly to `size`, as float32."""
+
+    def evaluate(self, x: Array, size: Array) -> Array:
+        result = x.astype(FLOAT32)
+        if x.shape[1:3] == tuple(size):
+            return result
+        for axis in (2, 1):
+            positions = self._positions(x, size, axis) - 0.5 * self.half_pixel_centers
+            below, above = (
+                result.take(cells.astype(int), axis, mode="clip")
+                for cells in (np.floor(positions), np.ceil(positions))
+            )
+            weights = (positions - np.floor(positions)).reshape(-1, *[1] * (3 - axis))
+            result = below + (above - below) * weights
+        return result
+
+
+class ResizeNearestNeighbor(_Resize):
+    """The image at `size`, each cell a copy of an old one."""
+
+    def evaluate(self, x: Array, size: Array) -> Array:
+        rows, columns = (
+            np.floor(self._positions(x, size, axis).astype(float) + 0.5 * self.align_corners)
+            .astype(int)
+            .clip(0, x.shape[axis] - 1)
+            for axis in (1, 2)
+        )
+        return np.asarray(x[:, rows[:, None], columns])
+
+
+class ExtractImagePatches(_Sliding):
+    """The cells of each window, laid out along the channels."""
+
+    ksizes: tuple[int, ...]
+    strides: tuple[int, ...]
+    rates: tuple[int, ...]
+
+    def evaluate(self, x: Array) -> Array:
+        windows = np.moveaxis(self._windows(x, 0, self.ksizes, self.strides, self.rates), 3, -1)
+        return windows.reshape(*windows.shape[:3], np.prod(windows.shape[3:]))
+
+    @classmethod
+    def generate(cls, draw: Draw) -> Op:
+        shape = cls._draw_image(draw, NUMBERS, "NHWC").shape
+        ksizes, strides, rates, padding = cls._draw_window(draw, shape, "NHWC", dilated=True)
+        return cls(ksizes=ksizes, strides=strides, rates=rates, **padding)
