@@ -3,52 +3,73 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ...errors import require
-from ...ir import Graph, Input, Value, const, placeholder
+from ...errors import CanonError, require
+from ...ir import Graph, Input, Value
+from . import saved_model
 from .build import Builder
+from .ends import Ends, Shape
 from .library import Library
 from .parse import parse
-from .schema import type_name
-from .source import GIVEN, NodeDef, main_graph, parse_ref, ref_name
-from .tensors import Tensors, to_dtype, to_shape
+from .sinks import natural_order, sinks
+from .source import NodeDef, main_graph, ref_name
+from .tensors import Tensors
+from .variables import refuse_writes
 
 
 def read(
     path: Path,
-    inputs: Mapping[str, Sequence[int | str | None] | None],
+    inputs: Mapping[str, Shape],
     outputs: Sequence[str] | None,
     constants: Mapping[str, Any],
     signature: str | None,
     tags: Sequence[str] | None,
 ) -> Graph:
-    graph_def, data = parse(path, "GraphDef")
-    require(graph_def.node, f"{path} has no nodes")
-    main, library = main_graph(graph_def), Library(graph_def.library)
-    if outputs is None:
-        used = {n for node in main.nodes.values() for n in [*dict(node.inputs), *node.controls]}
-        outputs = [n.name for n in main.nodes.values() if n.name not in used and n.inputs]
-    main.results = [parse_ref(name) for name in outputs]
+    file, kind = saved_model.locate(path)
+    message, data = parse(file, kind)
+    outputs = [outputs] if isinstance(outputs, str) else outputs
+    try:
+        if kind == "SavedModel":
+            meta = saved_model.choose_meta_graph(message, tags)
+            graph_def, chosen = (
+                meta.graph_def,
+                saved_model.choose_signature(meta, signature, outputs),
+            )
+            library = Library(graph_def.library)
+            variable = saved_model.SavedVariables(file.parent, meta, library).value
+        else:
+            require(not signature and not tags, "only a SavedModel has signatures and tags")
+            graph_def, chosen, variable = message, None, _without_value
+            library = Library(graph_def.library)
+        require(graph_def.node, f"it has no nodes, so it is not a TensorFlow {kind}")
+        main, tensors = main_graph(graph_def), Tensors(data)
+        builder = Builder(library, tensors)
 
-    def leaf(name: str, attr: Any) -> Value:
-        dtype = to_dtype(type_name(attr["dtype"].type))
-        if name in constants:
-            return const(constants[name], dtype)
-        shape = to_shape(attr["shape"].shape) if "shape" in attr else None
-        if shape is None or (not shape and graph_def.versions.producer < 22):
-            return placeholder(name, dtype, inputs.get(name))
-        return placeholder(name, dtype, inputs.get(name, [n if n >= 0 else None for n in shape]))
+        ends = Ends(main, library, graph_def.versions.producer, chosen)
+        if outputs is not None:
+            named = ends.outputs(outputs)
+        elif chosen:
+            named = ends.outputs(sorted(chosen.outputs, key=natural_order))
+        else:
+            named = {ref_name(ref): ref for ref in sinks(main, library, builder.maker)}
+        main.results = list(named.values())
+        ends.cut(inputs, constants, variable)
+        library.inline(main)
+        refuse_writes(main, library, tensors)
+        # Here `main` and `library` are in hand, cut and inlined, and nothing is built yet.
+        built: dict[str, Sequence[Value]] = {}
+        results = builder.values(main, main.results, built)
+        fed = [values[0] for values in built.values() if values and type(values[0].op) is Input]
+        fed.sort(key=lambda value: natural_order(value.node.name or ""))
+        return Graph(fed, dict(zip(named, results, strict=True)))
+    except CanonError as error:
+        raise CanonError(f"{path}: {error}") from None
 
-    for node in list(main.nodes.values()):
-        if node.op == "Placeholder":
-            attr = {"value": partial(leaf, node.name, node.attr)}
-            main.nodes[node.name] = NodeDef(node.name, GIVEN, attr=attr)
-    library.inline(main)
-    # Here `main` and `library` are in hand, cut and inlined, and nothing is built yet.
-    built: dict[str, Sequence[Value]] = {}
-    results = Builder(library, Tensors(data)).values(main, main.results, built)
-    fed = [built[n][0] for n in sorted(built) if built[n] and type(built[n][0].op) is Input]
-    return Graph(fed, dict(zip(map(ref_name, main.results), results, strict=True)))
+
+def _without_value(variable: NodeDef) -> Value:
+    raise CanonError(
+        "a GraphDef holds no values for its variables; freeze it, give the SavedModel, "
+        f"or bind it with --const {variable.name}=VALUE"
+    )

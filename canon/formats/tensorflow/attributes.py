@@ -8,6 +8,7 @@ from typing import Any
 from ...dialects import tensorflow as _  # noqa: F401  (It fills OPS.)
 from ...errors import CanonError
 from ...ir import OPS, Const, Graph, Op
+from . import limits
 from .schema import type_name
 from .source import NodeDef
 from .tensors import Tensors, Unsupported, to_dtype, to_shape
@@ -36,6 +37,12 @@ class OpMaker:
             if not op.regions:  # A nested graph is rewritten in place, so each has one owner.
                 self._known[key] = op
         return op
+
+    def result_count(self, node: NodeDef) -> int:
+        try:
+            return min(self.op(node).result_count, limits.RESULTS)
+        except CanonError:  # Building the node will say what is wrong with it.
+            return 1
 
     def _make(self, kind: type[Op], given: dict[str, Any]) -> Op:
         values = {name: self._decode(value) for name, value in given.items()}

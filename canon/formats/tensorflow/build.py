@@ -7,22 +7,26 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...errors import CanonError, require
-from ...ir import PENDING, Graph, Input, Node, Opaque, Value, const
+from ...ir import PENDING, Graph, Input, Node, Op, Opaque, Value, const
 from . import limits
 from .attributes import OpMaker
 from .library import Library
+from .schema import NUMPY_TYPES
+from .signatures import Types, result_types
 from .source import FORWARD, GIVEN, Function, NodeDef, Ref
-from .tensors import Tensors, Unsupported
+from .tensors import Tensors, Unsupported, to_dtype
+from .variables import is_write
 
 # A handle stands for its variable's value, so these are ordinary ops.
 _READS = {"ResourceGather": "GatherV2", "ResourceGatherNd": "GatherNd", "VariableShape": "Shape"}
 _FORWARDS = (FORWARD, "ReadVariableOp")
+_SUPPORTED = frozenset([*NUMPY_TYPES, "resource", "variant", None])
 
 
 class Builder:
     def __init__(self, library: Library, tensors: Tensors) -> None:
         self._library = library
-        self._maker = OpMaker(tensors, self._region)
+        self.maker = OpMaker(tensors, self._region)
         self._depth = 0
         self._extra_results = 0
 
@@ -32,38 +36,53 @@ class Builder:
         """Scratch values for `refs`. `built` has the results of each node, and grows."""
         refs = [_origin(function, ref) for ref in refs]
         order, counts = _schedule(function, refs, built)
+        results: tuple[Value, ...]
+        types: dict[Value, str | None] = {}
         for node, inputs in order:
             try:
                 operands = [built[name][index] for name, index in inputs]
             except IndexError:
                 operands = [_result(function, built, ref, f"{node} reads") for ref in inputs]
-            built[node.name] = self._results(node, operands, counts.get(node.name, 1))
+            if node.op == GIVEN:
+                results = built[node.name] = (_given(node),)
+                types[results[0]] = None if results[0].pending else results[0].dtype.name
+                continue
+            try:
+                taken = tuple(map(types.get, operands))
+                declared = result_types(node, taken) or ()
+                op = self._op(node, operands, taken + declared)
+            except Unsupported as reason:
+                count = len(declared) or counts.get(node.name, 1)
+                op = Opaque(kind=f"tf.{node.op}", results=count, reason=str(reason))
+            except CanonError as error:
+                raise CanonError(f"{node}: {error}") from None
+            if op.result_count != 1:
+                self._count_results(node, op.result_count)
+            results = built[node.name] = Node(op, operands, node.name).results
+            types.update(zip(results, declared, strict=False))
         return [_result(function, built, ref, "an output is") for ref in refs]
 
-    def _results(self, node: NodeDef, operands: list[Value], used: int) -> Sequence[Value]:
-        try:
-            if node.op == GIVEN:
-                return [node.attr["value"]()]
-            if node.op == "ResourceGather":
-                axis = node.attr["batch_dims"].i if "batch_dims" in node.attr else 0
-                operands.append(const(axis, np.int64))
-            read = (
-                NodeDef(node.name, _READS[node.op], attr=node.attr) if node.op in _READS else node
+    def _op(self, node: NodeDef, operands: list[Value], types: Types) -> Op:
+        if not _SUPPORTED.issuperset(types) and not self._library.used_by(node):
+            to_dtype(next(name for name in types if name and name not in _SUPPORTED))
+        if is_write(node.op):  # It is in a branch that is never taken, or it was refused before.
+            raise Unsupported("it writes to a variable")
+        if node.op == "ResourceGather":
+            axis = node.attr["batch_dims"].i if "batch_dims" in node.attr else 0
+            if axis < 0:
+                raise Unsupported("its batch_dims is negative")
+            operands.append(const(axis, np.int32))
+        if node.op in _READS:
+            node = NodeDef(node.name, _READS[node.op], attr=node.attr)
+        return self.maker.op(node)
+
+    def _count_results(self, node: NodeDef, count: int) -> None:
+        self._extra_results += count
+        if not 0 <= count <= limits.RESULTS or self._extra_results > limits.NODES:
+            raise CanonError(
+                f"{node} has {count} results; the limit is {limits.RESULTS:,} for a node "
+                f"and {limits.NODES:,} in all"
             )
-            op = self._maker.op(read)
-        except Unsupported as reason:
-            op = Opaque(kind=f"tf.{node.op}", results=used, reason=str(reason))
-        except CanonError as error:
-            raise CanonError(f"{node}: {error}") from None
-        count = op.result_count
-        if count != 1:
-            self._extra_results += count
-            if not 0 <= count <= limits.RESULTS or self._extra_results > limits.NODES:
-                raise CanonError(
-                    f"{node} has {count} results; the limit is {limits.RESULTS:,} for a node "
-                    f"and {limits.NODES:,} in all"
-                )
-        return Node(op, operands, node.name).results
 
     def _region(self, name: str) -> Graph:
         """A function as a graph of its own, with its arguments and results named by position."""
@@ -80,6 +99,16 @@ class Builder:
         finally:
             self._depth -= 1
         return Graph([value for (value,) in inputs], {str(k): v for k, v in enumerate(results)})
+
+
+def _given(node: NodeDef) -> Value:
+    try:
+        value: Value = node.attr["value"]()
+    except Unsupported as reason:
+        return Node(Opaque(kind="tf.Variable", reason=str(reason)), name=node.name).results[0]
+    except CanonError as error:
+        raise CanonError(f"variable {node.name!r}: {error}") from None
+    return value
 
 
 def _origin(function: Function, ref: Ref) -> Ref:

@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from ...errors import CanonError, require, unknown_name
+from ...ir import OPS, Op
 from . import limits
-from .signatures import result_names
-from .source import ARGUMENT, FORWARD, Function, NodeDef, Ref, parse_ref
+from .signatures import result_offset
+from .source import ARGUMENT, FORWARD, GIVEN, Function, NodeDef, Ref, parse_ref
 from .variables import is_write
 
 _CALLS = ("PartitionedCall", "StatefulPartitionedCall")
@@ -55,15 +56,22 @@ class Library:
         if not self._protos and not self._functions:
             return []
         names = [node.op] if node.op in self else []
-        for key in sorted(node.attr):
-            value = node.attr[key]
-            if key[:1] != "_" and not callable(value):
+        kind = OPS.get(f"tf.{node.op}")
+        if node.op in _CALLS or kind is None:
+            keys = [] if node.op in ("Const", GIVEN) else sorted(node.attr)
+        else:
+            keys = [key for key in kind._fields if key in node.attr]
+        for key in keys:
+            if key[:1] != "_":  # Such an attribute may name a gradient, which is never run.
+                value = node.attr[key]
                 held = [value.func] if value.HasField("func") else value.list.func
                 names += [function.name for function in held]
         return names
 
     def inline(self, function: Function, roots: Iterable[str] | None = None) -> None:
         """Replace each call that `roots` need with its body, whose nodes are named `call/node`."""
+        if not self._protos and not self._functions:
+            return
         nodes = list(function.needed(roots).values())
         self._check_size(nodes)
         while nodes:
@@ -132,8 +140,9 @@ class Library:
             require(argument.name in proto.ret, f"nothing is returned for {argument.name!r}")
             function.results.append(self._ref(function, proto.ret[argument.name], None))
         # TensorFlow runs a function's writes even where nothing depends on them.
-        writes = [n.name for n in function.nodes.values() if is_write(n) or self.used_by(n)]
+        writes = [n.name for n in function.nodes.values() if is_write(n.op) or self.used_by(n)]
         function.effects = sorted({*proto.control_ret.values(), *writes})
+        function.check()
         function.needed()
         return function
 
@@ -146,12 +155,12 @@ class Library:
             return name, item
         if node.op in self._protos:
             names = [argument.name for argument in self._protos[node.op].signature.output_arg]
-        else:
-            names = result_names(node.op)
-        if not names:
-            return name, item
-        require(result in names, f"{node} has no result called {result!r}")
-        return name, names.index(result) + item
+            require(result in names, f"{node} has no result called {result!r}")
+            return name, names.index(result) + item
+        offset = result_offset(node, result)
+        if offset is None and OPS.get(f"tf.{node.op}", Op).result_count is not Op.result_count:
+            raise CanonError(f"{node} is a custom op, so the position of {result!r} is not known")
+        return name, (offset or 0) + item
 
 
 def _expand(function: Function, call: NodeDef, callee: Function) -> list[NodeDef]:

@@ -50,14 +50,18 @@ def contents(path: Path) -> memoryview:
         raise CanonError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
 
 
+def refuse_other_files(path: Path, data: memoryview) -> None:
+    for magic, what in _OTHER_FILES.items():
+        if re.match(magic, data[:256]):
+            raise CanonError(f"{path} is {what}")
+
+
 def parse(path: Path, kind: str) -> tuple[Any, memoryview]:
     """The message of type `kind` in `path`, and the bytes that its large tensors refer to."""
     data = contents(path)
     if not data:
         raise CanonError(f"{path} is empty")
-    for magic, what in _OTHER_FILES.items():
-        if re.match(magic, data[:256]):
-            raise CanonError(f"{path} is {what}")
+    refuse_other_files(path, data)
     if path.suffix.lower() in _OTHER_SUFFIXES:
         raise CanonError(f"{path} is {_OTHER_SUFFIXES[path.suffix.lower()]}")
     message = MESSAGES[kind]()

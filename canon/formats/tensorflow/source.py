@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import attrs
 
-from ...errors import CanonError, unknown_name
+from ...errors import CanonError, require, unknown_name
 from . import limits
 
 Ref: TypeAlias = tuple[str, int]
@@ -19,6 +19,7 @@ FORWARD = "_Forward"
 """An op whose result k is its input k. It leaves no node in the graph."""
 GIVEN = "_Given"
 """A leaf whose attribute "value" is no AttrValue, but a function that returns a canon Value."""
+_BACK_EDGES = ("NextIteration", "RefNextIteration")
 
 
 @attrs.define(eq=False)
@@ -57,6 +58,24 @@ class Function:
     def add(self, node: NodeDef) -> None:
         if self.nodes.setdefault(node.name, node) is not node:
             raise CanonError(f"two nodes are called {node.name!r}")
+
+    def check(self) -> None:
+        """Refuse a dangling input, and a cycle other than a loop frame's."""
+        nodes = self.nodes
+        done: dict[str, bool] = {}
+        for root in nodes:
+            stack = [root]
+            while stack:
+                node = nodes[stack[-1]]
+                if node.name in done:
+                    done[stack.pop()] = True
+                    continue
+                done[node.name] = False
+                for name in [name for name, _ in node.inputs] + node.controls:
+                    if done.get(name) or self.node(name, node).op in _BACK_EDGES:
+                        continue
+                    require(name not in done, f"{node} is on a cycle: it depends on itself")
+                    stack.append(name)
 
     def needed(self, roots: Iterable[str] | None = None) -> dict[str, NodeDef]:
         """The nodes that run for `roots`, through data and control edges.
@@ -103,4 +122,5 @@ def main_graph(graph_def: Any) -> Function:
             else:
                 node.inputs.append(parse_ref(text) if ":" in text else (text, 0))
         graph.add(node)
+    graph.check()
     return graph

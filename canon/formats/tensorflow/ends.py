@@ -1,0 +1,215 @@
+"""The ends of a graph: its inputs and outputs, and where the user cuts or binds it."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ...errors import CanonError, require, unknown_name
+from ...ir import Const, DType, Node, Value, placeholder
+from . import limits
+from .library import Library
+from .schema import NUMPY_TYPES, type_name
+from .signatures import operand_types, result_types
+from .source import GIVEN, Function, NodeDef, Ref, parse_ref, ref_name
+from .tensors import to_shape
+from .variables import VARIABLES, source_of
+
+Shape = Sequence[int | str | None] | None
+_PLACEHOLDERS = ("Placeholder", "PlaceholderV2")
+# Up to this producer version, a Placeholder's empty shape means an unknown one.
+_LAST_WITHOUT_SCALARS = 21
+
+
+class Ends:
+    """Resolves the user's names, which are a signature's keys or the names of tensors."""
+
+    def __init__(self, graph: Function, library: Library, producer: int, signature: Any) -> None:
+        self._graph, self._library, self._producer = graph, library, producer
+        inputs, outputs = (signature.inputs, signature.outputs) if signature else ({}, {})
+        # A sparse or ragged input has no name here, and its parts keep those of their nodes.
+        self._inputs = {key: info for key, info in sorted(inputs.items()) if info.name}
+        self._outputs = dict(outputs)
+
+    def outputs(self, names: Sequence[str]) -> dict[str, Ref]:
+        require(names, "no output is named")
+        found: dict[str, Ref] = {}
+        for given in names:
+            name, ref = self._find(given, self._outputs, self._inputs)
+            require(name not in found, f"output {name!r} is named twice")
+            found[name] = ref
+        return found
+
+    def cut(
+        self,
+        inputs: Mapping[str, Shape],
+        constants: Mapping[str, Any],
+        variable: Callable[[NodeDef], Value],
+    ) -> None:
+        """Make a GIVEN node of every input, bound tensor and variable."""
+        graph = self._graph
+        infos = {self._find(key, self._inputs)[1]: (key, i) for key, i in self._inputs.items()}
+        makers: dict[Ref, Callable[[], Value]] = {}
+        for given, setting, make in [
+            *[(name, shape, _input) for name, shape in inputs.items()],
+            *[(name, value, _constant) for name, value in constants.items()],
+        ]:
+            name, ref = self._find(given, self._inputs, self._outputs)
+            name, info = infos.get(ref, (name, None))
+            require(ref not in makers, f"{name!r} is given twice among the inputs and constants")
+            dtype = self._dtype(ref, info)
+            if dtype not in NUMPY_TYPES:
+                fault = f"canon has no {dtype} tensors" if dtype else "its dtype is not declared"
+                raise CanonError(f"{name!r} cannot be given: {fault}; cut at another tensor")
+            makers[ref] = partial(make, name, NUMPY_TYPES[dtype], self._shape(ref, info), setting)
+            makers[ref]()  # A wrong setting is an error even where the outputs do not need it.
+        leaves = [(n.name, 0) for n in graph.nodes.values() if n.op in _PLACEHOLDERS]
+        for ref in [*infos, *leaves]:
+            name, info = infos.get(ref, (ref[0], None))
+            if ref not in makers and (dtype := self._dtype(ref, info)) in NUMPY_TYPES:
+                makers[ref] = partial(
+                    _input, name, NUMPY_TYPES[dtype], self._shape(ref, info), None
+                )
+        for node in graph.nodes.values():
+            if node.op in VARIABLES:
+                makers.setdefault((node.name, 0), partial(variable, node))
+        _replace(graph, makers)
+
+    def _find(self, name: str, *tables: Mapping[str, Any]) -> tuple[str, Ref]:
+        """The usual spelling of `name`, which has no ":0", and its tensor."""
+        require(isinstance(name, str), f"{name!r} is not the name of a tensor")
+        ref = parse_ref(name)
+        spelling = ref_name(ref)
+        for key, table in [(key, table) for table in tables for key in (name, spelling)]:
+            if key in table:
+                require(table[key].name, f"{key!r} is sparse or ragged; name its parts instead")
+                spelling, ref = key, parse_ref(table[key].name)
+                break
+        nodes = self._graph.nodes
+        if ref[0] not in nodes:  # It may lie within a call.
+            callers = [call for call in nodes if ref[0].startswith(f"{call}/")]
+            self._library.inline(self._graph, callers)
+        if ref[0] not in nodes:
+            raise unknown_name("tensor", ref[0], [*self._inputs, *self._outputs, *nodes])
+        types = self._types(nodes[ref[0]])
+        if types is not None and ref[1] >= len(types):
+            raise CanonError(
+                f"there is no tensor {name!r}: {nodes[ref[0]]} has {len(types)} results"
+            )
+        return spelling, ref
+
+    def _types(self, node: NodeDef) -> Sequence[str | None] | None:
+        try:
+            return result_types(node)
+        except CanonError as error:
+            raise CanonError(f"{node}: {error}") from None
+
+    def _dtype(self, ref: Ref, info: Any) -> str | None:
+        """A tensor's type, as its node, the signature, what it copies or its users declare it."""
+        node = self._graph.nodes[ref[0]]
+        for maker, index in ((node, ref[1]), source_of(self._graph, ref)):
+            if maker.op in VARIABLES and "dtype" in maker.attr:
+                return type_name(maker.attr["dtype"].type)
+            types = self._types(maker) or ()
+            if index < len(types) and types[index] not in (None, "resource"):
+                return types[index]
+        if info and info.dtype:
+            return type_name(info.dtype)
+        require(node.op not in _PLACEHOLDERS, f"{node} has no dtype")
+        for user in self._graph.nodes.values():
+            if ref in user.inputs:
+                for operand, name in zip(user.inputs, operand_types(user), strict=False):
+                    if operand == ref and name:
+                        return name
+        return None
+
+    def _shape(self, ref: Ref, info: Any) -> tuple[int, ...] | None:
+        """A tensor's declared shape, with -1 for a size that is not."""
+        node, shape = self._graph.nodes[ref[0]], None
+        try:
+            if node.op in (*_PLACEHOLDERS, "PlaceholderWithDefault") and "shape" in node.attr:
+                shape = to_shape(node.attr["shape"].shape)
+                if (
+                    not shape
+                    and node.op == "Placeholder"
+                    and self._producer <= _LAST_WITHOUT_SCALARS
+                ):
+                    shape = None
+            elif node.op in VARIABLES and "shape" in node.attr:
+                shape = to_shape(node.attr["shape"].shape) or None
+            if shape is None and info and info.HasField("tensor_shape"):
+                shape = to_shape(info.tensor_shape) or None
+        except CanonError as error:
+            raise CanonError(f"{node}: {error}") from None
+        return shape
+
+
+def _replace(graph: Function, makers: Mapping[Ref, Callable[[], Value]]) -> None:
+    moved: dict[Ref, Ref] = {}
+    for ref, make in makers.items():
+        leaf = NodeDef(ref[0], GIVEN, attr={"value": make})
+        if len(result_types(graph.nodes[ref[0]]) or ()) == 1:
+            graph.nodes[leaf.name] = leaf
+        else:  # The node stays for its other results.
+            leaf.name = f"{ref[0]}:{ref[1]}"
+            graph.add(leaf)
+            moved[ref] = (leaf.name, 0)
+    if moved:
+        for node in graph.nodes.values():
+            node.inputs = [moved.get(ref, ref) for ref in node.inputs]
+        graph.results = [moved.get(ref, ref) for ref in graph.results]
+
+
+def _spelt(shape: Sequence[object]) -> str:
+    return f"[{', '.join('?' if size in (None, -1) else str(size) for size in shape)}]"
+
+
+def _input(name: str, dtype: DType, declared: tuple[int, ...] | None, given: Shape) -> Value:
+    sizes = None if declared is None else [None if size < 0 else size for size in declared]
+    if given is None:
+        return placeholder(name, dtype, sizes)
+    try:
+        wanted = [n if n is None or isinstance(n, str) else operator.index(n) for n in given]
+    except TypeError:
+        wanted = None
+    if wanted is None or isinstance(given, str) or len(wanted) > limits.RANK:
+        raise CanonError(
+            f"input {name!r} cannot have the shape {given!r}: a shape is a sequence of up to "
+            f"{limits.RANK} sizes, each a number, a name or None"
+        )
+    wanted = [None if size == -1 else size for size in wanted]
+    for size in wanted:
+        valid = not isinstance(size, int) or 0 <= size < 2**63
+        require(valid, f"input {name!r} cannot have a size of {size}")
+    if sizes is None:
+        return placeholder(name, dtype, wanted)
+    pairs = list(zip(sizes, wanted, strict=False))
+    if len(sizes) != len(wanted) or any(a != b and None not in (a, b) for a, b in pairs):
+        raise CanonError(
+            f"input {name!r} is declared {_spelt(sizes)}, so it cannot be {_spelt(wanted)}; "
+            "only its unknown sizes can be given"
+        )
+    return placeholder(name, dtype, [b if a is None else a for a, b in pairs])
+
+
+def _constant(name: str, dtype: DType, declared: tuple[int, ...] | None, value: Any) -> Value:
+    fault = f"{name!r} is {dtype}{'' if declared is None else _spelt(declared)} and cannot be"
+    try:
+        given = np.asarray(value)
+    except ValueError:
+        raise CanonError(f"{fault} a list whose rows differ in length") from None
+    require(given.dtype.kind in "biuf", f"{fault} {value!r:.80}")
+    with np.errstate(all="ignore"):
+        array = given.astype(dtype)
+    # A float may be rounded, but not to infinity.
+    kept = np.isinf(array) == np.isinf(given) if dtype.kind == "f" else array == given
+    require(np.all(kept), f"{fault} {value!r:.80}")
+    if declared is not None:
+        sizes = zip(declared, array.shape, strict=False)
+        fits = len(declared) == array.ndim and all(a in (-1, b) for a, b in sizes)
+        require(fits, f"{fault} a value of shape {list(array.shape)}")
+    return Node(Const(value=array), name=name).results[0]
