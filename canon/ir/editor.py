@@ -22,11 +22,14 @@ _NEARBY = 32
 # In the place of a queued node's key: its operands have changed, or their facts have too.
 _MOVED, _STALE = object(), object()
 
+Operands = Callable[[Node], list[Value]]
+own_operands: Operands = attrgetter("_operands")
+
 
 def upstream(
     roots: Iterable[Node],
     outside: Graph | None = None,
-    operands: Callable[[Node], list[Value]] = attrgetter("_operands"),
+    operands: Operands = own_operands,
 ) -> list[Node]:
     """`roots` and all that they depend on, operands first. Nodes of `outside` end the search."""
     done: dict[Node, None] = {}
@@ -97,32 +100,42 @@ class Editor:
         while self.pop():
             pass
 
+    def twin(self, node: Node) -> tuple[Node | None, list[Value]]:
+        """The node in the graph that equals `node`, and what the operands of `node` stand for."""
+        found: Node | None = node
+        operands, known = node._operands, dict[Value, Value]()
+        for scratch in upstream([node], self.graph):
+            operands = list(map(known.get, scratch._operands, scratch._operands))
+            found = self._table.get(_key(scratch.op, operands))
+            if found is None:
+                break
+            known.update(zip(scratch.results, found.results, strict=True))
+        return found, operands
+
     def changes(self, root: Node, values: Sequence[Value]) -> bool:
         """Whether `values` are other than the results of `root`, or a mere copy of them."""
         node = values[0].node
         if node.op is not root.op or tuple(values) != node.results:
             return True
-        known: dict[Node, Node] = {}
-        for scratch in upstream([node], outside=self.graph):
-            operands = [known.get(v.node, v.node).results[v.index] for v in scratch._operands]
-            key = _key(scratch.op, operands)
-            if scratch is node:
-                return operands != root._operands
-            if key not in self._table:
-                return True
-            known[scratch] = self._table[key]
-        return node is not root
+        return self.twin(node) != (root, root._operands)
 
     def rewrite(
-        self, root: Node, values: Sequence[Value], matched: Sequence[Node]
+        self,
+        root: Node,
+        values: Sequence[Value],
+        matched: Sequence[Node],
+        operands: Operands = own_operands,
     ) -> Sequence[Value]:
-        """Replace the results of `root`. New nodes inherit the origins of it and of `matched`."""
+        """Replace the results of `root`. New nodes inherit the origins of it and of `matched`.
+
+        `operands` is asked once for the operands of each scratch node, and may change them.
+        """
         graph, candidates = self.graph, [root]
         for value in values:
             if value.node.graph is not graph:
                 candidates.append(value.node)
         if len(candidates) > 1:
-            nodes = graph._unattached(candidates[1:])
+            nodes = graph._unattached(candidates[1:], operands)
             for node in nodes:
                 for operand in node._operands:
                     if operand.node is root:

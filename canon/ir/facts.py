@@ -50,6 +50,8 @@ class Facts:
     dtype: Any
     shape: tuple[Any, ...] | None
     elements: tuple[Dim | None, ...] | None
+    _traced: bool
+    """Whether every element is a number or a symbolic size."""
     _known: bool
     """Whether every element is a number."""
 
@@ -69,7 +71,8 @@ class Facts:
         if facts is None:
             facts = _interned[key] = object.__new__(cls)
             numbers = known is not None and all(type(element) is int for element in known)
-            facts.__attrs_init__(dtype, dims, known, numbers)
+            traced = known is not None and None not in known
+            facts.__attrs_init__(dtype, dims, known, traced, numbers)
         return facts
 
     @property

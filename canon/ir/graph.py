@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import networkx as nx
 
 from ..errors import CanonError, require
-from .editor import Editor, upstream
+from .editor import Editor, Operands, own_operands, upstream
 from .node import Node, Value
 from .op import CanonicalOp, Input, Nested, Op, Output
 from .views import Neighbours, NodeData, read_only
@@ -144,9 +144,9 @@ class Graph(_DiGraph, Nested):
     def _ends(self) -> list[Node]:
         return [value.node for value in self._inputs.values()] + self._outputs
 
-    def _unattached(self, roots: Sequence[Node]) -> list[Node]:
+    def _unattached(self, roots: Sequence[Node], operands: Operands = own_operands) -> list[Node]:
         """The scratch nodes that `roots` need, operands first, if they can all join."""
-        nodes = upstream(roots, outside=self)
+        nodes = upstream(roots, self, operands)
         for node in nodes:
             if node.graph is not None:
                 raise CanonError(f"{node} belongs to another graph")

@@ -119,11 +119,6 @@ def _infer(op: Op, *operands: Facts) -> tuple[tuple[Facts, ...], bool]:
     return facts, any(f.shape is not None and None in f.shape for f in facts)
 
 
-@lru_cache(1024)
-def _plain(kind: type[Op]) -> Op:
-    return kind._make({})
-
-
 class Arithmetic(Operand):
     """Python's operators as canonical ops, for values and patterns alike."""
 
@@ -230,7 +225,7 @@ class Value(Arithmetic):
             if type(operand) is not Value:
                 operands = _with_constants(operands)
                 break
-        results = Node(kind._make(attributes) if attributes else _plain(kind), operands).results
+        results = Node(kind._make(attributes), operands).results
         return results[0] if len(results) == 1 else results
 
     def _read(self) -> Node:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import sys
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar, Self, get_type_hints, overload
 from weakref import WeakValueDictionary
 
@@ -13,7 +13,7 @@ import attrs
 from ..errors import CanonError, unknown_name
 from .attributes import Converter, converter, identity
 from .draw import Draw
-from .dtype import Array
+from .dtype import DTYPES, Array
 from .facts import PENDING, Facts, tracks_elements
 from .tensor import Tensor
 
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 OPS: dict[str, type[Op]] = {}
 """Every concrete op, by its full name. A later definition takes the place of an earlier one."""
 
+# Attributes of these types are the same if they are equal, so their normalisation can be cached.
+_SIMPLE = {int, bool, str, *map(type, DTYPES)}
 _interned: WeakValueDictionary[object, Any] = WeakValueDictionary()
 
 
@@ -97,6 +99,14 @@ class Op:
 
     @classmethod
     def _make(cls, attributes: dict[str, Any]) -> Self:
+        for value in attributes.values():
+            if type(value) not in _SIMPLE:
+                return cls._intern(attributes)
+        op: Self = _simple(cls, **attributes)
+        return op
+
+    @classmethod
+    def _intern(cls, attributes: dict[str, Any]) -> Self:
         values = {name: cls._normalise(name, value) for name, value in attributes.items()}
         if len(values) < len(cls._fields):
             for name, (_, default) in cls._fields.items():
@@ -175,6 +185,11 @@ class Op:
     def __repr__(self) -> str:
         listed = ", ".join(f"{name}={value!r}" for name, value in self.attributes.items())
         return f"{self.name}({listed})" if listed else self.name
+
+
+@lru_cache(4096, typed=True)
+def _simple(kind: Any, /, **attributes: Any) -> Any:
+    return kind._intern(attributes)
 
 
 def _declare_fields(cls: type[Op], annotations: dict[str, Any]) -> None:

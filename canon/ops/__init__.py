@@ -106,6 +106,7 @@ from ._shapes import (
     Tile,
     Transpose,
 )
+from ._symbols import compute_size
 from ._windows import AvgPool, Conv, ConvTranspose, MaxPool, Resize
 
 __all__ = [
@@ -208,6 +209,7 @@ __all__ = [
     "align_ranks",
     "broadcast",
     "cast",
+    "compute_size",
     "entries",
     "expand_dims",
     "maximum",

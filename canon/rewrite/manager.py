@@ -8,25 +8,20 @@ from contextvars import ContextVar
 from time import perf_counter
 
 from ..errors import CanonError, RuleError
-from ..ir import Const, Graph, Input, Node, Value
+from ..ir import Graph, Node, Value
 from ..ir.editor import Editor
 from ..ir.memory import few_collections
 from ..ir.node import READS
 from .causes import OUTSIDE
-from .folding import fold
 from .observer import Observer, Rewrite, observed
 from .outcome import Wait
 from .pipeline import Phase, Pipeline
 from .report import Report, Statistics
-from .rule import GraphPass, Replacement
+from .rule import GraphPass
+from .visitor import LimitReached, Visitor
 from .watchdog import Watchdog
 
-FOLD = "fold_constants"
 _ACTIVE: ContextVar[tuple[Run, Phase] | None] = ContextVar("active", default=None)
-
-
-class _LimitReached(Exception):
-    pass
 
 
 class Run:
@@ -53,7 +48,7 @@ class Run:
     def run(self, graph: Graph) -> Report:
         try:
             self.run_phases(graph)
-        except _LimitReached:
+        except LimitReached:
             return self.report(graph, stopped=True)
         return self.report(graph, stopped=False)
 
@@ -86,13 +81,13 @@ class Run:
     def _drain(self, graph: Graph, phase: Phase, watchdog: Watchdog) -> None:
         editor = Editor(graph, merge=True)
         editor.visit_all()
-        read: list[Node] = []
-        token = READS.set(read)
+        visitor = Visitor(self, phase, editor)
+        token = READS.set(visitor.read)
         try:
             while (node := editor.pop()) is not None:
                 if node.op.regions and self._rewrite_regions(node, phase):
                     editor.mark(node)
-                elif node.results and (fired := self._visit(node, phase, editor, read)):
+                elif node.results and (fired := visitor.visit(node)):
                     watchdog.note(fired, node)
         finally:
             READS.reset(token)
@@ -110,60 +105,9 @@ class Run:
                 region._settled = (phase, region._version)
         return versions != [region._version for region in node.op.regions]
 
-    def _visit(self, node: Node, phase: Phase, editor: Editor, read: list[Node]) -> str | None:
-        """Apply the first rule that changes `node` and return its name, or put `node` to sleep."""
-        operands = node._operands
-        foldable = (
-            not operands or type(operands[0].node.op) is Const or node.results[0].facts._known
-        )
-        if foldable and self.folding and (constants := fold(node)):
-            self._commit(FOLD, node, Replacement(constants, ()), editor)
-            return FOLD
-        candidates = phase._index.candidates(node)
-        if not candidates or type(node.op) is Input:
-            return None
-        read.clear()
-        for rule, matcher in candidates:
-            statistics = self.statistics[rule.name]
-            statistics.tries += 1
-            start = perf_counter()
-            outcome = rule._attempt(node, matcher, read)
-            statistics.seconds += perf_counter() - start
-            if type(outcome) is Replacement:
-                if editor.changes(node, outcome.values):
-                    self._commit(rule.name, node, outcome, editor)
-                    return rule.name
-            elif type(outcome) is Wait:
-                statistics.deferrals += 1
-        # A change to the node's own operands wakes it anyway; these are the nodes beyond them.
-        for watched in read:
-            if watched._watchers is None:
-                watched._watchers = {}
-            watched._watchers[node] = None
-        return None
-
-    def _commit(self, name: str, node: Node, found: Replacement, editor: Editor) -> None:
-        if self.rewrites == self.limit:
-            raise _LimitReached
-        for observer in self.observers:
-            observer.before_rewrite(self._event(name, editor.graph, node, found, found.values))
-        try:
-            values = editor.rewrite(node, found.values, found.matched)
-        except CanonError as error:
-            raise RuleError(f"rule {name} at {node}: {error}") from None
-        for observer in self.observers:
-            observer.after_rewrite(self._event(name, editor.graph, node, found, values))
-        self.rewrites += 1
-        self.statistics[name].firings += 1
-
-    def _event(
-        self, name: str, graph: Graph, node: Node, found: Replacement, values: Sequence[Value]
-    ) -> Rewrite:
-        return Rewrite(self.rewrites + 1, name, graph, node, found.matched, values)
-
     def _run_pass(self, graph: Graph, item: GraphPass, watchdog: Watchdog) -> bool:
         if self.rewrites == self.limit:
-            raise _LimitReached
+            raise LimitReached
         for observer in self.observers:
             observer.before_pass(item.name, graph)
         statistics, version, start = self.statistics[item.name], graph._version, perf_counter()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from functools import partial
 
 import numpy as np
 
@@ -12,7 +11,6 @@ from canon.dialects import tensorflow as tf
 from canon.ops import Size
 from canon.symbolic import Dim, nonnegative
 
-from ..simplify.sizes import compute, source_in
 from ._sizes import (
     element_count,
     flatten,
@@ -104,10 +102,7 @@ def _cancel(root: Value, x: Value, given: list[Dim]) -> Size | None:
     symbolic = divisor // math.gcd(*(factor for _, factor in divisor.terms))
     if total // symbolic * symbolic != total or root.node.graph is None:
         return None
-    try:
-        return compute(total // divisor, partial(source_in, root.node.graph))
-    except LookupError:
-        return None
+    return ops.compute_size(total // divisor, root.node.graph)
 
 
 @rule(tf.ExpandDims)
