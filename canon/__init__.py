@@ -22,6 +22,7 @@ from .rewrite import (
     Rewrite,
     Rule,
     RuleSet,
+    Story,
     Wait,
     canonicalize,
     constant,
@@ -38,6 +39,7 @@ from .rewrite import (
     standard_pipeline,
     variables,
     wait,
+    why,
 )
 
 __all__ = [
@@ -60,6 +62,7 @@ __all__ = [
     "Rule",
     "RuleError",
     "RuleSet",
+    "Story",
     "Value",
     "Wait",
     "canonicalize",
@@ -86,4 +89,5 @@ __all__ = [
     "variables",
     "verify",
     "wait",
+    "why",
 ]

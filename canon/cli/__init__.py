@@ -20,6 +20,8 @@ COMMANDS = {
     "run": "evaluate a model with numpy",
     "show": "a model's inputs, outputs and ops, and what is unsupported",
     "diff": "compare the canonical forms of two models",
+    "why": "where a rule fired, what it waits for, and its nearest misses",
+    "view": "write a page that shows the rewriting, step by step",
     "list": "the ops or the rules that there are",
 }
 

@@ -4,69 +4,121 @@
   canon opt bert.pb -o bert.canon                    write the text form, to read or to edit
   canon opt bert.pb --input ids=batch,128            give a shape that the model lacks
   canon opt bert.pb --load rules.py --stats          add rules, and count what each did
+  canon opt bert.pb --load rules.py --verify         find the rewrite that changes the results
 
-Exit status 1: the result is not canonical, and the report says what it waits for. Such a graph is
-never written as ONNX."""
+Exit status 1: the result is not canonical, and the report says what it waits for; such a graph is
+never written as ONNX. Or --verify found a difference, and nothing is written."""
 
 from __future__ import annotations
 
 import argparse
-from pathlib import Path
+import shlex
+from typing import Any
 
 import attrs
 
-from ..errors import require
-from ..formats import save
-from ..rewrite import Report, canonicalize
+from ..errors import CanonError
+from ..formats import save, saved_kind
+from ..ir import Array, Graph
+from ..rewrite import Pipeline, Report, canonicalize
 from . import options, terminal
+from .arrays import read_arrays
 from .census import op_counts
+from .watching import PrintAfter, progress
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     options.add_model(parser)
-    parser.add_argument("-o", dest="out", metavar="OUT", help="write a .onnx or a .canon file")
+    parser.add_argument("-o", dest="out", metavar="OUT", help="write a .onnx, .canon or .dot file")
     options.add_opset(parser)
     parser.add_argument("--json", action="store_true", help="print the outcome as JSON")
     options.add_pipeline(parser)
+    group = parser.add_argument_group("checking the result")
+    group.add_argument(
+        "--verify", action="store_true",
+        help="run the model before and after; if the results differ, find the rewrite that did it",
+    )  # fmt: skip
+    group.add_argument(
+        "--feed", metavar="IN.npz", action="append", default=[],
+        help="verify on these inputs instead of generated ones (may be repeated)",
+    )  # fmt: skip
     group = parser.add_argument_group("watching the run")
     group.add_argument("--stats", action="store_true", help="print what each rule did")
     group.add_argument("--limit", metavar="N", type=options.count, help="stop after N rewrites")
+    group.add_argument(
+        "--print-after", metavar="A,B", type=options.names_in, action="extend", default=[],
+        help="print the text form after these phases and passes",
+    )  # fmt: skip
 
 
 def run(arguments: argparse.Namespace) -> int:
     out = arguments.out
-    suffix = Path(out or "").suffix.lower()
-    known = out is None or suffix in (".onnx", ".canon")
-    require(known, f"cannot write {out}: the name must end in .onnx or .canon")
+    is_onnx = out is not None and saved_kind(out) == ".onnx"
+    feeds = {path: read_arrays(path) for path in arguments.feed}
     pipeline = options.pipeline(arguments)
-    graph = options.model(arguments)
+    printing = PrintAfter(pipeline, arguments.print_after, aside=arguments.json)
+    graph = source = options.model(arguments)
+    if arguments.verify or feeds:
+        graph = source.copy()
     before = op_counts(graph)
-    report = canonicalize(graph, pipeline, limit=arguments.limit)
-    after = op_counts(graph)
-    written = None
-    if out and (report.complete or suffix == ".canon"):
+    with progress() as observers:
+        observers = [printing] if arguments.print_after else observers
+        report = canonicalize(graph, pipeline, observers=observers, limit=arguments.limit)
+    outcome = _outcome(report, before, op_counts(graph))
+    if not arguments.json:
+        _summarise(outcome, report, arguments.stats)
+    if graph is not source:
+        outcome["verify"] = _verify(source, graph, pipeline, report, feeds, arguments)
+    differs = outcome["verify"] is not None and not outcome["verify"]["same"]
+    if out is not None and not differs and (report.complete or not is_onnx):
         save(graph, out, opset=arguments.opset)
-        written = out
+        outcome["written"] = out
     if arguments.json:
-        terminal.say_json(_outcome(report, before, after) | {"written": written})
-    else:
-        if arguments.stats:
-            terminal.say(_statistics(report))
-        terminal.say(f"{_size(before)} -> {_size(after)}")
-        if report.complete:
-            terminal.say(str(report), "green")
-        if written:
-            terminal.say(f"wrote {written}")
+        terminal.say_json(outcome)
+    elif out is not None:
+        terminal.say(f"wrote {out}" if outcome["written"] else f"did not write {out}")
     if not report.complete:
         terminal.error(str(report))
-    return int(not report.complete)
+    return int(differs or not report.complete)
 
 
-def _size(counts: dict[str, int]) -> str:
-    return f"{sum(counts.values()):,} nodes of {len(counts)} ops"
+def _verify(
+    source: Graph,
+    graph: Graph,
+    pipeline: Pipeline,
+    report: Report,
+    feeds: dict[str, dict[str, Array]],
+    arguments: argparse.Namespace,
+) -> dict[str, Any] | None:
+    from . import verifying  # Only for those who ask.
+
+    try:
+        outcome = verifying.verify(source, graph, pipeline, report.rewrites, feeds)
+    except CanonError as error:
+        if report.complete:
+            raise
+        terminal.warn(str(error))  # The report's cause is the first thing to mend.
+        return None
+    if not arguments.json:
+        verifying.tell(outcome, "".join(f" --load {shlex.quote(s)}" for s in arguments.load))
+    return outcome
 
 
-def _outcome(report: Report, before: dict[str, int], after: dict[str, int]) -> dict[str, object]:
+def _summarise(outcome: dict[str, Any], report: Report, statistics: bool) -> None:
+    if statistics:
+        terminal.say(f"{_statistics(report)}\n")
+    rows = []
+    for when in ("before", "after"):
+        ops = outcome[when]["ops"]
+        commonest = [f"{count:,} {op}" for op, count in list(ops.items())[:5]]
+        listed = ", ".join(commonest + ["..."] * (len(ops) > 5))
+        rows.append((when, outcome[when]["nodes"], "nodes", len(ops), "ops", listed))
+    terminal.say(terminal.table(rows, indent=""))
+    if report.complete:
+        terminal.say(str(report), "green")
+
+
+def _outcome(report: Report, before: dict[str, int], after: dict[str, int]) -> dict[str, Any]:
     return {
         "complete": report.complete,
         "stopped": report.stopped,
@@ -78,6 +130,8 @@ def _outcome(report: Report, before: dict[str, int], after: dict[str, int]) -> d
             for c in report.causes
         ],
         "rules": {name: attrs.asdict(counts) for name, counts in report.statistics.items()},
+        "verify": None,
+        "written": None,
     }
 
 

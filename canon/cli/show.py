@@ -8,6 +8,7 @@ The outputs' shapes are the ones that canon infers, not those that the file decl
 from __future__ import annotations
 
 import argparse
+from collections.abc import Mapping
 
 from ..rewrite import canonicalize
 from . import options, terminal
@@ -35,7 +36,8 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         terminal.say_json({**ends, "ops": ops, **left})
         return 0
-    for title, rows in (*ends.items(), (f"ops ({sum(ops.values()):,} nodes)", ops)):
+    tables: dict[str, Mapping[str, object]] = {**ends, f"ops ({sum(ops.values()):,} nodes)": ops}
+    for title, rows in tables.items():
         terminal.say(title, "bold")
         terminal.say(terminal.table(rows.items()) or "  none")
     for title, messages in left.items():

@@ -9,9 +9,11 @@ from typing import Any
 
 from .. import text
 from ..errors import CanonError
+from ..files import replacing
 from ..ir import Graph
 from ..ir.memory import few_collections
 from ..rewrite.discovery import installed
+from ..view.dot import to_dot
 
 
 @few_collections()
@@ -43,16 +45,25 @@ def load(
 
 @few_collections()
 def save(graph: Graph, path: str | os.PathLike[str], *, opset: int | None = None) -> None:
-    """Write `graph` as .onnx, which only a canonical graph can be, or as .canon text.
+    """Write `graph` as .onnx, which only a canonical graph can be, as .canon text, or as .dot.
 
     The file is written whole or not at all. `opset` is ONNX's, from 17 up.
     """
-    path = Path(path)
-    if path.suffix.lower() == ".canon":
+    path, kind = Path(path), saved_kind(path)
+    if kind == ".canon":
         text.write(graph, path)
-    elif path.suffix.lower() == ".onnx":
+    elif kind == ".onnx":
         from . import onnx  # So is onnx, which takes a second.
 
         onnx.write(graph, path, opset)
     else:
-        raise CanonError(f"cannot write {path}: the name must end in .onnx or .canon")
+        with replacing(path) as file:
+            file.write(to_dot(graph).encode())
+
+
+def saved_kind(path: str | os.PathLike[str]) -> str:
+    """The suffix of `path`, which must be one that `save` writes."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in (".onnx", ".canon", ".dot"):
+        raise CanonError(f"cannot write {path}: the name must end in .onnx, .canon or .dot")
+    return suffix

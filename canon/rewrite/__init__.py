@@ -11,6 +11,8 @@ from .pattern import constant, either, exclusive, named, one_of, ranked, variabl
 from .pipeline import Phase, Pipeline
 from .report import Report
 from .rule import GraphPass, Rule, RuleSet, graph_pass, members, rule, rules_of
+from .story import Story
+from .why import why
 
 __all__ = [
     "FOLD_LIMIT",
@@ -25,6 +27,7 @@ __all__ = [
     "Rule",
     "RuleSet",
     "Run",
+    "Story",
     "Wait",
     "canonicalize",
     "constant",
@@ -42,4 +45,5 @@ __all__ = [
     "standard_pipeline",
     "variables",
     "wait",
+    "why",
 ]

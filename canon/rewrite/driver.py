@@ -26,8 +26,10 @@ def canonicalize(
     run also removes dead code, merges common subexpressions and folds constants. `limit` stops
     the run after that many rewrites.
     """
-    if pipeline is None:
-        pipeline = standard_pipeline()
-    elif not isinstance(pipeline, Pipeline):
-        pipeline = Pipeline([Phase("rules", pipeline)])
-    return Run(pipeline, tuple(observers), limit).run(graph)
+    return Run(as_pipeline(pipeline), tuple(observers), limit).run(graph)
+
+
+def as_pipeline(like: Pipeline | Iterable[Rule | Pass] | None) -> Pipeline:
+    if like is None:
+        return standard_pipeline()
+    return like if isinstance(like, Pipeline) else Pipeline([Phase("rules", like)])

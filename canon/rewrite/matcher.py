@@ -16,13 +16,14 @@ into the source: names, attributes and literals are all passed as objects.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from operator import attrgetter
 from typing import Any
 
 from ..errors import RuleError
-from ..ir import Const, Node, Op, Value
+from ..ir import Node, Op, Value
 from ..ir.attributes import identity
+from ..ir.brief import describe
 from .outcome import Never, Wait
 from .pattern import Apply, Constrained, Exactly, Named, Pattern, Rest, Result, Variable, unwrap
 
@@ -117,7 +118,7 @@ class _Compiler:
         first = self._variables.setdefault(variable.name, v)
         if first != v:
             test = f"{first} is {v} or identity({first}) == identity({v})"
-            self._check(test, lambda a, b: f"{variable} would be both {a} and {b}", first, v)
+            self._check(test, partial(_both, variable), first, v)
 
     def _visit(self, pattern: Pattern, v: str, index: int = 0) -> None:
         if isinstance(pattern, Variable | Rest):
@@ -138,7 +139,7 @@ class _Compiler:
         first = self._nodes.setdefault(pattern, v)
         if first != v:
             test = f"{v}.node is {first}.node and {v}.index == {index}"
-            self._check(test, lambda a, b: f"{pattern} would be both {a} and {b}", first, v)
+            self._check(test, partial(_both, pattern), first, v)
             return
         if v != "v0":
             test = (
@@ -198,8 +199,11 @@ def _fits(pattern: Pattern, kind: type[Op]) -> bool:
 
 
 def _not(pattern: Pattern, value: Value) -> str:
-    found = value.op.value if isinstance(value.op, Const) else value
-    return f"expected {pattern}, found {found}"
+    return f"expected {pattern}, found {describe(value)}"
+
+
+def _both(pattern: Pattern, first: object, second: object) -> str:
+    return f"{pattern} would be both {describe(first)} and {describe(second)}"
 
 
 def _outsider(value: Value, inside: tuple[Node, ...]) -> Node | None:

@@ -120,6 +120,11 @@ class Pipeline:
         return attrs.evolve(self, phases=phases)
 
     @property
+    def _members(self) -> list[Rule | GraphPass]:
+        """All that can fire."""
+        return [*self.rules, *[item for item in self.passes if isinstance(item, GraphPass)]]
+
+    @property
     def _names(self) -> list[str]:
         return list({name: None for phase in self.phases for name in _names(phase)})
 

@@ -1,0 +1,95 @@
+"""The observers behind the progress bar and --print-after."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from ..ir import Graph
+from ..rewrite import Observer, Pipeline, Rewrite, RuleSet
+from ..text._printer import Printer
+from . import terminal
+
+_PATIENCE = 1.0
+
+
+def abridged(graph: Graph) -> str:
+    """The text form, with a digest in the place of each large constant."""
+    return Printer(lambda tensor: 0).text(graph).rstrip()
+
+
+class Bar:
+    """A progress bar that appears, and is imported, only once a watched job has taken a while."""
+
+    def __init__(self, title: str, total: int, unit: str) -> None:
+        self.title, self.total, self.done, self._unit = title, total, 0, unit
+        self._due = time.monotonic() + _PATIENCE if terminal.interactive(sys.stderr) else None
+        self._bar: Any = None
+
+    def advance(self, steps: int = 1) -> None:
+        self.done += steps
+        if self._due is not None and (now := time.monotonic()) >= self._due:
+            from tqdm import tqdm
+
+            if self._bar is None:
+                self._bar = tqdm(total=self.total, initial=self.done, unit=self._unit, leave=False)
+            self._bar.n, self._due = min(self.done, self.total), now + 0.1
+            self._bar.set_description(self.title)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+        self._bar = None
+
+
+class _Progress(Observer):
+    """Counts the nodes that a phase has got past. Those of its own making do not count."""
+
+    def __init__(self) -> None:
+        self.bar = Bar("", 0, " nodes")
+
+    def before_phase(self, name: str, graph: Graph) -> None:
+        self.bar.close()
+        self.bar.title, self.bar.total, self.bar.done = name, len(graph), 0
+        self._position = {node: k for k, node in enumerate(graph.ordered())}
+
+    def after_rewrite(self, rewrite: Rewrite) -> None:
+        reached = self._position.get(rewrite.root, 0) if rewrite.root else 0
+        self.bar.advance(max(reached - self.bar.done, 0))
+
+
+@contextmanager
+def progress() -> Iterator[list[Observer]]:
+    """The observer that draws a progress bar, if there is anyone to see it."""
+    observer = _Progress()
+    try:
+        yield [observer] if terminal.interactive(sys.stderr) else []
+    finally:
+        observer.bar.close()
+
+
+class PrintAfter(Observer):
+    """Prints the graph after the phases and passes of these names, or that hold such a rule."""
+
+    def __init__(self, pipeline: Pipeline, names: Sequence[str], aside: bool) -> None:
+        pipeline._check(names)
+        sets = [item for item in pipeline.passes if isinstance(item, RuleSet)]
+        holders = [item.name for item in sets if any(rule.name in names for rule in item.rules)]
+        self._names = {*names, *holders}
+        self._aside, self._phase = aside, ""
+        self._printed: object = None
+
+    def before_phase(self, name: str, graph: Graph) -> None:
+        self._phase = name
+
+    def after_phase(self, name: str, graph: Graph) -> None:
+        if name in self._names and self._printed != (state := (name, self._phase, graph._version)):
+            self._printed = state
+            where = f", in phase {self._phase}" * (name != self._phase)
+            terminal.say(f"# after {name}{where}", "dim", aside=self._aside)
+            terminal.say(f"{abridged(graph)}\n", aside=self._aside)
+
+    after_pass = after_phase
