@@ -81,9 +81,37 @@ def broadcast(*dims: Dim) -> Dim:
     numbers = [dim for dim in kept if isinstance(dim, int)]
     if len(numbers) > 1:
         raise CanonError(f"sizes {numbers[0]} and {numbers[1]} do not broadcast")
-    if len(kept) > 1 and not numbers:
-        return call("broadcast", tuple(kept))
-    return kept[-1] if kept else 1
+    if numbers:
+        return numbers[0]
+    for dim in list(kept):
+        if any(_absorbs(other, dim) for other in kept if other != dim):
+            kept.remove(dim)
+    return call("broadcast", tuple(kept)) if len(kept) > 1 else kept[0] if kept else 1
+
+
+def _absorbs(size: Dim, other: Dim) -> bool:
+    """Whether `other` is 1 whenever `size` is. Then the two can only broadcast to `size`."""
+    big, small = _factors(size), _factors(other)
+    if not big or not small:
+        return False
+    # Of n * r and n * r * r each absorbs the other, and the smaller must be the one to stay.
+    if set(big) == set(small):
+        return (len(big), order(size)) < (len(small), order(other))
+    inside = [
+        a
+        for atom in big
+        if isinstance(atom, Call) and atom.kind == "broadcast"
+        for a in atom.arguments
+    ]
+    return set(small) < set(big) or other in inside
+
+
+def _factors(dim: Dim) -> tuple[Atom, ...]:
+    """The atoms of a product of atoms that are never negative; else none."""
+    if isinstance(dim, int) or len(dim.terms) > 1 or dim.terms[0][1] != 1:
+        return ()
+    atoms = dim.terms[0][0]
+    return atoms if all(atom.low >= 0 for atom in atoms) else ()
 
 
 _FUNCTIONS: dict[Kind, Callable[..., Dim]] = {

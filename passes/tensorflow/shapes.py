@@ -9,7 +9,7 @@ import numpy as np
 from canon import CanonError, Value, const, ops, rule
 from canon.dialects import tensorflow as tf
 from canon.ops import Size
-from canon.symbolic import Dim, nonnegative
+from canon.symbolic import Call, Dim, maximum, nonnegative
 
 from ._sizes import (
     element_count,
@@ -100,9 +100,24 @@ def _cancel(root: Value, x: Value, given: list[Dim]) -> Size | None:
         return count if divisor == common else count // (divisor // common)
     total: Dim = math.prod(left.values())
     symbolic = divisor // math.gcd(*(factor for _, factor in divisor.terms))
+    wider = next((size for size in left.values() if _broadcast_from(size, symbolic)), None)
+    if wider is not None:
+        # A mask may have widened the batch. The ratio is whole, and beside a 0 it counts as 1.
+        ratio = maximum(wider, 1 - symbolic) // maximum(symbolic, 1)
+        total = total // wider * symbolic * ratio
     if total // symbolic * symbolic != total or root.node.graph is None:
         return None
     return ops.compute_size(total // divisor, root.node.graph)
+
+
+def _broadcast_from(size: Dim, source: Dim) -> bool:
+    """Whether `size` is what `source` and some other sizes broadcast to."""
+    atom = None if isinstance(size, int) else size.atom
+    if not isinstance(atom, Call) or atom.kind != "broadcast":
+        return False
+    inner = None if isinstance(source, int) else source.atom
+    parts = inner.arguments if isinstance(inner, Call) and inner.kind == "broadcast" else [source]
+    return all(part in atom.arguments for part in parts)
 
 
 @rule(tf.ExpandDims)

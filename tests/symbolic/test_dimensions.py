@@ -1,5 +1,8 @@
+import itertools
+import math
 import operator
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -65,6 +68,9 @@ def test_normal_forms_bounds_and_proofs_agree_with_arithmetic(tree, sizes):
         (minimum(a // 2, a), a // 2),
         (broadcast(broadcast(a, b), 1, a), broadcast(b, a)),
         (broadcast(a, 3), 3),
+        (broadcast(a, a * b), a * b),
+        (broadcast(a * b * b, a * b), a * b),
+        (broadcast(broadcast(a, b), broadcast(a, b) * c), broadcast(a, b) * c),
     ],
     ids=str,
 )
@@ -75,6 +81,24 @@ def test_equal_sizes_are_proved_equal(left, right):
 def test_unknown_sizes_broadcast_to_a_set_and_not_a_maximum():
     assert substitute(broadcast(a, b), {a.atom: 1, b.atom: 0}) == 0
     assert broadcast(a, b) not in (a, b, maximum(a, b))
+
+
+@given(
+    st.lists(
+        st.lists(st.sampled_from([a, b, c, broadcast(a, b)]), min_size=1, max_size=3),
+        min_size=2,
+        max_size=3,
+    )
+)
+def test_products_broadcast_as_their_values_do(products):
+    dims = list(map(math.prod, products))
+    for sizes in itertools.product(range(3), repeat=3):
+        values = dict(zip((a.atom, b.atom, c.atom), sizes, strict=True))
+        try:
+            (expected,) = np.broadcast_shapes(*(substitute(dim, values) for dim in dims))
+        except (ValueError, CanonError):
+            continue
+        assert substitute(broadcast(*dims), values) == expected
 
 
 def test_sizes_that_cannot_broadcast_are_an_error():
