@@ -6,6 +6,7 @@ run, and changed upstream of whichever node rejects it, for as long as that gets
 
 from __future__ import annotations
 
+import contextlib
 import math
 from collections.abc import Iterator
 from typing import Any, Literal
@@ -22,7 +23,7 @@ from .trial import Execution, Trial
 
 # Nodes to evaluate in the search for one trial; a run is never cheaper than _LEAST_COST.
 _EFFORT, _LEAST_COST = 6_000, 20
-_LOOP_BUDGET = 20_000
+_LOOP_BUDGET, _LOOSENED = 20_000, 8
 _MOST_ELEMENTS = 1 << 22
 _LARGE_SIZES = (8, 16, 32, 64, 96, 224)
 _MOVES = (ops.Cast, ops.Reshape, ops.Transpose, ops.Slice, ops.Concat, ops.Broadcast)
@@ -119,9 +120,10 @@ class _Search:
         stuck = Execution()
         while True:
             guess = next(queue, None) or self._changed(best, stuck)
-            execution = Execution(_LOOP_BUDGET + 50 * len(self._graph))
+            execution = self._execution()
             try:
-                return Trial(self._graph, self._feeds(guess), execution), guess
+                trial = Trial(self._graph, self._feeds(guess), execution)
+                return self._loosened(trial, guess), guess
             except CanonError as error:
                 first_error = first_error or error
                 if execution.failed and not self._sources(execution.failed):
@@ -132,6 +134,19 @@ class _Search:
             spent += max(min(execution.steps, 2 * len(self._graph) + 500), _LEAST_COST)
             if spent > _EFFORT + 30 * len(self._graph):
                 raise first_error
+
+    def _execution(self) -> Execution:
+        return Execution(_LOOP_BUDGET + 50 * len(self._graph))
+
+    def _loosened(self, trial: Trial, guess: _Guess) -> Trial:
+        """`trial` with sizes that differ wherever they may, for rules that take them for equal."""
+        for key in list(guess.sizes)[::-1][:_LOOSENED] if self._style.sizes != "by axis" else ():
+            if list(guess.sizes.values()).count(guess.sizes[key]) > 1:
+                size = min({*range(2, len(guess.sizes) + 3)} - {*guess.sizes.values()})
+                looser = attrs.evolve(guess, sizes=guess.sizes | {key: size})
+                with contextlib.suppress(CanonError):
+                    trial, guess = Trial(self._graph, self._feeds(looser), self._execution()), looser
+        return trial
 
     def _first_guess(self) -> _Guess:
         ranks = {name: 2 for name, value in self._inputs.items() if not value.ranked}
@@ -209,6 +224,8 @@ class _Search:
             if value.dtype.kind == "f" and name not in self._limits:
                 array = random.standard_normal(shape) * self._style.scale
                 array = np.abs(array) + 0.1 if self._style.positive else array
+                if not shape and self._number == 0:  # Most often a rate or a probability.
+                    array = random.uniform(0.5, 0.9, shape)
             elif value.dtype.kind == "b" and math.prod(shape) == 1:  # A switch: try both ways.
                 array = np.full(shape, (self._number >> position % 2) + guess.seeds[name] & 1)
             else:
