@@ -31,20 +31,16 @@ def read(
     message, data = parse(file, kind)
     outputs = [outputs] if isinstance(outputs, str) else outputs
     try:
-        if kind == "SavedModel":
-            meta = saved_model.choose_meta_graph(message, tags)
-            graph_def, chosen = (
-                meta.graph_def,
-                saved_model.choose_signature(meta, signature, outputs),
-            )
-            library = Library(graph_def.library)
-            variable = saved_model.SavedVariables(file.parent, meta, library).value
+        meta = saved_model.choose_meta_graph(message, tags) if kind == "SavedModel" else None
+        graph_def = meta.graph_def if meta else message
+        require(graph_def.node, f"it has no nodes, so it is not a TensorFlow {kind}")
+        main, library, tensors = main_graph(graph_def), Library(graph_def.library), Tensors(data)
+        if meta:
+            chosen = saved_model.choose_signature(meta, signature, outputs)
+            variable = saved_model.SavedVariables(file.parent, meta, main, library).value
         else:
             require(not signature and not tags, "only a SavedModel has signatures and tags")
-            graph_def, chosen, variable = message, None, _without_value
-            library = Library(graph_def.library)
-        require(graph_def.node, f"it has no nodes, so it is not a TensorFlow {kind}")
-        main, tensors = main_graph(graph_def), Tensors(data)
+            chosen, variable = None, _without_value
         builder = Builder(library, tensors)
 
         ends = Ends(main, library, graph_def.versions.producer, chosen)
@@ -53,7 +49,7 @@ def read(
         elif chosen:
             named = ends.outputs(sorted(chosen.outputs, key=natural_order))
         else:
-            named = {ref_name(ref): ref for ref in sinks(main, library, builder.maker)}
+            named = {ref_name(ref): ref for ref in sinks(main, library, builder.result_count)}
         main.results = list(named.values())
         ends.cut(inputs, constants, variable)
         library.inline(main)

@@ -2,79 +2,60 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from ...dialects import tensorflow as _  # noqa: F401  (It fills OPS.)
-from ...errors import CanonError
+from ...errors import CanonError, require
 from ...ir import OPS, Const, Graph, Op
-from . import limits
 from .schema import type_name
-from .source import NodeDef
 from .tensors import Tensors, Unsupported, to_dtype, to_shape
 
 _LIST_KINDS = ("s", "i", "f", "b", "type", "shape", "tensor", "func")
 
 
-class OpMaker:
-    """Most nodes repeat another's attributes, so ops are kept by their attributes' bytes."""
+def make_op(
+    op: str, attr: Mapping[str, Any], tensors: Tensors, region: Callable[[str], Graph]
+) -> Op:
+    """The op, from the attributes that its class declares. Raises Unsupported if it is opaque."""
 
-    def __init__(self, tensors: Tensors, region: Callable[[str], Graph]) -> None:
-        self._tensors, self._region = tensors, region
-        self._known: dict[tuple[Any, ...], Op] = {}
-
-    def op(self, node: NodeDef) -> Op:
-        """Raises Unsupported where the node is to be opaque."""
-        kind = Const if node.op == "Const" else OPS.get(f"tf.{node.op}")
-        if kind is None:
-            raise Unsupported("")
-        attr = node.attr
-        given = {name: attr[name] for name in kind._fields if name in attr}
-        key = (kind, *given, *[value.SerializeToString() for value in given.values()])
-        op = self._known.get(key)
-        if op is None:
-            op = self._make(kind, given)
-            if not op.regions:  # A nested graph is rewritten in place, so each has one owner.
-                self._known[key] = op
-        return op
-
-    def result_count(self, node: NodeDef) -> int:
-        try:
-            return min(self.op(node).result_count, limits.RESULTS)
-        except CanonError:  # Building the node will say what is wrong with it.
-            return 1
-
-    def _make(self, kind: type[Op], given: dict[str, Any]) -> Op:
-        values = {name: self._decode(value) for name, value in given.items()}
-        if kind is Const and not ("value" in given and given["value"].HasField("tensor")):
-            raise CanonError("it has no tensor for a value")
-        for name, value in values.items():
-            try:
-                kind._fields[name][0](value)
-            except ValueError as error:  # A TypeError is the file's fault, and is raised below.
-                raise Unsupported(f"its {name} is {value!r:.80}: {error}") from None
-            except (TypeError, OverflowError):
-                break
-        return kind._make(values)
-
-    def _decode(self, value: Any) -> Any:
-        kind = value.WhichOneof("value") or "list"
-        if kind != "list":
-            return self._item(kind, getattr(value, kind))
-        return tuple([self._item(k, item) for k in _LIST_KINDS for item in getattr(value.list, k)])
-
-    def _item(self, kind: str, item: Any) -> Any:
+    def item(kind: str, value: Any) -> Any:
         match kind:
             case "s":
-                return item.decode(errors="replace")
+                return value.decode(errors="replace")
             case "type":
-                return to_dtype(type_name(item))
+                return to_dtype(type_name(value))
             case "shape":
-                return to_shape(item)
+                return to_shape(value)
             case "tensor":
-                return self._tensors.array(item)
+                return tensors.array(value)
             case "func":
-                return self._region(item.name)
+                return region(value.name)
             case "placeholder":
-                raise Unsupported(f"an attribute is the function's parameter {item!r}")
-        return item
+                raise Unsupported(f"an attribute is the function's parameter {value!r}")
+        return value
+
+    def decode(value: Any) -> Any:
+        kind = value.WhichOneof("value") or "list"
+        if kind != "list":
+            return item(kind, getattr(value, kind))
+        return tuple([item(k, each) for k in _LIST_KINDS for each in getattr(value.list, k)])
+
+    if op == "Const":
+        require("value" in attr and attr["value"].HasField("tensor"), "its value is no tensor")
+        array = decode(attr["value"])
+        if "dtype" in attr and (declared := type_name(attr["dtype"].type)) != array.dtype.name:
+            raise CanonError(f"its dtype is {declared}, but its value's {array.dtype}")
+        return Const(value=array)
+    cls = OPS.get(f"tf.{op}")
+    if cls is None:
+        raise Unsupported("")
+    values = {name: decode(attr[name]) for name in cls._fields if name in attr}
+    for name, value in values.items():
+        try:
+            cls._fields[name][0](value)
+        except ValueError as error:
+            raise Unsupported(f"its {name} is {value!r:.80}: {error}") from None
+        except (TypeError, OverflowError):
+            break  # That is the file's fault, and the class says so below.
+    return cls._make(values)

@@ -9,7 +9,7 @@ import numpy as np
 from ...errors import CanonError, require
 from ...ir import PENDING, Graph, Input, Node, Op, Opaque, Value, const
 from . import limits
-from .attributes import OpMaker
+from .attributes import make_op
 from .library import Library
 from .schema import NUMPY_TYPES
 from .signatures import Types, result_types
@@ -22,11 +22,16 @@ _READS = {"ResourceGather": "GatherV2", "ResourceGatherNd": "GatherNd", "Variabl
 _FORWARDS = (FORWARD, "ReadVariableOp")
 _SUPPORTED = frozenset([*NUMPY_TYPES, "resource", "variant", None])
 
+# An op's name, the id of its attributes, and its operands' types; and those attributes (to keep
+# their id their own), the op, and its results' types.
+_Key = tuple[str, int, Types]
+_Made = tuple[object, Op, Types]
+
 
 class Builder:
     def __init__(self, library: Library, tensors: Tensors) -> None:
-        self._library = library
-        self.maker = OpMaker(tensors, self._region)
+        self._library, self._tensors = library, tensors
+        self._known: dict[_Key, _Made] = {}
         self._depth = 0
         self._extra_results = 0
 
@@ -47,34 +52,48 @@ class Builder:
                 results = built[node.name] = (_given(node),)
                 types[results[0]] = None if results[0].pending else results[0].dtype.name
                 continue
-            try:
-                taken = tuple(map(types.get, operands))
-                declared = result_types(node, taken) or ()
-                op = self._op(node, operands, taken + declared)
-            except Unsupported as reason:
-                count = len(declared) or counts.get(node.name, 1)
-                op = Opaque(kind=f"tf.{node.op}", results=count, reason=str(reason))
-            except CanonError as error:
-                raise CanonError(f"{node}: {error}") from None
+            key = (node.op, id(node.attr), tuple(map(types.get, operands)))
+            _, op, declared = self._known.get(key) or self._make(node, key, counts)
+            if node.op == "ResourceGather" and not isinstance(op, Opaque):
+                operands.append(const(op.attributes.get("batch_dims", 0), np.int32))
             if op.result_count != 1:
                 self._count_results(node, op.result_count)
             results = built[node.name] = Node(op, operands, node.name).results
             types.update(zip(results, declared, strict=False))
         return [_result(function, built, ref, "an output is") for ref in refs]
 
-    def _op(self, node: NodeDef, operands: list[Value], types: Types) -> Op:
+    def _make(self, node: NodeDef, key: _Key, counts: dict[str, int]) -> _Made:
+        try:
+            declared = result_types(node, key[2]) or ()
+            op = self._op(node, key[2] + declared)
+        except Unsupported as reason:
+            count = len(declared) or counts.get(node.name, 1)
+            return None, Opaque(kind=f"tf.{node.op}", results=count, reason=str(reason)), declared
+        except CanonError as error:
+            raise CanonError(f"{node}: {error}") from None
+        if not op.regions:  # A nested graph is rewritten in place, so each has one owner.
+            self._known[key] = node.attr, op, declared
+        return node.attr, op, declared
+
+    def _op(self, node: NodeDef, types: Types) -> Op:
         if not _SUPPORTED.issuperset(types) and not self._library.used_by(node):
             to_dtype(next(name for name in types if name and name not in _SUPPORTED))
         if is_write(node.op):  # It is in a branch that is never taken, or it was refused before.
             raise Unsupported("it writes to a variable")
-        if node.op == "ResourceGather":
-            axis = node.attr["batch_dims"].i if "batch_dims" in node.attr else 0
-            if axis < 0:
-                raise Unsupported("its batch_dims is negative")
-            operands.append(const(axis, np.int32))
-        if node.op in _READS:
-            node = NodeDef(node.name, _READS[node.op], attr=node.attr)
-        return self.maker.op(node)
+        if (
+            node.op == "ResourceGather"
+            and "batch_dims" in node.attr
+            and node.attr["batch_dims"].i < 0
+        ):
+            raise Unsupported("its batch_dims is negative")
+        return make_op(_READS.get(node.op, node.op), node.attr, self._tensors, self._region)
+
+    def result_count(self, node: NodeDef) -> int:
+        """How many results the class of a custom op gives it."""
+        try:
+            return min(self._op(node, ()).result_count, limits.RESULTS)
+        except CanonError:  # Building the node will say what is wrong with it.
+            return 1
 
     def _count_results(self, node: NodeDef, count: int) -> None:
         self._extra_results += count

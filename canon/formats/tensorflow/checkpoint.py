@@ -89,7 +89,7 @@ class Checkpoint:
         whole, filled = np.empty(shape, dtype), np.zeros(shape, bool)
         for box, piece in zip(boxes, pieces, strict=True):
             require(len(box) == len(shape), fault)
-            where = (*[slice(start, None if n < 0 else start + n) for start, n in box], ...)
+            where: Any = (*[slice(start, None if n < 0 else start + n) for start, n in box], ...)
             require(whole[where].shape == piece.shape and piece.dtype == dtype, fault)
             whole[where], filled[where] = piece, True
         require(filled.all(), fault)

@@ -9,7 +9,7 @@ from ...errors import CanonError, require, unknown_name
 from ...ir import OPS, Op
 from . import limits
 from .signatures import result_offset
-from .source import ARGUMENT, FORWARD, GIVEN, Function, NodeDef, Ref, parse_ref
+from .source import ARGUMENT, FORWARD, GIVEN, Function, NodeDef, Ref, parse_ref, take_nodes
 from .variables import is_write
 
 _CALLS = ("PartitionedCall", "StatefulPartitionedCall")
@@ -26,6 +26,10 @@ class Library:
             require(same, f"two functions are called {name!r}")
         self._functions: dict[str, Function] = {}
         self._sizes: dict[str, tuple[int, int, int]] = {}
+
+    @property
+    def empty(self) -> bool:
+        return not self._protos and not self._functions
 
     def __contains__(self, name: str) -> bool:
         return name in self._functions or name in self._protos
@@ -53,7 +57,7 @@ class Library:
 
     def used_by(self, node: NodeDef) -> list[str]:
         """The functions that `node` calls or holds."""
-        if not self._protos and not self._functions:
+        if self.empty:
             return []
         names = [node.op] if node.op in self else []
         kind = OPS.get(f"tf.{node.op}")
@@ -70,7 +74,7 @@ class Library:
 
     def inline(self, function: Function, roots: Iterable[str] | None = None) -> None:
         """Replace each call that `roots` need with its body, whose nodes are named `call/node`."""
-        if not self._protos and not self._functions:
+        if self.empty:
             return
         nodes = list(function.needed(roots).values())
         self._check_size(nodes)
@@ -81,12 +85,7 @@ class Library:
 
     def flat(self, name: str) -> Function:
         """A copy of a function, with no calls in it."""
-        old = self[name]
-        nodes = {
-            n.name: NodeDef(n.name, n.op, list(n.inputs), list(n.controls), n.attr)
-            for n in old.nodes.values()
-        }
-        new = Function(name, nodes, list(old.arguments), list(old.results), list(old.effects))
+        new = self[name].copy()
         self.inline(new)
         return new
 
@@ -126,16 +125,11 @@ class Library:
         for argument in signature.input_arg:
             function.add(NodeDef(argument.name, ARGUMENT))
             function.arguments.append(argument.name)
-        for node in proto.node_def:
-            require(node.name and node.op, "a node has no name or no op")
-            function.add(NodeDef(node.name, node.op, attr=node.attr))
-        for node in proto.node_def:
-            user = function.nodes[node.name]
-            for text in node.input:
-                if text[:1] == "^":
-                    user.controls.append(text[1:])
-                else:
-                    user.inputs.append(self._ref(function, text, user))
+        nodes = list(take_nodes(proto.node_def))
+        for node, _ in nodes:
+            function.add(node)
+        for node, inputs in nodes:
+            node.inputs = [self._ref(function, text, node) for text in inputs]
         for argument in signature.output_arg:
             require(argument.name in proto.ret, f"nothing is returned for {argument.name!r}")
             function.results.append(self._ref(function, proto.ret[argument.name], None))

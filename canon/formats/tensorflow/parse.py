@@ -7,15 +7,14 @@ import re
 from pathlib import Path
 from typing import Any
 
-from google.protobuf import text_format
 from google.protobuf.message import DecodeError
 
 from ...errors import CanonError
 from .schema import MESSAGES
 from .wire import without_payloads
 
-# A smaller file is read whole, so that its graph outlives any change to it.
-_MAPPED_FROM = 2**25
+MAPPED_FROM = 2**24
+"""A smaller file is read whole, which is quicker, and its graph outlives any change to it."""
 _TEXT_SUFFIXES = (".pbtxt", ".pbtext", ".prototxt", ".txtpb", ".textproto", ".txt")
 _EXPORT = "load it in Keras and write a SavedModel with model.export(FOLDER)"
 _OTHER_FILES = {
@@ -43,7 +42,7 @@ def contents(path: Path) -> memoryview:
         if not path.is_file():
             raise CanonError(f"cannot read {path}: it is not a regular file")
         with path.open("rb") as file:
-            if size < _MAPPED_FROM:
+            if size < MAPPED_FROM:
                 return memoryview(file.read())
             return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
     except (OSError, ValueError) as error:
@@ -69,16 +68,20 @@ def parse(path: Path, kind: str) -> tuple[Any, memoryview]:
         _parse_text(path, data, message)
         return message, memoryview(b"")
     try:
-        message.ParseFromString(without_payloads(data, message.DESCRIPTOR))
+        mapped = len(data) >= MAPPED_FROM
+        message.ParseFromString(without_payloads(data, message.DESCRIPTOR) if mapped else data)
     except DecodeError:
         raise CanonError(
             f"{path} is cut short, damaged or not a binary TensorFlow {kind}; "
             "if it is text, its name must end in .pbtxt"
         ) from None
+    message.DiscardUnknownFields()
     return message, data
 
 
 def _parse_text(path: Path, data: memoryview, message: Any) -> None:
+    from google.protobuf import text_format  # Slow to import, and most models are binary.
+
     try:
         text_format.Parse(str(data, "utf-8-sig"), message, allow_unknown_field=True)
     except UnicodeDecodeError as error:

@@ -13,7 +13,7 @@ from ...ir import Array, Const, Node, Value
 from .checkpoint import Checkpoint
 from .library import Library
 from .schema import type_name
-from .source import Function, NodeDef, main_graph, parse_ref
+from .source import Function, NodeDef, parse_ref
 from .tensors import to_shape
 from .variables import VARIABLES, is_write, source_of
 
@@ -67,8 +67,9 @@ def choose_signature(meta: Any, name: str | None, outputs: Sequence[str] | None)
 class SavedVariables:
     """Finds each variable's tensor by following the model's own restore op, without running it."""
 
-    def __init__(self, folder: Path, meta: Any, library: Library) -> None:
+    def __init__(self, folder: Path, meta: Any, graph: Function, library: Library) -> None:
         self._folder, self._meta, self._library = folder, meta, library
+        self._graph = graph.copy()  # The user's cuts do not apply to loading.
 
     def value(self, variable: NodeDef) -> Value:
         handle = _handle(variable)
@@ -96,11 +97,6 @@ class SavedVariables:
     @cached_property
     def _checkpoint(self) -> Checkpoint:
         return Checkpoint(self._folder / "variables" / "variables")
-
-    @cached_property
-    def _graph(self) -> Function:
-        """A graph of our own, since the user's cuts do not apply to loading."""
-        return main_graph(self._meta.graph_def)
 
     def _run_by(self, names: Sequence[str]) -> list[NodeDef]:
         roots = [parse_ref(name)[0] for name in names if name]

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeAlias
 
 import attrs
 
-from ...errors import CanonError, require, unknown_name
+from ...errors import CanonError, unknown_name
 from . import limits
 
 Ref: TypeAlias = tuple[str, int]
@@ -59,23 +59,31 @@ class Function:
         if self.nodes.setdefault(node.name, node) is not node:
             raise CanonError(f"two nodes are called {node.name!r}")
 
+    def copy(self) -> Function:
+        nodes = {
+            name: NodeDef(name, node.op, list(node.inputs), list(node.controls), node.attr)
+            for name, node in self.nodes.items()
+        }
+        return Function(self.name, nodes, self.arguments[:], self.results[:], self.effects[:])
+
     def check(self) -> None:
         """Refuse a dangling input, and a cycle other than a loop frame's."""
-        nodes = self.nodes
-        done: dict[str, bool] = {}
-        for root in nodes:
+        done = {name for name, node in self.nodes.items() if node.op in _BACK_EDGES}
+        entered: set[str] = set()
+        for root in self.nodes.values():
             stack = [root]
             while stack:
-                node = nodes[stack[-1]]
-                if node.name in done:
-                    done[stack.pop()] = True
-                    continue
-                done[node.name] = False
-                for name in [name for name, _ in node.inputs] + node.controls:
-                    if done.get(name) or self.node(name, node).op in _BACK_EDGES:
-                        continue
-                    require(name not in done, f"{node} is on a cycle: it depends on itself")
-                    stack.append(name)
+                node = stack[-1]
+                waiting = [name for name, _ in node.inputs if name not in done]
+                if node.controls:
+                    waiting += [name for name in node.controls if name not in done]
+                if not waiting:
+                    done.add(stack.pop().name)
+                elif node.name in entered:
+                    raise CanonError(f"{node} is on a cycle: it depends on itself")
+                else:
+                    entered.add(node.name)
+                    stack += [self.node(name, node) for name in waiting]
 
     def needed(self, roots: Iterable[str] | None = None) -> dict[str, NodeDef]:
         """The nodes that run for `roots`, through data and control edges.
@@ -109,18 +117,31 @@ def ref_name(ref: Ref) -> str:
     return f"{ref[0]}:{ref[1]}" if ref[1] else ref[0]
 
 
+def take_nodes(protos: Iterable[Any]) -> Iterator[tuple[NodeDef, list[str]]]:
+    """A record for each node, and its data inputs as they are spelt. This uses the protos up.
+
+    Most nodes repeat another's attributes. Those share one `attr`, so that it is decoded once.
+    """
+    shared: dict[bytes, dict[str, Any]] = {}
+    for position, proto in enumerate(protos):
+        name, op, inputs, controls = proto.name, proto.op, proto.input[:], []
+        if not name or not op:
+            raise CanonError(f"node {name!r} has no op" if name else f"node {position} has no name")
+        if "^" in "".join(inputs):
+            controls = [text[1:] for text in inputs if text[:1] == "^"]
+            inputs = [text for text in inputs if text[:1] != "^"]
+        proto.ClearField("name")
+        proto.ClearField("input")
+        key = proto.SerializeToString()
+        if key not in shared:
+            shared[key] = dict(proto.attr.items())
+        yield NodeDef(name, op, [], controls, shared[key]), inputs
+
+
 def main_graph(graph_def: Any) -> Function:
     graph = Function("", {})
-    for proto in graph_def.node:
-        node = NodeDef(proto.name, proto.op, [], [], proto.attr)
-        if not node.name or not node.op:
-            what = f"{node.name!r} has no op" if node.name else f"{len(graph.nodes)} has no name"
-            raise CanonError(f"node {what}")
-        for text in proto.input:
-            if text[:1] == "^":
-                node.controls.append(text[1:])
-            else:
-                node.inputs.append(parse_ref(text) if ":" in text else (text, 0))
+    for node, inputs in take_nodes(graph_def.node):
+        node.inputs = [parse_ref(text) if ":" in text else (text, 0) for text in inputs]
         graph.add(node)
     graph.check()
     return graph

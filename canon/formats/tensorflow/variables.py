@@ -49,6 +49,8 @@ def source_of(function: Function, ref: Ref, through: tuple[str, ...] = ()) -> tu
 
 def refuse_writes(main: Function, library: Library, tensors: Tensors) -> None:
     """Raise if the outputs run a write. One in a branch that a constant rules out never runs."""
+    if library.empty and not any(map(is_write, {node.op for node in main.nodes.values()})):
+        return
     for write, variable, conditional in _Scope(main, library, tensors, {}, {}).writes():
         way = (
             "if an input chooses training mode, bind it with --const NAME=false"
