@@ -29,6 +29,9 @@ class Need:
     nonzero: bool = False
     values: Array | None = attrs.field(default=None, eq=False)
 
+    def but(self, **changes: Any) -> Need:
+        return attrs.evolve(self, **changes)
+
 
 class Draw(ABC):
     """The choices that `Op.generate` makes. The lowest or first choice is the simplest.

@@ -1,0 +1,335 @@
+"""Builds valid graphs from patterns, forward from the leaves, with real arrays alongside."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any, TypeVar
+
+import attrs
+import numpy as np
+
+from ..ir import Array, Const, Graph, Node, Op, Value
+from ..ir.draw import Need
+from ..ir.editor import upstream
+from ..rewrite.pattern import (
+    Apply,
+    Constrained,
+    Either,
+    Exactly,
+    Named,
+    Pattern,
+    Rest,
+    Result,
+    Variable,
+    walk,
+)
+from ._case import GENERATION_FAULTS, Case, Recipe, Term
+from ._choices import Choices, Rejected
+from ._contents import FLAVOURS, ORDINARY, POOL, converted, meets
+from ._draw import OpDraw
+from ._leaves import Leaves
+from ._running import run_node, undefined
+from ._vocabulary import Vocabulary, concrete
+
+T = TypeVar("T")
+ANY = Need()
+_MAX_ELEMENTS = 4096
+_MAX_PARAMETER = 64
+_TRIES = 4
+_MAX_RETRIES = 8
+
+
+@attrs.frozen
+class Scenery:
+    """What the leaves of a pattern can be, other than new inputs and constants."""
+
+    shared: int = 7
+    """The percentage of leaves that are values made before, where there is one that fits."""
+    nested: int = 10
+    """The percentage that are results of further ops."""
+    parts: tuple[Pattern, ...] = ()
+    """The patterns for those."""
+
+
+class Builder:
+    """Makes one case. All its state is in lists and dicts that only grow, so a try can be undone."""
+
+    def __init__(
+        self, choices: Choices, vocabulary: Vocabulary, scenery: Scenery, special: bool = True
+    ) -> None:
+        self.choices, self.vocabulary, self.scenery = choices, vocabulary, scenery
+        self.special = special
+        """Whether NaN, infinities and extremes may occur."""
+        self.terms: list[Term] = []
+        self.axes: list[tuple[int, ...]] = []
+        self.permutations: list[tuple[int, ...]] = []
+        self.bound: dict[Any, Any] = {}
+        """What each variable (by name) and each op of the pattern at hand has become."""
+        self.matched: dict[Node, None] = {}
+        self._inputs: dict[str, tuple[Term, Need]] = {}
+        self._nodes: dict[object, tuple[Term, ...]] = {}
+        self._recipes: dict[Node, Recipe] = {}
+        self._scopes: dict[Value, str] = {}
+        self._places: dict[Pattern, str] = {}
+        self._prefix, self._level, self._retries = "", 0, 0
+        self.leaves = Leaves(self)
+
+    def place(self, pattern: Pattern, prefix: str, need: Need = ANY, wish: Need = ANY) -> Term:
+        """An instance of `pattern`, with variables of its own."""
+        outer = self.bound, self._places, self._prefix
+        self.bound, self._places, self._prefix = {}, _places(pattern), prefix
+        self._level += 1
+        try:
+            return self.expand(pattern, need, wish, prefix)
+        finally:
+            self.bound, self._places, self._prefix = outer
+            self._level -= 1
+
+    def allow_retries(self) -> None:
+        self._retries = 0
+
+    def attempt(self, build: Callable[[], T], tries: int = _TRIES) -> T:
+        """Call `build` until it works, and leave no trace of the failures."""
+        choices = self.choices
+        lists: list[Any] = [self.terms, self.axes, self.permutations]
+        dicts: list[dict[Any, Any]] = [
+            self.bound, self.matched, self._inputs, self._nodes, self._recipes, self._scopes,
+            choices.made,
+        ]  # fmt: skip
+        marks, given = [len(state) for state in lists + dicts], choices.given
+        try:
+            while True:
+                try:
+                    return build()
+                except Rejected:
+                    for items, mark in zip(lists, marks, strict=False):
+                        del items[mark:]
+                    for table, mark in zip(dicts, marks[len(lists) :], strict=True):
+                        while len(table) > mark:
+                            table.popitem()
+                    tries, self._retries = tries - 1, self._retries + 1
+                    if not tries or not choices.source or self._retries > _MAX_RETRIES:
+                        raise
+                    choices.given = {}
+        finally:
+            choices.given = given
+
+    def expand(self, pattern: Pattern | None, need: Need, wish: Need, scope: str) -> Term:
+        """A value that matches `pattern`, meets `need`, and is like `wish` if it can be."""
+        names, index, constant = [], 0, False
+        while isinstance(pattern, Named | Constrained | Result | Either):
+            if isinstance(pattern, Either):
+                pattern = self.choices.pick(self._scope(pattern), "either", pattern.options)
+                continue
+            names += [pattern.variable.name] if isinstance(pattern, Named) else []
+            index = pattern.index if isinstance(pattern, Result) else index
+            constant |= isinstance(pattern, Constrained) and pattern.constraint == "constant"
+            pattern = pattern.inner
+        if isinstance(pattern, Variable):
+            names.append(pattern.name)
+            scope = self._scope(pattern)
+        known = [self.bound[name] for name in names if name in self.bound]
+        if known:
+            term = self.accepted(known[0], need)
+        elif isinstance(pattern, Apply):
+            term = self._result(pattern, index, need, wish)
+        elif isinstance(pattern, Exactly):
+            dtype = self.leaves.dtype(self.leaves.narrowed(need, wish, scope).dtypes, scope)
+            array = converted(pattern.values.ravel().tolist(), dtype).reshape(pattern.values.shape)
+            term = self.accepted(self.leaves.literal(array), need)
+        else:
+            term = self._leaf(need, wish, scope, names[-1] if names else "x", constant)
+        for name in names:
+            self.bound.setdefault(name, term)
+        return term
+
+    def accepted(self, term: Term, need: Need) -> Term:
+        """`term`, if it can be the operand that `need` describes."""
+        array = term.array
+        if need.values is None:
+            fine = meets(array, need)
+        elif array.dtype.kind != need.values.dtype.kind or array.ndim > need.values.ndim + 1:
+            fine = False
+        else:
+            # The pattern has its own idea of this parameter. Evaluation will tell if it is valid.
+            reach = np.abs(array.astype(float)).max(initial=0)
+            fine = reach <= _MAX_PARAMETER or np.array_equal(array, need.values)
+        if not fine:
+            raise Rejected("an operand in the pattern does not suit its op")
+        return term
+
+    def depth(self, pattern: Pattern) -> int:
+        return len(_places(pattern))
+
+    def _scope(self, pattern: Pattern) -> str:
+        return f"{self._prefix}:{self._places[pattern]}"
+
+    def _result(self, pattern: Apply, index: int, need: Need, wish: Need) -> Term:
+        def pick(results: Sequence[Term]) -> Term:
+            if index >= len(results):
+                raise Rejected(f"{pattern} has too few results")
+            return self.accepted(results[index], need)
+
+        if pattern in self.bound:
+            return pick(self.bound[pattern])
+        scope = self._scope(pattern)
+        return self.attempt(
+            lambda: pick(self._apply(pattern, self.leaves.narrowed(need, wish, scope), scope))
+        )
+
+    def _apply(self, pattern: Apply, goal: Need, scope: str) -> Sequence[Term]:
+        kind = self.choices.pick(scope, "kind", _kinds(pattern))
+        if kind is Const:
+            results: Sequence[Term] = [self.leaves.make(goal, scope, "", True)]
+            self._bind(pattern, results[0].value.op)
+        else:
+            draw = OpDraw(self, pattern, scope, goal)
+            try:
+                drawn = kind.generate(draw)
+                pinned = draw.pinned()
+                op = drawn._make({**drawn.attributes, **pinned}) if pinned else drawn
+                order = list(range(len(draw.operands)))
+                if op.commutative and self.choices.chance(scope, "commute", 50):
+                    order.reverse()
+                operands = [draw.operands[k] for k in order]
+                results = self.node(op, operands)
+            except Rejected:
+                raise
+            except GENERATION_FAULTS as error:
+                raise Rejected(f"{kind.name} was generated invalid: {error}") from error
+            requests = [(order[k], need, array) for k, need, array in draw.requests]
+            self._recipes.setdefault(results[0].value.node, Recipe(drawn, draw.numbers, requests))
+            self._bind(pattern, op)
+            for part, length in zip(pattern.operands, draw.lengths(len(operands)), strict=True):
+                if isinstance(part, Rest):
+                    self.bound.setdefault(part.variable.name, operands[:length])
+                operands = operands[length:]
+        if self._level == 1:
+            self.matched[results[0].value.node] = None
+        self.bound[pattern] = results
+        return results
+
+    def _bind(self, pattern: Apply, op: Op) -> None:
+        for name, wanted in pattern.attributes.items():
+            if isinstance(wanted, Variable):
+                self.bound.setdefault(wanted.name, getattr(op, name))
+
+    def node(self, op: Op, operands: Sequence[Term]) -> tuple[Term, ...]:
+        """The results of `op`. Equal nodes are one, as they are when the manager tries a rule."""
+        values = [term.value for term in operands]
+        key = (op, *(sorted(values, key=id) if op.commutative else values))
+        if key in self._nodes and op.pure:
+            return self._nodes[key]
+        node = Node(op, values, None if op.pure else f"random{len(self.terms)}")
+        arrays = [term.array for term in operands]
+        for result in node.results:
+            if result.facts.static and math.prod(result.facts.dims) > _MAX_ELEMENTS:
+                raise Rejected("a tensor is too large")
+        if undefined(op, arrays):
+            raise Rejected(f"the result of {op.name} is undefined")
+        results = run_node(node, arrays)
+        if not results or any(array.size > _MAX_ELEMENTS for array in results):
+            raise Rejected("a tensor is too large")
+        terms = tuple(map(Term, node.results, results))
+        self._nodes.setdefault(key, terms)
+        self.terms += terms
+        return terms
+
+    def _leaf(self, need: Need, wish: Need, scope: str, name: str, constant: bool) -> Term:
+        scenery, choices = self.scenery, self.choices
+        goal = self.leaves.narrowed(need, wish, scope)
+        # The results of one node tend to be used together.
+        siblings = bool(self.terms) and len(self.terms[-1].value.node.results) > 1
+        shared = max(scenery.shared, 80 * siblings, 20 * (need.values is not None))
+        nested = scenery.nested // self._level**2 if scenery.parts else 0
+        way = choices.weighted(scope, "leaf", (max(100 - shared - nested, 5), shared, nested))
+        if way == 1:
+            fitting = [
+                term
+                for term in self.terms[::-1]
+                if meets(term.array, need)
+                and not term.value.pending
+                and (term.value.constant or not constant)
+                and (need.values is None or np.array_equal(term.array, need.values))
+            ]
+            if fitting:  # The latest are the likeliest, so that graphs grow deep.
+                weights = [4, 2, *[1] * len(fitting)][: len(fitting)]
+                return fitting[choices.weighted(scope, "shared", weights)]
+        if way == 2 and scenery.parts and self._level < 4 and need.values is None and not constant:
+            try:
+                return self.attempt(lambda: self._nested(need, wish, scope), 1)
+            except Rejected:
+                choices.made[scope, "leaf"] = 0
+        term = self.accepted(self.leaves.make(goal, scope, name, constant), need)
+        self._scopes.setdefault(term.value, scope)
+        return term
+
+    def _nested(self, need: Need, wish: Need, scope: str) -> Term:
+        pattern = self.choices.pick(scope, "part", self.scenery.parts)
+        term = self.place(pattern, scope, need, wish)
+        count = len(term.value.node.results)
+        if count > 1:
+            siblings = [t for t in self.terms if t.value.node is term.value.node]
+            term = self.accepted(self.choices.pick(scope, "result", siblings), need)
+        return term
+
+    def unused(self, name: str) -> str:
+        """A name like `name` that no input has."""
+        numbered = (f"{name}{k or ''}" for k in range(len(self._inputs) + 1))
+        return next(candidate for candidate in numbered if candidate not in self._inputs)
+
+    def add_input(self, term: Term, need: Need) -> Term:
+        self._inputs[term.value.node.name or ""] = term, need
+        self.terms.append(term)
+        return term
+
+    def finish(self, outputs: Sequence[Value], root: Node | None = None, feeds: int = 1) -> Case:
+        """The case whose graph has `outputs`, with that many sets of arrays to feed it."""
+        used = set(upstream([value.node for value in outputs]))
+        inputs = {k: pair for k, pair in self._inputs.items() if pair[0].value.node in used}
+        named = {f"out{k or ''}": value for k, value in enumerate(outputs)}
+        graph = Graph([term.value for term, _ in inputs.values()], named)
+        sets = [{name: term.array for name, (term, _) in inputs.items()}]
+        if any(need.values is None and term.array.size for term, need in inputs.values()):
+            sets += [dict(self._refill(inputs, f"feed{k}")) for k in range(1, feeds)]
+        return Case(graph, sets, self._recipes, root, list(self.matched), self._scopes)
+
+    def _refill(self, inputs: dict[str, tuple[Term, Need]], scope: str) -> Iterator[Any]:
+        """Other arrays for `inputs`, all of one flavour."""
+        flavour = self.choices.below(scope, "flavour", len(FLAVOURS) if self.special else ORDINARY)
+        for name, (term, need) in inputs.items():
+            array: Array = term.array
+            if need.values is None:
+                start = self.choices.below(scope, name, POOL)
+                array = self.leaves.flavoured(need, array.dtype, array.shape, flavour, start)
+            yield name, array
+
+
+@lru_cache(4096)
+def _places(pattern: Pattern) -> dict[Pattern, str]:
+    """A name for each part of `pattern`, to be the scope of its choices."""
+    parts = enumerate(walk(pattern))
+    return {part: part.name if isinstance(part, Variable) else str(k) for k, part in parts}
+
+
+@lru_cache(4096)
+def _kinds(pattern: Apply) -> tuple[type[Op], ...]:
+    """The ops that can stand at `pattern`."""
+    fixed = sum(not isinstance(part, Rest) for part in pattern.operands)
+    starred = fixed < len(pattern.operands)
+
+    def suits(kind: type[Op]) -> bool:
+        count = len(kind.operand_names)
+        return (fixed >= count or starred) and (fixed <= count or kind.variadic)
+
+    kinds = tuple(filter(suits, concrete(pattern.kinds)))
+    if not kinds:
+        raise Rejected(f"no op can be generated for {pattern}")
+    return kinds
+
+
+def any_use(kind: type[Op]) -> Apply:
+    """The pattern that every node of `kind` matches."""
+    return Apply((kind,), (Rest(Variable("x")),), {})

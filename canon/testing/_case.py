@@ -1,0 +1,83 @@
+"""A case: a graph, arrays to feed it, and what makes other arrays valid for it too."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import attrs
+import numpy as np
+
+from ..errors import CanonError
+from ..ir import Array, Draw, Graph, Node, Op, Value
+from ..ir.draw import Need
+from ._choices import Rejected
+from ._contents import meets
+
+GENERATION_FAULTS = (Rejected, CanonError, ValueError, IndexError, TypeError, ArithmeticError)
+"""What `Op.generate` may raise when a pattern gives it another operand than it asked for."""
+
+
+@attrs.frozen
+class Term:
+    """A value, with the array that it holds in this case."""
+
+    value: Value
+    array: Array
+
+
+@attrs.frozen
+class Recipe:
+    """How `generate` made a node: the numbers that it drew, and the operands that it got."""
+
+    op: Op
+    numbers: Sequence[int]
+    requests: Sequence[tuple[int, Need, Array]]
+
+    def admits(self, operands: Sequence[Array]) -> bool:
+        """Whether the same draws give the same op for `operands`, which are then valid for it."""
+        if self.op.regions:  # A graph equals no other, and costs much to build again.
+            return all(_stands_in(operands[k], need, old) for k, need, old in self.requests)
+        try:
+            return type(self.op).generate(_Replay(self, operands)) is self.op
+        except (*GENERATION_FAULTS, StopIteration):
+            return False
+
+
+def _stands_in(new: Array, need: Need, old: Array) -> bool:
+    if need.values is not None:
+        return np.array_equal(new, old, equal_nan=True)
+    return new.shape == old.shape and meets(new, need)
+
+
+class _Replay(Draw):
+    def __init__(self, recipe: Recipe, operands: Sequence[Array]) -> None:
+        self._numbers, self._requests = iter(recipe.numbers), iter(recipe.requests)
+        self._operands = operands
+
+    def integer(self, low: int, high: int) -> int:
+        number = next(self._numbers)
+        if not low <= number <= high:
+            raise Rejected
+        return number
+
+    def _supply(self, need: Need, at: int | None) -> Array:
+        position, asked, old = next(self._requests)
+        same = need.values is None or (
+            asked.values is not None and need.values.tobytes() == asked.values.tobytes()
+        )
+        if not same or not _stands_in(self._operands[position], need, old):
+            raise Rejected
+        return self._operands[position]
+
+
+@attrs.frozen
+class Case:
+    graph: Graph
+    feeds: Sequence[Mapping[str, Array]]
+    """Sets of arrays for the inputs. All but the first have yet to be found valid."""
+    recipes: Mapping[Node, Recipe] = attrs.field(factory=dict[Node, Recipe])
+    root: Node | None = None
+    """Where the pattern was put."""
+    matched: Sequence[Node] = ()
+    scopes: Mapping[Value, str] = attrs.field(factory=dict[Value, str])
+    """The scope of the choices that made each leaf."""

@@ -1,0 +1,85 @@
+"""The entry points of the checker."""
+
+from __future__ import annotations
+
+import textwrap
+import zlib
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import attrs
+import numpy as np
+
+from ..errors import CanonError, require
+from ..evaluate import evaluate
+from ..ir import Graph
+from ..rewrite import Rule, RuleSet
+from ..text import loads
+from ._case import Case
+from ._plans import plan_for
+from ._search import Search
+from ._trial import Fault, Subject, cases_in, trial
+from ._verdict import Verdict, counterexample, declines
+from ._vocabulary import concrete
+
+FIRINGS = 300
+_KINDS_PER_QUOTA = 8
+
+
+def check(subject: Subject, *, firings: int = FIRINGS, seed: int = 0) -> Verdict:
+    """Test a rule, a rule set, a whole-graph pass or a pipeline on generated graphs.
+
+    It passes if it fires `firings` times and is right each time. A rule for a family of ops must
+    fire more often, and each rule of a set must pass by itself too. The verdict follows from the
+    arguments alone. `assert check(my_rule)` is a test.
+    """
+    return examine(subject, firings, seed)
+
+
+def examine(
+    subject: Subject, firings: int, seed: int, *, apart: Collection[Rule] = (), shrink: bool = True
+) -> Verdict:
+    """As `check`, where the rules in `apart` get a verdict of their own."""
+    name = _name_of(subject)
+    require(firings >= 1, f"the number of firings must be positive, not {firings}")
+    if isinstance(subject, RuleSet):
+        for member in subject.rules:
+            if member not in apart and not (found := examine(member, firings, seed, shrink=shrink)):
+                return attrs.evolve(found, rule=name, details=f"# {member.name}\n{found.details}")
+    if isinstance(subject, Rule):
+        firings *= max(1, len(concrete(subject._roots)) // _KINDS_PER_QUOTA)
+    plan = plan_for(subject)
+    search = Search(subject, plan, zlib.crc32(f"{seed} {name}".encode()))
+    failure = search.run(firings)
+    counts = search.firings, search.attempts, seed
+    if failure is not None:
+        fault, tape = failure
+        if shrink:
+            from ._shrink import shrunk  # Hypothesis is slow to import, and most rules are right.
+
+            fault = shrunk(subject, plan, fault, tape)
+        return Verdict(name, "refuted", *counts, counterexample(name, fault))
+    if search.firings < firings:
+        return Verdict(name, "vacuous", *counts, declines(search.reasons))
+    return Verdict(name, "passed", *counts)
+
+
+def check_on(subject: Subject, graph: Graph | str, feeds: Mapping[str, Any]) -> None:
+    """Raise an AssertionError if `subject` is wrong on one graph, which may be given as text.
+
+    A rule is tried at each node by itself. It is not wrong to decline.
+    """
+    name = _name_of(subject)
+    graph = loads(textwrap.dedent(graph)) if isinstance(graph, str) else graph
+    evaluate(graph, feeds)
+    arrays = {key: np.asarray(feeds[key], value.dtype) for key, value in graph.inputs.items()}
+    rule = subject if isinstance(subject, Rule) else None
+    for case in cases_in(rule, graph, arrays) if rule else [Case(graph, [arrays])]:
+        if isinstance(outcome := trial(subject, case), Fault):
+            raise AssertionError(f"{name} is wrong\n{counterexample(name, outcome)}")
+
+
+def _name_of(subject: Subject) -> str:
+    if not isinstance(subject, Subject):
+        raise CanonError(f"{subject!r} is not a rule, a rule set, a pass or a pipeline")
+    return getattr(subject, "name", "pipeline")

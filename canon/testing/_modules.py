@@ -1,0 +1,59 @@
+"""Finds what there is to check in a module, and makes pytest cases of it."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import pkgutil
+from collections.abc import Callable
+from importlib.metadata import entry_points
+from types import ModuleType
+
+from ..errors import CanonError
+from ..rewrite import GraphPass, Rule, RuleSet, members
+from ..rewrite.discovery import GROUP, load_module
+from ._check import FIRINGS, examine
+
+Source = ModuleType | str | os.PathLike[str] | None
+
+
+def subjects_in(source: Source) -> list[Rule | RuleSet | GraphPass]:
+    """The public rules, sets and passes of a module, a file or a whole package.
+
+    None stands for the package that provides the standard pipeline.
+    """
+    if source is None:
+        entry = next(iter(entry_points(group=GROUP, name="standard")), None)
+        if entry is None:
+            raise CanonError("the standard rules are not installed; install canon with pip")
+        source = entry.module.partition(".")[0]
+    module = source if isinstance(source, ModuleType) else load_module(source)
+    found = members(module)
+    for inner in pkgutil.iter_modules(getattr(module, "__path__", []), f"{module.__name__}."):
+        if not inner.name.endswith(".__main__"):
+            found += subjects_in(inner.name)
+    return list(dict.fromkeys(found))
+
+
+def cases(source: Source, *, firings: int = FIRINGS, seed: int = 0) -> Callable[..., None]:
+    """A pytest test with a case for each public rule, set and pass of a module, file or package.
+
+        test_rules = canon.testing.cases(my_rules)
+
+    The variables CANON_FIRINGS and CANON_SEED override the arguments, for a longer campaign.
+    """
+    pytest = importlib.import_module("pytest")
+    subjects = subjects_in(source)
+    if not subjects:
+        raise CanonError(f"{source} has no public rule, rule set or pass")
+    apart = {subject for subject in subjects if isinstance(subject, Rule)}
+    firings = int(os.environ.get("CANON_FIRINGS", firings))
+    seed = int(os.environ.get("CANON_SEED", seed))
+
+    def test(subject: Rule | RuleSet | GraphPass) -> None:
+        if not (verdict := examine(subject, firings, seed, apart=apart)):
+            pytest.fail(str(verdict), pytrace=False)
+
+    names = [subject.name for subject in subjects]
+    marked: Callable[..., None] = pytest.mark.parametrize("subject", subjects, ids=names)(test)
+    return marked

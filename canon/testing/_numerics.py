@@ -1,0 +1,236 @@
+"""The numerics policy: when two graphs have given the same results. docs/soundness.md states it.
+
+Results must agree bit for bit, except as far as the graphs themselves leave them open. How far that
+is, is measured: both run again many times with each rounding that is free to move moved a little.
+So cancellation and a Floor downstream widen the margin just where they occur, and nowhere else.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .. import ops
+from ..errors import CanonError
+from ..ir import Array, CanonicalOp, Const, Node, Op
+from ._running import Arrays, Program, run_node
+
+_ULPS = 4
+"""How far a free rounding is moved."""
+_MARGIN = 4
+"""How many times the movement seen in a result it may differ by."""
+_RUNS = 40
+
+# The order of their sums and products, and so their rounding, is not specified.
+_ACCUMULATING: tuple[type[Op], ...] = (
+    ops.ReduceSum, ops.ReduceProd, ops.ReduceMean, ops.CumSum, ops.CumProd, ops.ScatterNd,
+    ops.MatMul, ops.Conv, ops.ConvTranspose, ops.AvgPool, ops.Resize, ops.Softmax, ops.LayerNorm,
+    ops.Gelu,
+)  # fmt: skip
+_EITHER_ZERO = (*_ACCUMULATING, ops.Max, ops.Min, ops.ReduceMax, ops.ReduceMin, ops.MaxPool)
+# On short binary fractions, these have nothing to round.
+_ARITHMETIC = (
+    ops.Add, ops.Sub, ops.Mul, ops.Div, ops.Sqrt, ops.Cast, ops.Pow, ops.ReduceSum, ops.ReduceProd,
+    ops.ReduceMean, ops.CumSum, ops.CumProd, ops.ScatterNd, ops.MatMul, ops.Conv, ops.ConvTranspose,
+)  # fmt: skip
+_UNROUNDED = (
+    ops.Neg, ops.Abs, ops.Sign, ops.Floor, ops.Ceil, ops.Round, ops.Max, ops.Min, ops.Rem,
+    ops.Select, ops.Comparison,
+)  # fmt: skip
+
+
+class Comparison:
+    """Compares the runs of two graphs that should mean the same."""
+
+    def __init__(self, before: Program, after: Program, approximate: bool) -> None:
+        self._programs, self._approximate = (before, after), approximate
+
+    @cached_property
+    def _ops(self) -> list[Op]:
+        return [node.op for program in self._programs for node in program.nodes]
+
+    @cached_property
+    def _all_free(self) -> bool:
+        """Whether every rounding may move. The numpy meaning of a foreign op fixes none."""
+        return self._approximate or any(map(_foreign, self._ops))
+
+    def _free(self, op: Op) -> bool:
+        if isinstance(op, (*_ACCUMULATING, ops.Pow)) or _foreign(op):
+            return True
+        return self._all_free and isinstance(op, ops.Elementwise) and not isinstance(op, _UNROUNDED)
+
+    def difference(self, feeds: Mapping[str, Array], runs: tuple[Arrays, Arrays]) -> str | None:
+        """The first difference between the outputs of `runs` that the policy does not allow."""
+        first, second = (self._outputs(side, run) for side, run in enumerate(runs))
+        pairs = {
+            name: (a, b)
+            for name, a, b in zip(self._programs[0].outputs, first, second, strict=True)
+            if not (a.dtype == b.dtype and a.shape == b.shape and a.tobytes() == b.tobytes())
+        }
+        for name, (a, b) in pairs.items():
+            if a.dtype != b.dtype:
+                return _describe(name, a, b, None)
+        with np.errstate(all="ignore"):
+            margins = {name: _Margin(a, b) for name, (a, b) in pairs.items()}
+            if self._all_free:
+                for margin in margins.values():
+                    margin.allow_last_digits()
+            if any(margin.exceeded.any() for margin in margins.values()):
+                self._widen(margins, feeds, runs)
+        for name, margin in margins.items():
+            if margin.exceeded.any():
+                return _describe(name, *pairs[name], margin.exceeded)
+        return None
+
+    def _outputs(self, side: int, run: Arrays) -> list[Array]:
+        return [run[value] for value in self._programs[side].outputs.values()]
+
+    def _widen(
+        self, margins: dict[str, _Margin], feeds: Mapping[str, Array], runs: tuple[Arrays, Arrays]
+    ) -> None:
+        if not any(self._free(op) or isinstance(op, _EITHER_ZERO) for op in self._ops):
+            return
+        reordered = self._approximate or any(isinstance(op, _ACCUMULATING) for op in self._ops)
+        if reordered and _out_of_range([array for run in runs for array in run.values()]):
+            for margin in margins.values():
+                margin.allow_overflow()
+            return
+        random = np.random.default_rng(0)
+        for count in range(_RUNS):
+            side = count % 2
+            program = self._programs[side]
+            try:
+                run = program.run(feeds, lambda n, xs: self._shaken(n, xs, random))
+            except CanonError:  # Rounding decides whether the graph can run at all.
+                margins.clear()
+                return
+            for name, margin in margins.items():
+                margin.widen(side, run[program.outputs[name]])
+            if not any(margin.exceeded.any() for margin in margins.values()):
+                return
+
+    def _shaken(
+        self, node: Node, operands: Sequence[Array], random: np.random.Generator
+    ) -> Sequence[Array]:
+        """Other results that `node` could just as well have given."""
+        op, results = node.op, list(run_node(node, operands))
+        free = self._free(op)
+        floats = [x for x in operands if x.dtype.kind == "f"]
+        for k, result in enumerate(results):
+            if result.dtype.kind != "f":
+                continue
+            if type(op) is Const and self._approximate:
+                # A model spells sqrt(2) to float32's precision, whatever its dtype.
+                moved = _moved(result, random, max(np.finfo(result.dtype).eps / _ULPS, 2.0**-23))
+                result = np.where(_short(result), result, moved)
+            elif free:
+                result = self._rounded_otherwise(node, operands, k, result, random)
+                if isinstance(op, _ARITHMETIC) and all(_short(x).all() for x in floats):
+                    result = np.where(_short(results[k]), results[k], result)
+            if self._approximate and free:
+                others = random.choice(np.array([np.nan, np.inf, -np.inf], result.dtype))
+                result = np.where(np.isfinite(results[k]), result, others)
+            if isinstance(op, _EITHER_ZERO) or (self._approximate and type(op) is not Const):
+                flipped = (results[k] == 0) & (random.random(result.shape) < 0.5)
+                result = np.where(flipped, -results[k], result)
+            results[k] = result
+        return results
+
+    def _rounded_otherwise(
+        self, node: Node, operands: Sequence[Array], k: int, result: Array, random: Any
+    ) -> Array:
+        if not isinstance(node.op, ops.Elementwise) or isinstance(node.op, ops.Gelu):
+            # Rounding inside the op is as if its operands had been a little different. But where
+            # that makes the result jump, as at a tie, the op has seen the operand as it is.
+            nudged = [_moved(x, random) if x.dtype.kind == "f" else x for x in operands]
+            try:
+                other = run_node(node, nudged)[k]
+            except CanonError:
+                other = result
+            if other.shape == result.shape:
+                jump = np.sqrt(np.finfo(result.dtype).eps) * (1 + np.abs(result))
+                smooth = isinstance(node.op, _ACCUMULATING) | (np.abs(other - result) <= jump)
+                result = np.where(smooth & np.isfinite(other), other, result)
+        # Underflow is rounding too. It keeps the sign.
+        least = np.finfo(result.dtype).smallest_subnormal * random.integers(0, 3, result.shape)
+        return np.asarray(_moved(result, random) + np.copysign(least, result), result.dtype)
+
+
+class _Margin:
+    """How far apart the elements of two results may be. `exceeded` marks those that are farther."""
+
+    def __init__(self, a: Array, b: Array) -> None:
+        self._pair = a, b
+        self._moves: list[Any] = [0.0, 0.0]
+        self.exceeded = np.asarray(_differs(a, b) if a.shape == b.shape else True)
+        self._real = a.shape == b.shape and a.dtype.kind == "f"
+        if self._real:
+            self._gap = np.abs(a.astype(np.float64) - b)
+
+    def allow_last_digits(self) -> None:
+        if self._real:
+            a, info = self._pair[0], np.finfo(self._pair[0].dtype)
+            allowed = _ULPS * float(info.eps) * np.abs(a.astype(np.float64)) + float(info.tiny)
+            self.exceeded &= ~((self._gap > 0) & (self._gap <= allowed) & np.isfinite(self._gap))
+
+    def allow_overflow(self) -> None:
+        self.exceeded = np.asarray(False)
+
+    def widen(self, side: int, other: Array) -> None:
+        """Allow for `other`, which one side gave when its rounding was moved."""
+        own = self._pair[side]
+        if other.shape != own.shape:
+            self.exceeded = np.asarray(False)
+        elif self._real:
+            twin = ~_differs(other, self._pair[1 - side])
+            move = np.abs(other.astype(np.float64) - own)
+            flipped = np.isfinite(other) != np.isfinite(own)
+            self._moves[side] = np.fmax(self._moves[side], np.where(np.isfinite(move), move, 0))
+            near = (self._gap > 0) & (self._gap <= _MARGIN * (self._moves[0] + self._moves[1]))
+            self.exceeded &= ~(twin | flipped | near)
+        elif self.exceeded.shape == own.shape == self._pair[1 - side].shape:
+            self.exceeded &= other == own
+
+
+def _foreign(op: Op) -> bool:
+    return not isinstance(op, CanonicalOp) or bool(op.regions)
+
+
+def _differs(a: Array, b: Array) -> Any:
+    if a.dtype.kind != "f":
+        return a != b
+    return ((a != b) | (np.signbit(a) != np.signbit(b))) & ~(np.isnan(a) & np.isnan(b))
+
+
+def _short(array: Array) -> Any:
+    """Which elements have so few binary digits that they are surely not rounded."""
+    small = np.abs(array) <= (8 if array.itemsize == 2 else 256)
+    return ~np.isfinite(array) | (small & (array * 16 % 1 == 0))
+
+
+def _moved(array: Array, random: Any, unit: Any = None) -> Array:
+    unit = float(np.finfo(array.dtype).eps if unit is None else unit)
+    moved = np.asarray(array * (1 + _ULPS * unit * random.uniform(-1, 1, array.shape)), array.dtype)
+    return np.where(np.isfinite(moved), moved, array)
+
+
+def _out_of_range(arrays: Sequence[Array]) -> bool:
+    """Whether a run has numbers so large that overflow is a matter of the order of operations."""
+    floats = [array for array in arrays if array.dtype.kind == "f" and array.size]
+    if all(np.isfinite(array).all() for array in floats):
+        return False
+    return any(
+        np.abs(array[np.isfinite(array)]).max(initial=0) > np.finfo(array.dtype).max ** 0.25
+        for array in floats
+    )
+
+
+def _describe(name: str, a: Array, b: Array, exceeded: Array | None) -> str:
+    if exceeded is None or a.shape != b.shape:
+        before, after = (f"{x.dtype.name}{list(x.shape)}" for x in (a, b))
+        return f"{name} is {before} before and {after} after"
+    index = tuple(np.argwhere(exceeded)[0].tolist())
+    return f"{name}{list(index) or ''} is {a[index]!s} before and {b[index]!s} after"

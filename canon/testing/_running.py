@@ -1,0 +1,92 @@
+"""Runs a graph, keeps every value, and checks the inferred facts against them."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .. import ops
+from ..errors import CanonError
+from ..ir import Array, Const, Graph, Input, Node, Op, Output, Value
+from ..ir.interpret import run_op, seeded
+from ..symbolic import Dim, Symbol, substitute
+
+Arrays: TypeAlias = dict[Value, Array]
+Runner: TypeAlias = Callable[[Node, Sequence[Array]], Sequence[Array]]
+
+
+def run_node(node: Node, operands: Sequence[Array]) -> tuple[Array, ...]:
+    op = node.op
+    if type(op) is Const:
+        return (op.value.array,)
+    if op.pure and not op.regions:
+        results = run_op(op, operands)
+    else:
+        # A replacement inherits its root's name, and so its samples; other nodes get others.
+        with seeded(0 if op.regions else zlib.crc32((node.name or "").encode())):
+            results = run_op(op, operands)
+    if len(results) != len(node.results):
+        raise CanonError(f"it gives {len(results)} results, not {len(node.results)}")
+    # numpy picks its loops by the strides, and they do not all round alike.
+    return tuple([np.asarray(result, order="C") for result in results])
+
+
+def undefined(op: Op, operands: Sequence[Array]) -> bool:
+    """Whether `op` may give anything for `operands`, though numpy gives something."""
+    if isinstance(op, ops.Cast) and operands[0].dtype.kind == "f" and op.to.kind in "iu":
+        whole, bounds = np.trunc(operands[0].astype(np.float64)), np.iinfo(op.to)
+        return not ((whole >= bounds.min) & (whole < float(bounds.max + 1))).all()
+    return False
+
+
+class Program:
+    """The nodes of a graph, in the order in which they run."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.nodes = [n for n in graph.ordered() if not isinstance(n.op, Input | Output)]
+        self.inputs, self.outputs = graph.inputs, graph.outputs
+
+    def run(self, feeds: Mapping[str, Array], runner: Runner = run_node) -> Arrays:
+        arrays = {value: feeds[name] for name, value in self.inputs.items()}
+        for node in self.nodes:
+            try:
+                results = runner(node, [arrays[operand] for operand in node._operands])
+            except CanonError as error:
+                raise CanonError(f"{node} cannot be evaluated: {error}") from None
+            arrays.update(zip(node.results, results, strict=True))
+        return arrays
+
+
+def false_fact(arrays: Arrays) -> str | None:
+    """The first thing that inference says of the values of a run, and that is not so."""
+    sizes: dict[Symbol, Dim] = {}
+
+    def holds(dim: Any, actual: Any) -> bool:
+        if dim is None or isinstance(dim, int):
+            return dim is None or bool(dim == actual)
+        if isinstance(dim.atom, Symbol):
+            return bool(sizes.setdefault(dim.atom, int(actual)) == actual)
+        try:
+            known = substitute(dim, sizes)
+        except (CanonError, ZeroDivisionError):
+            return False
+        return not isinstance(known, int) or known == int(actual)
+
+    for value, array in arrays.items():
+        facts = value.facts
+        if facts.dtype is None or type(value.node.op) is Const or array.dtype == object:
+            continue
+        found = f"{array.dtype.name}{list(array.shape)}"
+        if facts.dtype != array.dtype or not (
+            facts.shape is None
+            or facts.shape == array.shape
+            or (len(facts.shape) == array.ndim and all(map(holds, facts.shape, array.shape)))
+        ):
+            return f"{value.node} is inferred to be {facts}, but it is {found}"
+        if facts.elements and not all(map(holds, facts.elements, array.ravel().tolist())):
+            return f"{value.node} is inferred to hold {facts.elements}, but holds {array.tolist()}"
+    return None

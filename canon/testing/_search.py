@@ -1,0 +1,164 @@
+"""The search for cases on which a subject fires, and for one on which it is wrong.
+
+A case that gets further into the subject's code than any before, or takes a new way through it, is
+kept, and later cases are its mutants. That is how a guard with a dozen conditions gets satisfied,
+one at a time, and how its rare branches come to be tested.
+"""
+
+from __future__ import annotations
+
+import random
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import CodeType, FrameType
+from typing import Any
+
+import attrs
+
+from ..ir import Value
+from ._case import Case
+from ._choices import Choices, Key, Rejected, Tape
+from ._plans import Plan
+from ._trial import Declined, Fault, Subject, trial
+from ._vocabulary import is_library
+
+_PATIENCE = 6000
+"""How many cases in a row may fail to fire or to get further, before the search gives up."""
+_ATTEMPTS_PER_FIRING = 30
+_READERS = {getattr(Value, name).fget.__code__ for name in ("splat", "array", "ints", "constant")}
+
+
+class Trace:
+    """Which instructions of a subject's own code ran, and which constant it looked at last."""
+
+    def __init__(self, own: dict[CodeType, bool]) -> None:
+        self._own = own
+        self._steps: list[tuple[CodeType, int]] = []
+        self.read: Value | None = None
+
+    @contextmanager
+    def watch(self) -> Iterator[None]:
+        previous = sys.gettrace()
+        sys.settrace(self._called)
+        try:
+            yield
+        finally:
+            sys.settrace(previous)
+
+    def _called(self, frame: FrameType, event: str, argument: Any) -> Any:
+        code = frame.f_code
+        own = self._own.get(code)
+        if own is None:
+            generated = code.co_filename.startswith("<attrs")
+            own = self._own[code] = not (generated or is_library(frame.f_globals.get("__name__")))
+        if own and len(self._steps) < 20_000:
+            frame.f_trace_opcodes = True
+            return self._stepped
+        if code in _READERS:
+            self.read = frame.f_locals["self"]
+        return None
+
+    def _stepped(self, frame: FrameType, event: str, argument: Any) -> Any:
+        self._steps.append((frame.f_code, frame.f_lasti))
+        return self._stepped
+
+    def features(self) -> set[object]:
+        """Each instruction that ran, once for each of its first few times."""
+        return {(step, k) for step, n in Counter(self._steps).items() for k in range(min(n, 6))}
+
+
+@attrs.frozen
+class _Entry:
+    tape: Tape
+    reach: int
+    blamed: str | None
+    """The scope of the leaf that a guard probably refused."""
+
+
+@attrs.define
+class Search:
+    subject: Subject
+    plan: Plan
+    seed: int
+    firings: int = 0
+    attempts: int = 0
+    reasons: Counter[str] = attrs.field(factory=Counter[str])
+    _fired: list[_Entry] = attrs.field(factory=list[_Entry])
+    _novel: list[_Entry] = attrs.field(factory=list[_Entry])
+    _frontier: list[_Entry] = attrs.field(factory=list[_Entry])
+
+    def run(self, wanted: int) -> tuple[Fault, Tape] | None:
+        """Go on until the subject has fired `wanted` times, is found wrong, or seems hopeless."""
+        rng = random.Random(self.seed)
+        seen: set[object] = set()
+        own: dict[CodeType, bool] = {}
+        fresh = [1, 2]  # Of the cases made from nothing: how many fired, and how many there were.
+        progress = 0
+        while self.firings < wanted and self.attempts - progress < _PATIENCE:
+            if self.attempts > 3 * _PATIENCE + _ATTEMPTS_PER_FIRING * self.firings:
+                break
+            self.attempts += 1
+            anew = rng.random() < min(max(2 * fresh[0] / fresh[1], 0.2), 0.7)
+            given = {} if anew else self._mutant(rng)
+            choices = Choices(lambda count: int(rng.random() * count), given)
+            fresh[1] += not given
+            try:
+                case = self.plan(choices)
+            except Rejected as rejected:
+                self.reasons[f"no valid graph: {rejected}"] += 1
+                continue
+            trace = Trace(own)
+            outcome = trial(self.subject, case, trace.watch)
+            if isinstance(outcome, Fault):
+                self.firings += 1
+                return outcome, choices.made
+            features = trace.features()
+            features |= {(outcome is None, type(case.root.op) if case.root else None)}
+            features |= {(feature, "fired") for feature in features if outcome is None}
+            novel = not features <= seen
+            seen |= features
+            progress = self.attempts if novel or outcome is None else progress
+            entry = _Entry(choices.made, len(features), _blamed(case, trace))
+            if isinstance(outcome, Declined):
+                self.reasons[outcome.reason] += 1
+                self._frontier += [entry] * novel
+            else:
+                self.firings += 1
+                fresh[0] += not given
+                self._fired.append(entry)
+                self._novel += [entry] * (novel or not given)
+        return None
+
+    def _mutant(self, rng: random.Random) -> Tape:
+        """A kept case, less some of its choices."""
+        if self._frontier and (not self._fired or rng.random() < 0.15):
+            rivals = rng.choices(self._frontier, k=6 if not self._fired else 1)
+            entry = max([*rivals, self._frontier[-1]][: rng.choice((1, 7, 7))], key=_reach)
+            if entry.blamed is not None and rng.random() < 0.6:
+                return _without(entry.tape, entry.blamed, rng.choice((0.5, 1)), rng)
+        elif self._fired:
+            entry = rng.choice(rng.choice((self._fired, self._novel)))
+        else:
+            return {}
+        tape = {key: value for key, value in entry.tape.items() if not key[0].startswith("feed")}
+        way = rng.random()
+        if way < 0.3:
+            return _without(tape, rng.choice(list(tape))[0], 1, rng)
+        share = rng.choice((0.03, 0.08, 0.2))
+        for key in rng.sample(list(tape), min(len(tape), 2 + int(share * len(tape)))):
+            del tape[key]
+        return tape
+
+
+def _reach(entry: _Entry) -> int:
+    return entry.reach
+
+
+def _without(tape: Tape, scope: str, share: float, rng: random.Random) -> dict[Key, int]:
+    return {key: value for key, value in tape.items() if key[0] != scope or rng.random() >= share}
+
+
+def _blamed(case: Case, trace: Trace) -> str | None:
+    return None if trace.read is None else case.scopes.get(trace.read)

@@ -1,0 +1,68 @@
+"""Shrinks a failing case with Hypothesis."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import hypothesis
+from hypothesis import strategies as st
+from hypothesis.errors import HypothesisException
+from hypothesis.internal.conjecture.providers import AVAILABLE_PROVIDERS, PrimitiveProvider
+
+from ._choices import Choices, Rejected, Tape
+from ._plans import Plan
+from ._trial import Fault, Subject, trial
+
+_MAX_TRIALS = 600
+
+
+class _Highest(PrimitiveProvider):
+    """A backend that draws every integer at its upper bound, which is where shrinking starts."""
+
+    def draw_integer(self, min_value: Any = None, max_value: Any = None, **_: Any) -> int:
+        return int(max_value)
+
+    def _unused(self, *arguments: Any, **keywords: Any) -> Any:
+        raise NotImplementedError
+
+    draw_boolean = draw_float = draw_string = draw_bytes = _unused
+
+
+AVAILABLE_PROVIDERS["canon-shrink"] = f"{__name__}._Highest"
+
+
+def shrunk(subject: Subject, plan: Plan, fault: Fault, tape: Tape) -> Fault:
+    """The same kind of fault as the one that `tape` gives, on the simplest case to be found."""
+    keys = [key for key, value in tape.items() if value]
+    known: dict[tuple[int, ...], bool] = {}
+    best = fault
+
+    def fails(values: tuple[int, ...]) -> bool:
+        nonlocal best
+        if values not in known and len(known) < _MAX_TRIALS:
+            try:
+                outcome = trial(subject, plan(Choices(None, dict(zip(keys, values, strict=True)))))
+            except Rejected:
+                outcome = None
+            known[values] = isinstance(outcome, Fault) and outcome.kind == fault.kind
+            if isinstance(outcome, Fault) and known[values] and _size(outcome) <= _size(best):
+                best = outcome
+        return known.get(values, False)
+
+    settings = hypothesis.settings(
+        backend="canon-shrink", database=None, deadline=None, max_examples=1,
+        phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink],
+        suppress_health_check=list(hypothesis.HealthCheck), verbosity=hypothesis.Verbosity.quiet,
+        derandomize=True,
+    )  # fmt: skip
+    try:
+        hypothesis.find(st.tuples(*(st.integers(0, tape[k]) for k in keys)), fails, settings=settings)
+    except HypothesisException:  # A subject that keeps state may not fail twice alike.
+        pass
+    return best
+
+
+def _size(fault: Fault) -> tuple[int, int]:
+    constants = [node.op.value.array for node in fault.before if hasattr(node.op, "value")]
+    arrays = [*fault.feeds.values(), *constants]
+    return len(fault.before), sum(array.size + array.ndim for array in arrays)

@@ -1,0 +1,118 @@
+"""The numbers and ops that a rule mentions. Its guards compare with them, so cases use them."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import math
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import attrs
+import numpy as np
+
+from ..ir import OPS, CanonicalOp, Const, Input, Op, Opaque, Output
+from ..rewrite import GraphPass, Rule
+from ..rewrite.pattern import Apply, Exactly, Pattern, walk
+
+_LIBRARIES = frozenset(["canon", "numpy", "networkx", "attr", "attrs"])
+
+
+@attrs.frozen
+class Vocabulary:
+    numbers: tuple[float, ...] = ()
+    kinds: tuple[type[Op], ...] = ()
+    """The ops that the code names. It may look for them beyond its pattern."""
+
+
+def is_library(module: str | None) -> bool:
+    """Whether `module` is something that rules use, and so no part of a rule."""
+    package = (module or "").partition(".")[0]
+    return package in _LIBRARIES or package in sys.stdlib_module_names
+
+
+def concrete(kinds: Iterable[type[Op]]) -> tuple[type[Op], ...]:
+    """The ops of these classes and families that can be generated."""
+    return _concrete(tuple(kinds), tuple(OPS.values()))
+
+
+@functools.lru_cache(1024)
+def _concrete(kinds: tuple[type[Op], ...], known: tuple[type[Op], ...]) -> tuple[type[Op], ...]:
+    # A class that a later one of its name has displaced is no longer among the known.
+    own = [kind for kind in kinds if not kind.abstract]
+    found = dict.fromkeys(own + [kind for kind in known if issubclass(kind, kinds)])
+    return tuple(kind for kind in found if kind not in (Input, Output, Opaque))
+
+
+def canonical_kinds() -> tuple[type[Op], ...]:
+    return tuple(kind for kind in concrete([CanonicalOp]) if kind is not Const)
+
+
+def vocabulary_of(items: Iterable[Rule | GraphPass]) -> Vocabulary:
+    names: set[str] = set()
+    roots: list[Any] = []
+    for item in items:
+        roots += [item.function, *getattr(item, "patterns", ())]
+    numbers: dict[float, None] = {}
+    kinds: list[type[Op]] = []
+    for thing in _reachable(roots, names):
+        if isinstance(thing, int | float | np.integer | np.floating) and thing == thing:
+            with contextlib.suppress(OverflowError):
+                numbers[float(thing)] = None
+        elif isinstance(thing, type) and issubclass(thing, Op) and thing not in (Op, CanonicalOp):
+            kinds.append(thing)
+    # What the code computes from its literals cannot be read from it, so guess the usual.
+    radicands = [n for n in numbers if n > 0] if "sqrt" in names or 0.5 in numbers else []
+    radicands += [n / math.pi for n in radicands if "pi" in names]
+    derived = [n**power for n in radicands if n != math.inf for power in (0.5, -0.5)]
+    derived += [math.log(n) for n in numbers if n > 1 and "log" in names]
+    numbers.update(dict.fromkeys(derived))
+    return Vocabulary(tuple(numbers), tuple(k for k in concrete(kinds) if k is not Const))
+
+
+def _reachable(roots: list[Any], names: set[str]) -> Iterator[Any]:
+    """All that `roots` refer to, short of libraries. `names` collects the identifiers met."""
+    seen: dict[int, Any] = {}
+    stack = roots[::-1]
+    while stack:
+        thing = stack.pop()
+        if id(thing) not in seen:
+            seen[id(thing)] = thing
+            yield thing
+            stack += _parts(thing, names)[::-1]
+
+
+def _parts(thing: Any, names: set[str]) -> list[Any]:
+    if isinstance(thing, Pattern):
+        parts = walk(thing)
+        pinned = [p.attributes for p in parts if isinstance(p, Apply)]
+        return pinned + [p.values for p in parts if isinstance(p, Exactly)]
+    if isinstance(thing, np.ndarray):
+        return list(thing.flat[:16])
+    if isinstance(thing, Mapping):
+        return [*thing, *thing.values()][:256]
+    if isinstance(thing, tuple | list):
+        return list(thing[:256])
+    if isinstance(thing, set | frozenset):
+        return sorted(thing, key=repr)[:256]
+    if isinstance(thing, functools.partial):
+        return [thing.func, thing.args, thing.keywords]
+    if isinstance(thing, type) and not issubclass(thing, Op) and not is_library(thing.__module__):
+        return [getattr(member, "fget", member) for member in vars(thing).values()]
+    if not isinstance(thing, FunctionType) or is_library(thing.__module__):
+        return []
+    codes = [thing.__code__]
+    for code in codes:
+        codes += [inner for inner in code.co_consts if isinstance(inner, CodeType)]
+    used = list({name: None for code in codes for name in code.co_names})
+    names.update(used)
+    found = [thing.__globals__[name] for name in used if name in thing.__globals__]
+    for cell in thing.__closure__ or ():
+        with contextlib.suppress(ValueError):
+            found.append(cell.cell_contents)
+    for module in [module for module in found if isinstance(module, ModuleType)]:
+        offered = set(dir(module))
+        found += [getattr(module, name) for name in used if name in offered]
+    return [*(code.co_consts for code in codes), thing.__defaults__, *found]
