@@ -19,6 +19,7 @@ COMMANDS = {
     "opt": "canonicalize a model, and write it as ONNX or as text",
     "run": "evaluate a model with numpy",
     "show": "a model's inputs, outputs and ops, and what is unsupported",
+    "check": "property-test rules on graphs generated from their patterns",
     "diff": "compare the canonical forms of two models",
     "why": "where a rule fired, what it waits for, and its nearest misses",
     "view": "write a page that shows the rewriting, step by step",

@@ -69,7 +69,9 @@ def run(arguments: argparse.Namespace) -> int:
         terminal.say_json([attrs.asdict(verdict) for verdict in verdicts])
     else:
         kinds = [verdict.verdict for verdict in verdicts]
-        terminal.say(", ".join(f"{kinds.count(kind)} {kind}" for kind in sorted(set(kinds))), "bold")
+        terminal.say(
+            ", ".join(f"{kinds.count(kind)} {kind}" for kind in sorted(set(kinds))), "bold"
+        )
     return 0 if all(verdicts) else 1
 
 

@@ -133,7 +133,9 @@ class Comparison:
             if self._approximate and free:
                 others = random.choice(np.array([np.nan, np.inf, -np.inf], result.dtype))
                 result = np.where(np.isfinite(results[k]), result, others)
-            if isinstance(op, _EITHER_ZERO) or (self._approximate and type(op) is not Const):
+            # Only a foreign op that looks elementwise is taken to have no sum in it.
+            sums = _foreign(op) and (op.attributes or len(floats) < len(operands))
+            if sums or isinstance(op, _EITHER_ZERO) or self._approximate:
                 flipped = (results[k] == 0) & (random.random(result.shape) < 0.5)
                 result = np.where(flipped, -results[k], result)
             results[k] = result

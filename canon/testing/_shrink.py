@@ -56,7 +56,9 @@ def shrunk(subject: Subject, plan: Plan, fault: Fault, tape: Tape) -> Fault:
         derandomize=True,
     )  # fmt: skip
     try:
-        hypothesis.find(st.tuples(*(st.integers(0, tape[k]) for k in keys)), fails, settings=settings)
+        hypothesis.find(
+            st.tuples(*(st.integers(0, tape[k]) for k in keys)), fails, settings=settings
+        )
     except HypothesisException:  # A subject that keeps state may not fail twice alike.
         pass
     return best

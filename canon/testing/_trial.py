@@ -85,6 +85,7 @@ def _rule_trial(rule: Rule, case: Case, watch: Watch) -> Outcome:
         return Declined(str(found or Never("the pattern does not match")))
     editor = Editor(graph, merge=True)
     editor.visit_all()
+    editor.settle()
     if not editor.changes(root, found.values):
         return Declined("it returned a copy of the root")
     before = graph.copy()
@@ -94,7 +95,9 @@ def _rule_trial(rule: Rule, case: Case, watch: Watch) -> Outcome:
         editor.rewrite(root, found.values, found.matched)
         editor.settle()
     except CanonError as error:
-        return Fault("error", f"the graph after is ill-formed: {error}", before, None, case.feeds[0])
+        return Fault(
+            "error", f"the graph after is ill-formed: {error}", before, None, case.feeds[0]
+        )
     return _compare(before, graph, case.feeds, recipes, rule.approximate)
 
 
