@@ -152,6 +152,12 @@ class Op:
         found: list[Any] = [value for value in flat if isinstance(value, Nested)]
         return tuple(found)
 
+    @cached_property
+    def _outline(self) -> Op | type[Op]:
+        """What rules are indexed by: the op, or just its class if it holds weights or a graph."""
+        heavy = any(isinstance(v, Tensor) and v.array.ndim for v in self.attributes.values())
+        return type(self) if heavy or self.regions else self
+
     # Subclasses name their operands, so these two are typed to allow any parameters.
     def infer(self, *operands: Any, **_: Any) -> Facts | tuple[Facts, ...]:
         """The results' facts, from the operands', of which none is pending.

@@ -27,6 +27,7 @@ from ..ir.brief import describe
 from .outcome import Never, Wait
 from .pattern import Apply, Constrained, Exactly, Named, Pattern, Rest, Result, Variable, unwrap
 
+Outline = Op | type[Op]
 Matches = Callable[[Value, list[Node], list[Any] | None], Iterator[tuple[Any, Sequence[Node]]]]
 
 
@@ -39,6 +40,7 @@ class Matcher:
         self.pattern, self.root = pattern, root
         self._names, self._defaults = names, defaults
         self._operands = [unwrap(operand) for operand in root.operands]
+        self._starred = any(isinstance(operand, Rest) for operand in self._operands)
 
     @cached_property
     def matches(self) -> Matches:
@@ -49,16 +51,18 @@ class Matcher:
         """
         return _Compiler().compile(self.pattern, self._names, self._defaults)
 
-    def admits(self, kind: type[Op], operands: Sequence[type[Op]] | None) -> bool:
-        """Whether a match is possible, given only the kinds of the root and of its operands."""
-        if not issubclass(kind, self.root.kinds):
+    def admits(self, root: Outline, operands: Sequence[Outline] | None) -> bool:
+        """Whether a match is possible, given only the ops of the root and of its operands."""
+        if not _fits(self.root, root):
             return False
         if operands is None:
             return True
         wanted = self._operands
-        if any(isinstance(operand, Rest) for operand in wanted):
-            return all(any(_fits(w, k) for k in operands) for w in wanted if isinstance(w, Apply))
-        orders = [operands, operands[::-1]] if kind.commutative else [operands]
+        if self._starred:
+            return all(
+                any(_fits(w, k) for k in operands) for w in wanted if not isinstance(w, Rest)
+            )
+        orders = [operands, operands[::-1]] if root.commutative else [operands]
         return len(wanted) == len(operands) and any(all(map(_fits, wanted, o)) for o in orders)
 
 
@@ -194,8 +198,17 @@ def _tuple(expressions: Sequence[str]) -> str:
     return f"({''.join(f'{expression}, ' for expression in expressions)})"
 
 
-def _fits(pattern: Pattern, kind: type[Op]) -> bool:
-    return not isinstance(pattern, Apply) or issubclass(kind, pattern.kinds)
+def _fits(pattern: Pattern, op: Outline) -> bool:
+    if type(pattern) is Exactly:
+        return op is Const or (isinstance(op, Const) and pattern.holds(op.value.array))
+    if type(pattern) is not Apply:
+        return True
+    if isinstance(op, type):
+        return issubclass(op, pattern.kinds)
+    return isinstance(op, pattern.kinds) and all(
+        type(wanted) is Variable or identity(getattr(op, name)) == identity(wanted)
+        for name, wanted in pattern.attributes.items()
+    )
 
 
 def _not(pattern: Pattern, value: Value) -> str:
@@ -235,7 +248,7 @@ def _splits(
     for cut in range(first, first + spare + 1):
         resume = cut + last - first - 1
         # Checked before slicing, or an op with thousands of operands would cost their square.
-        if resume == cut or _fits(anchor, type(given[cut].node.op)):
+        if resume == cut or not isinstance(anchor, Apply) or _fits(anchor, given[cut].node.op):
             before, after = given[first:cut], given[resume:end]
             yield [*given[:first], before, *given[cut:resume], after, *given[end:]]
         elif misses is not None:

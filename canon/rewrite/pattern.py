@@ -49,16 +49,20 @@ class Exactly(Pattern):
     """A constant with the shape of `values` and just those values, in whatever dtype it has."""
 
     values: Any
+    _bytes: dict[Any, bytes] = attrs.field(factory=dict, init=False)
 
     def matches(self, value: Value) -> bool:
-        if value.facts.shape != self.values.shape or not value.constant:
+        return value.facts.shape == self.values.shape and value.constant and self.holds(value.array)
+
+    def holds(self, array: Any) -> bool:
+        if array.shape != self.values.shape:
             return False
-        array = value.array
         if array.dtype.kind != "f":
-            return bool(np.array_equal(array, self.values))
-        with np.errstate(all="ignore"):
-            expected = self.values.astype(array.dtype)
-        return bool(array.tobytes() == expected.tobytes())
+            return bool(array.tolist() == self.values.tolist())
+        if array.dtype not in self._bytes:
+            with np.errstate(all="ignore"):
+                self._bytes[array.dtype] = self.values.astype(array.dtype).tobytes()
+        return bool(array.tobytes() == self._bytes[array.dtype])
 
     def __repr__(self) -> str:
         return repr(self.values.tolist())
