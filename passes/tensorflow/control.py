@@ -1,1 +1,133 @@
-"""Lowers TensorFlow's control flow."""
+"""Lowers TensorFlow's branches."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from canon import (
+    CanonError,
+    Facts,
+    Graph,
+    Never,
+    Node,
+    Value,
+    Wait,
+    const,
+    one_of,
+    ops,
+    rule,
+    variables,
+)
+from canon.dialects import tensorflow as tf
+
+from ..regions import Boundary, Needs, replacing, used
+from . import _lists as lists
+from ._lists import Blank, Items
+from ._regions import lowered, origin, truth
+
+selector, operands = variables("selector operands")
+
+
+@rule(one_of(tf.If, tf.StatelessIf)(selector, *operands))
+def lower_if(op: Any, root: Value, selector: Value, *operands: Value) -> list[Value] | Wait | Never:
+    """The branch that a constant predicate takes, or else an If of both branches, lowered."""
+    _check(op.regions, operands)
+    predicate = truth(selector)
+    if predicate.constant:
+        branch: Graph = op.then_branch if predicate.splat else op.else_branch
+        return branch.inline(operands)
+    results: dict[int, Value] = {}
+    for k in used(root.node):
+        first, second = (_passed(branch, k, operands) for branch in op.regions)
+        if first is not None and first is second:
+            results[k] = first
+    wanted = [k for k in used(root.node) if k not in results]
+    outputs = [[list(branch.outputs.values())[k] for k in wanted] for branch in op.regions]
+    needed = sorted(
+        {k for pair in zip(op.regions, outputs, strict=True) for k in Needs(*pair).positions}
+    )
+    boundaries, sides = [], []
+    for branch, values in zip(op.regions, outputs, strict=True):
+        trial, boundary = Boundary(), Boundary()
+        inner = dict(zip(needed, lists.capture(trial, [operands[k] for k in needed]), strict=True))
+        region = lowered(trial, branch.inline([inner.get(k) for k in range(len(operands))], values))
+        if isinstance(region, Wait):
+            return region
+        boundaries.append(boundary)
+        sides.append(region.inline([boundary.add(x, x.facts.shape) for x in trial.operands]))
+    merged = _merge(predicate, boundaries, sides)
+    if isinstance(merged, Never):
+        return merged
+    return replacing(root.node, results | dict(zip(wanted, merged, strict=True)))
+
+
+def _check(branches: Sequence[Graph], operands: Sequence[Value]) -> None:
+    if {(len(b.inputs), len(b.outputs)) for b in branches} != {
+        (len(operands), len(branches[0].outputs))
+    }:
+        raise CanonError(
+            f"the branches must take {len(operands)} operands and agree in their results"
+        )
+
+
+def _passed(branch: Graph, result: int, operands: Sequence[Value]) -> Value | None:
+    """The operand that `branch` returns as it is for `result`."""
+    inputs = dict(zip(branch.inputs.values(), operands, strict=True))
+    return inputs.get(origin(list(branch.outputs.values())[result]))
+
+
+def _merge(
+    predicate: Value, boundaries: list[Boundary], sides: list[list[Value]]
+) -> list[Value] | Never:
+    """The results of an If whose branches end in `sides`. A list leaves it as a tensor."""
+    outputs: list[list[Value]] = [[], []]
+    for pair in zip(*sides, strict=True):
+        if lists.is_list(pair[0]) != lists.is_list(pair[1]):
+            raise CanonError("one branch gives a list where the other gives a tensor")
+        for boundary, side, value, other in zip(boundaries, outputs, pair, pair[::-1], strict=True):
+            tensor: Value | Never = value.operands[0] if lists.is_list(value) else value
+            if isinstance(value.op, Blank) and isinstance(other.op, Items):
+                sizes = other.operands[0].shape[1:]
+                tensor = lists.filled(value, [boundary.size_inside(size) for size in sizes])
+            if isinstance(tensor, Never):
+                return tensor
+            side.append(tensor)
+    if not outputs[0]:
+        return []
+    then_branch, else_branch = (b.region(side) for b, side in zip(boundaries, outputs, strict=True))
+    op = ops.If(then_branch=then_branch, else_branch=else_branch)
+    results = list(Node(op, [predicate, *boundaries[0].operands]).results)
+    for k, (first, second) in enumerate(zip(*sides, strict=True)):
+        if isinstance(first.op, Blank) and isinstance(second.op, Blank):
+            results[k] = lists.blank(first.op.dtype, results[k])
+        elif lists.is_list(first):
+            results[k] = Items(results[k])
+    return results
+
+
+@rule(one_of(tf.Case, tf.StatelessCase)(selector, *operands))
+def lower_case(op: Any, selector: Value, *operands: Value) -> Sequence[Value]:
+    """An If of two Cases, each with half of the branches. An index out of range takes the last."""
+    branches: tuple[Graph, ...] = op.branches
+    _check(branches, operands)
+    if len(branches) == 1:
+        return branches[0].inline(operands)
+    index, half = ops.reshape(selector, []), len(branches) // 2
+    if index.constant:
+        (k,) = index.ints
+        return branches[k if 0 <= k < len(branches) else -1].inline(operands)
+    early = (index >= 0) & (index < half)
+    split = tf.If(then_branch=_case(branches[:half], 0), else_branch=_case(branches[half:], half))
+    return Node(split, [early, index, *operands]).results
+
+
+def _case(branches: tuple[Graph, ...], start: int) -> Graph:
+    """A function of an index and the operands, which has `branches` from `start` on."""
+    pending = ops.Input(facts=Facts(None))
+    inputs = [Node(pending, name=str(k)).results[0] for k in range(1 + len(branches[0].inputs))]
+    index = inputs[0] - const(start, np.int32)
+    results = Node(tf.Case(branches=branches), [index, *inputs[1:]]).results
+    return Graph(inputs, {str(k): value for k, value in enumerate(results)})

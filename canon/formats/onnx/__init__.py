@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ...errors import CanonError
 from ...ir import Graph
-from . import elementwise, indexing, linear, moves, reductions, windows  # noqa: F401
+from . import control, elementwise, indexing, linear, moves, reductions, windows  # noqa: F401
 from .emitters import Scope, require_emitters
 from .protos import IR_VERSIONS, Encoder
 from .stream import write_model

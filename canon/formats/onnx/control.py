@@ -1,0 +1,67 @@
+"""Emitters of branches and loops. A region reads its captures from the scope around it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ... import ops
+from ...ir import Facts, Graph, Value
+from ...ir.dtype import BOOL, INT64
+from ...symbolic import bounds
+from .emitters import Scope, emits
+from .program import Wire
+
+
+@emits(ops.If)
+def branch(s: Scope, op: ops.If, predicate: Value, *captures: Value) -> Sequence[Wire]:
+    results = s.root.node.results
+
+    def block(region: Graph) -> Scope:
+        inner = s.nested()
+        wires = inner.inline(region, [s.wire(value) for value in captures])
+        for wire, result in zip(wires, results, strict=True):
+            inner.output(wire, result.facts)
+        return inner
+
+    return s.emit_many(
+        "If",
+        [predicate],
+        [result.dtype for result in results],
+        then_branch=block(op.then_branch),
+        else_branch=block(op.else_branch),
+    )
+
+
+@emits(ops.While)
+def loop(s: Scope, op: ops.While, limit: Value, proceed: Value, *operands: Value) -> list[Wire]:
+    count, results = op.carried, s.root.node.results
+    inputs, outputs = list(op.body.inputs.values()), list(op.body.outputs.values())
+    body = s.nested()
+    step, _ = body.input(Facts(INT64, ())), body.input(Facts(BOOL, ()))
+    carried = [body.input(value.facts) for value in inputs[1 : 1 + count]]
+    wires = body.inline(op.body, [step, *carried, *map(s.wire, operands[count:])])
+    for k, (wire, value) in enumerate(zip(wires, outputs, strict=True)):
+        body.output(wire, (inputs[k] if 1 <= k <= count else value).facts)
+    most = s.constant(limit.ints[0], INT64) if limit.constant else s.Squeeze(limit)
+    dtypes = [result.dtype for result in results]
+    made = list(s.emit_many("Loop", [most, proceed, *operands[:count]], dtypes, body=body))
+    (least,) = limit.facts.elements or (None,)
+    if proceed.splat and least is not None and bounds(least)[0] > 0:
+        return made
+    # After no steps, ONNX Runtime makes 0 of each size of a scan that is not declared as a number.
+    sources = {
+        size: (operand, axis)
+        for inner, operand in zip(inputs[1:], operands, strict=True)
+        for axis, size in enumerate(inner.facts.shape or ())
+        if not isinstance(size, int)
+    }
+    for k, item in enumerate(outputs[1 + count :], count):
+        shape = item.facts.shape or ()
+        if any(size in sources for size in shape):
+            places = [
+                (made[k], 0),
+                *(sources.get(n, (made[k], i + 1)) for i, n in enumerate(shape)),
+            ]
+            sizes = [s.Shape(x, start=axis, end=axis + 1) for x, axis in places]
+            made[k] = s.Reshape(made[k], s.Concat(*sizes, axis=0), allowzero=1)
+    return made

@@ -1,0 +1,195 @@
+"""The two forms that a list has during lowering, and reads and writes on them.
+
+No list is left in the end: each read of one becomes ops on the tensor of its items.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from canon import Draw, Facts, Never, Op, Value, const, never, ops
+from canon.dialects import tensorflow as tf
+from canon.ops import Size
+
+from ..regions import Boundary, zeros
+
+Array = np.ndarray[Any, np.dtype[Any]]
+UNDECLARED = np.array(-1, np.int32)
+UNSHAPED = never("nothing tells the shape of the list's items before one is written")
+RAGGED = never("the items of a list must all have one shape")
+_LIST = Facts(np.dtype(object), ())
+
+
+class Items(Op):
+    """The list of the slices of a tensor along its first axis. An unwritten item is zeros."""
+
+    dialect = "list"
+
+    def infer(self, tensor: Facts) -> Facts:
+        return _LIST
+
+    def evaluate(self, tensor: Array) -> Any:
+        return tf.TensorListFromTensor().evaluate(tensor, UNDECLARED)
+
+    @classmethod
+    def generate(cls, draw: Draw) -> Op:
+        draw.operand(min_rank=1, max_rank=3)
+        return cls()
+
+
+class Blank(Op):
+    """A list with nothing written to it, so that the shape of its items is at best declared."""
+
+    dtype: np.dtype[Any]
+    dialect = "list"
+
+    def infer(self, length: Facts, declared: Facts) -> Facts:
+        return _LIST
+
+    def evaluate(self, length: Array, declared: Array) -> Any:
+        return tf.TensorListReserve(element_dtype=self.dtype).evaluate(declared, length)
+
+    @classmethod
+    def generate(cls, draw: Draw) -> Op:
+        draw.parameter([draw.size()])
+        shape = [-1 if draw.integer(0, 3) == 3 else size for size in draw.shape(0, 2)]
+        draw.parameter(-1 if draw.integer(0, 3) == 3 else shape, np.dtype(np.int32))
+        return cls(dtype=draw.choice([np.dtype(name) for name in ("float32", "int64", "bool")]))
+
+
+def blank(dtype: Any, length: Size, declared: Value | None = None) -> Value:
+    declared = const(UNDECLARED) if declared is None else declared
+    return Blank(ops.vector([length]), declared, dtype=dtype)
+
+
+def is_list(value: Value) -> bool:
+    return isinstance(value.op, Items | Blank)
+
+
+def capture(boundary: Boundary, operands: Sequence[Value]) -> list[Value]:
+    """`boundary.capture`, for lists too: their tensors cross, and they are made again inside."""
+    parts = [value.operands if is_list(value) else (value,) for value in operands]
+    inner = iter(boundary.capture([part for group in parts for part in group]))
+    return [
+        value.op(*[next(inner) for _ in group]) if is_list(value) else next(inner)
+        for value, group in zip(operands, parts, strict=True)
+    ]
+
+
+def as_size(scalar: Value) -> Size:
+    return ops.entries(ops.reshape(scalar, [1]))[0]
+
+
+def length(tensors: Value) -> Size:
+    first = tensors.operands[0]
+    return as_size(first) if isinstance(tensors.op, Blank) else ops.size(first, 0)
+
+
+def declared_sizes(*shapes: Value) -> list[Size | None] | None:
+    """The sizes that element shapes agree on. In one, -1 is unknown, and so is a scalar's rank."""
+    vectors = [ops.entries(shape) for shape in shapes if shape.rank]
+    if len({len(vector) for vector in vectors}) != 1:
+        return None
+    sizes: list[Size | None] = []
+    for column in zip(*vectors, strict=True):
+        given = [size for size in column if isinstance(size, Value) or size >= 0]
+        numbers = [size for size in given if isinstance(size, int)]
+        sizes.append(numbers[0] if numbers else reduce(ops.maximum, given) if given else None)
+    return sizes
+
+
+def item_sizes(tensors: Value, *wanted: Value) -> list[Size | None] | None:
+    """What is known of the sizes of the list's items."""
+    if isinstance(tensors.op, Blank):
+        return declared_sizes(tensors.operands[1], *wanted)
+    return list(ops.sizes(tensors.operands[0])[1:])
+
+
+def filled(tensors: Value, sizes: Sequence[Size | None] | None) -> Value | Never:
+    """The tensor of the list's items. If it is blank, they have `sizes`, or else the declared."""
+    if not isinstance(tensors.op, Blank):
+        return tensors.operands[0]
+    if sizes is not None and any(size is None for size in sizes):
+        declared = item_sizes(tensors)
+        if declared is not None and len(declared) == len(sizes):
+            sizes = [b if a is None else a for a, b in zip(sizes, declared, strict=True)]
+    known = [size for size in sizes or () if size is not None]
+    if sizes is None or len(known) < len(sizes):
+        return UNSHAPED
+    return zeros(tensors.op.dtype, [length(tensors), *known])
+
+
+def stacked(tensors: Value, *wanted: Value) -> Value | Never:
+    """The tensor of the list's items, for a read that declares their shape as `wanted`."""
+    return filled(tensors, item_sizes(tensors, *wanted) if isinstance(tensors.op, Blank) else None)
+
+
+def _target(tensors: Value, rows: Value) -> Value | Never:
+    """The tensor of the list's items, which `rows` are about to join."""
+    items = filled(tensors, ops.sizes(rows)[1:])
+    if isinstance(items, Value):
+        shapes = [Facts(x.dtype, x.shape[1:]) for x in (items, rows)]
+        if shapes[0].contradicts(shapes[1]):
+            return RAGGED
+    return items
+
+
+def extended(items: Value, more: Size) -> Value:
+    """`items` with `more` unwritten ones at the end."""
+    if isinstance(more, Value) and more.constant:
+        (more,) = more.ints
+    if isinstance(more, int) and not more:
+        return items
+    rest = [0] * (items.rank - 1)
+    return ops.Pad(items, ops.vector([0, *rest]), ops.vector([more, *rest]), const(0, items.dtype))
+
+
+def append(tensors: Value, rows: Value) -> Value | Never:
+    if isinstance(tensors.op, Blank) and tensors.operands[0].splat == 0:
+        return Items(rows)
+    items = _target(tensors, rows)
+    return items if isinstance(items, Never) else Items(ops.Concat(items, rows, axis=0))
+
+
+def write_front(tensors: Value, rows: Value, *, grows: bool) -> Value | Never:
+    """The list with `rows` for its first items."""
+    count, total = ops.size(rows, 0), length(tensors)
+    if isinstance(tensors.op, Blank):
+        return Items(extended(rows, ops.maximum(total - count, 0) if grows else total - count))
+    items = _target(tensors, rows)
+    if isinstance(items, Never):
+        return items
+    rest = ops.slice_axis(items, 0, ops.minimum(count, total) if grows else count, total)
+    return Items(rows if rest.shape[0] == 0 else ops.Concat(rows, rest, axis=0))
+
+
+def write(
+    tensors: Value, indices: Value, rows: Value, *, grows: bool, distinct: bool
+) -> Value | Never:
+    """The list with `rows` at `indices`. Unless they are `distinct`, the last write wins."""
+    items = _target(tensors, rows)
+    if isinstance(items, Never):
+        return items
+    count = ops.size(rows, 0)
+    indices = ops.reshape(ops.cast(indices, np.int64), [count])
+    if grows:
+        needed = ops.ReduceMax(ops.Concat(indices, const([-1], np.int64), axis=0), axes=[0]) + 1
+        items = extended(items, ops.maximum(needed - ops.size(items, 0), 0))
+    elif items.shape[0] == rows.shape[0] == 1:
+        return Items(rows)
+    places = ops.expand_dims(indices, [1])
+    if distinct or (indices.constant and len(set(indices.ints)) == len(indices.ints)):
+        return Items(ops.ScatterNd(items, places, rows))
+    total = ops.size(items, 0)
+    olds, news = ops.Iota(ops.vector([total])), ops.Iota(ops.vector([count])) + total
+    latest = ops.ScatterNd(olds, places, news, combine="max")
+    return Items(ops.Gather(ops.Concat(items, rows, axis=0), latest, axis=0))
+
+
+def may_grow(handle: Value) -> bool:
+    """Whether a tensor array may. Where it may not, a write past its end is an error anyway."""
+    return not handle.constant or bool(handle.splat)

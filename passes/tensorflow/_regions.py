@@ -1,0 +1,45 @@
+"""What the lowerings of branches and loops share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cache
+
+import numpy as np
+
+from canon import Graph, Phase, Pipeline, Value, Wait, const, lower_region, ops, rules_of
+from canon.dialects import tensorflow as tf
+
+from ..regions import Boundary
+from ..simplify import sizes
+
+
+@cache
+def _lowering() -> Pipeline:
+    return Pipeline([Phase("lower", [rules_of("lower", __name__.rpartition(".")[0], sizes)])])
+
+
+def lowered(boundary: Boundary, outputs: Iterable[Value]) -> Graph | Wait:
+    """The region from `boundary` to `outputs` in canonical ops, and lists at most as outputs."""
+    return lower_region(boundary.region(outputs), boundary.outside, _lowering())
+
+
+def origin(value: Value) -> Value:
+    """`value`, or what it is a mere copy of."""
+    while type(value.op) is tf.Identity:
+        (value,) = value.operands
+    return value
+
+
+def truth(condition: Value) -> Value:
+    """A bool scalar: whether a scalar is not zero, or any other tensor is not empty."""
+    if condition.constant:
+        return const(np.bool_(condition.array.size if condition.rank else condition.array))
+    if condition.ranked and not condition.rank:
+        return ops.cast(condition, bool)
+    shape = ops.vector(ops.sizes(condition)) if condition.ranked else ops.Shape(condition)
+    count = ops.ReduceProd(shape, axes=[0])
+    if not condition.ranked:
+        flags = ops.cast(ops.cast(ops.Reshape(condition, count), bool), np.int64)
+        count = ops.Select(ops.Dim(shape, axis=0) > 0, count, ops.ReduceSum(flags, axes=[0]))
+    return ops.reshape(count > 0, [])
