@@ -78,7 +78,7 @@ class _Loop:
         changing = [k for k in live if k not in self.fixed]
         self.logs = {k: log for k in changing if (log := self._log(k))}
         self.starts = {k: operands[k] for k in changing if k not in self.logs}
-        """The carried variables. A blank list among them is taken to stay blank, until it does not."""
+        """The carried variables. A blank list among them is at first taken to stay blank."""
         self.assumed: dict[int, Assumed] = {
             k: _tensor(start).facts.shape for k, start in self._carried().items()
         }
