@@ -13,6 +13,7 @@ from .formats import load, save
 from .ir import Draw, Facts, Graph, Node, Op, Value, const, placeholder, verify
 from .ir.dtype import FLOATS, INTEGERS, NUMBERS
 from .rewrite import (
+    FOLD_LIMIT,
     GraphPass,
     Never,
     Observer,
@@ -44,6 +45,7 @@ from .rewrite import (
 
 __all__ = [
     "FLOATS",
+    "FOLD_LIMIT",
     "INTEGERS",
     "NUMBERS",
     "CanonError",

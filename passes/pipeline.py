@@ -1,16 +1,54 @@
-"""The standard pipeline."""
+"""The standard pipeline.
 
-from canon import Phase, Pipeline, rules_of
+No phase undoes an earlier one, and each keeps the simplifications running, so the result is a
+fixed point of them all.
+"""
 
-from .simplify import sizes
+from types import ModuleType
+
+from canon import Phase, Pipeline, RuleSet, rules_of
+
+from .fuse import gelu, layer_norm, scales, softmax
+from .simplify import (
+    activations,
+    arithmetic,
+    broadcasts,
+    logic,
+    products,
+    reductions,
+    reshapes,
+    sizes,
+    slices,
+    transposes,
+    windows,
+)
+from .simplify.order import order_operands
 from .tensorflow import LOWER
 
+
+def _passes(*modules: ModuleType) -> list[RuleSet]:
+    """A pass for each module, under its name."""
+    return [rules_of(module.__name__.rpartition(".")[2], module) for module in modules]
+
+
 SIZES = rules_of("sizes", sizes)
+_SIMPLIFY = [
+    SIZES,
+    *_passes(arithmetic, logic, activations, reductions, windows, products, slices),
+    *_passes(broadcasts, reshapes, transposes),
+]
+_FUSE = [*_SIMPLIFY, *_passes(softmax, layer_norm, gelu)]
 
 STANDARD = Pipeline(
     [
         # Rules over several source ops must run before lowering takes their patterns apart.
         Phase("source", []),
         Phase("lower", [LOWER, SIZES]),
+        Phase("simplify", _SIMPLIFY),
+        # Fusions ask who else uses a value, which is known once the duplicates have met.
+        Phase("fuse", _FUSE),
+        # Folding merges the constants by which the fusions know their patterns.
+        Phase("fold", [*_FUSE, *_passes(scales)]),
+        Phase("order", [order_operands]),
     ]
 )

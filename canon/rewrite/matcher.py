@@ -21,7 +21,7 @@ from operator import attrgetter
 from typing import Any
 
 from ..errors import RuleError
-from ..ir import Node, Op, Value
+from ..ir import Const, Node, Op, Value
 from ..ir.attributes import identity
 from ..ir.brief import describe
 from .outcome import Never, Wait

@@ -1,0 +1,95 @@
+"""Recognises Gelu, however its products are grouped, by reading its parts as polynomials."""
+
+from __future__ import annotations
+
+import math
+from typing import TypeAlias
+
+import numpy as np
+
+from canon import Value, named, one_of, rule, variables
+from canon.ops import Add, Div, Erf, Erfc, Gelu, Mul, Neg, Sub, Tanh
+
+from ..simplify.queries import made_by, scalar
+
+Polynomial: TypeAlias = dict[int, float]
+
+x, gate, xs = variables("x gate xs")
+_DEPTH = 6
+_SLOPE = math.sqrt(2 / math.pi)
+# For each function f: the form, and with gelu(x) = x * p(f(q(x))), the polynomials p and q.
+_FORMS: dict[type, tuple[str, Polynomial, Polynomial]] = {
+    Erf: ("erf", {0: 0.5, 1: 0.5}, {1: math.sqrt(0.5)}),
+    Erfc: ("erf", {1: 0.5}, {1: -math.sqrt(0.5)}),
+    Tanh: ("tanh", {0: 0.5, 1: 0.5}, {1: _SLOPE, 3: _SLOPE * 0.044715}),
+}
+
+
+def _chain(value: Value) -> list[Value]:
+    """`value` and those that it is made from by arithmetic with scalar constants."""
+    chain = [value]
+    while made_by(value, Add, Sub, Mul, Div, Neg) and len(chain) < _DEPTH:
+        varying = [operand for operand in value.operands if scalar(operand) is None]
+        if len(varying) != 1:
+            break
+        chain.append(value := varying[0])
+    return chain
+
+
+def _polynomial(value: Value, x: Value, depth: int = _DEPTH) -> Polynomial | None:
+    """The coefficient of each power of `x` in `value`. Terms that cancel stay, as zeros."""
+    if value is x:
+        return {1: 1.0}
+    if (number := scalar(value)) is not None:
+        return {0: float(number)}
+    if not depth or not made_by(value, Add, Sub, Mul, Div, Neg):
+        return None
+    parts = [_polynomial(operand, x, depth - 1) for operand in value.operands]
+    left, right = parts[0], parts[-1]
+    if left is None or right is None:
+        return None
+    if made_by(value, Neg):
+        terms = [(power, -factor) for power, factor in left.items()]
+    elif made_by(value, Mul):
+        terms = [(m + n, a * b) for m, a in left.items() for n, b in right.items()]
+    elif made_by(value, Div):
+        if list(right) != [0] or not right[0]:
+            return None
+        terms = [(power, factor / right[0]) for power, factor in left.items()]
+    else:
+        sign = 1 if made_by(value, Add) else -1
+        terms = [*left.items(), *[(power, sign * factor) for power, factor in right.items()]]
+    total: Polynomial = {}
+    for power, factor in terms:
+        total[power] = total.get(power, 0) + factor
+    return total
+
+
+def _is_multiple(found: Polynomial | None, wanted: Polynomial, by: float, x: Value) -> bool:
+    """Whether `found` is `wanted * by`, to within what rounding a few constants accounts for."""
+    if found is None or found.keys() != wanted.keys():
+        return False
+    tolerance = 1.5 * float(np.finfo(x.dtype).eps)
+    return all(math.isclose(found[k], wanted[k] * by, rel_tol=tolerance) for k in wanted)
+
+
+@rule(x * named(gate, one_of(Add, Sub, Mul, Div, Erfc)(*xs)), approximate=True)
+def fuse_gelu(x: Value, gate: Value) -> Value | None:
+    """x * (1 + erf(x / sqrt(2))) / 2 = gelu(x), and so with erfc or tanh, up to a constant factor."""
+    curve = _chain(gate)[-1]
+    if type(curve.op) not in _FORMS:
+        return None
+    form, outer, inner = _FORMS[type(curve.op)]
+    height = _polynomial(gate, curve)
+    if height is None or not _is_multiple(height, outer, 2 * height.get(1, 0), curve):
+        return None
+    for base in _chain(x):
+        width, argument = _polynomial(x, base), _polynomial(curve.operands[0], base)
+        for sign in (1, -1):
+            if width and list(width) == [1] and _is_multiple(argument, inner, sign, base):
+                factor = 2 * height[1] * width[1] * sign
+                if not 2**-8 <= abs(factor) <= 2**8:
+                    return None
+                result = Gelu(base if sign > 0 else -base, form=form)
+                return result if factor == 1 else result * factor
+    return None

@@ -1,0 +1,123 @@
+"""Recognises LayerNorm: first the normalisation, then the scale and the bias that follow it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from canon import Value, const, exclusive, named, ops, rule, variables
+from canon.ops import LayerNorm, Max, ReduceMean, Sqrt
+
+from ..simplify.axes import Axes, inverse, wide_axes
+from ..simplify.queries import made_by, scalar
+
+x, m, d, g, b, k, s, v, axes = variables("x m d g b k s v axes")
+_MEAN = named(m, ReduceMean(x, axes=axes))
+
+
+@rule(x * k + (b - _MEAN * k), x / k + (b - _MEAN / k), approximate=True)
+def centre_before_scaling(root: Value, x: Value, m: Value, k: Value, b: Value) -> Value:
+    """x * k + (b - mean(x) * k) = (x - mean(x)) * k + b, and so for quotients."""
+    scaled = next(operand for operand in root.operands if not made_by(operand, ops.Sub))
+    return scaled.op(x - m, k) + b
+
+
+@rule(x * k - _MEAN * k, x / k - _MEAN / k, approximate=True)
+def factor_centring(root: Value, x: Value, m: Value, k: Value) -> Value:
+    """x * k - mean(x) * k = (x - mean(x)) * k, and so for quotients."""
+    return root.operands[0].op(x - m, k)
+
+
+def _is_mean(mean: Value, axes: Axes) -> bool:
+    return isinstance(mean.op, ReduceMean) and mean.op.axes == axes
+
+
+def _root_of(square: Value) -> Value | None:
+    if not made_by(square, ops.Mul):
+        return None
+    left, right = square.operands
+    return left if left is right else None
+
+
+def _is_variance(v: Value, x: Value, m: Value, axes: Axes) -> bool:
+    """Whether `v` is mean((x - m)²) or mean(x²) - m², perhaps kept from going below 0."""
+    if made_by(v, Max):
+        floors = [scalar(operand) for operand in v.operands]
+        if 0 not in floors:
+            return False
+        v = v.operands[1 - floors.index(0)]
+    if made_by(v, ops.Sub):
+        mean, square = v.operands
+        return _is_mean(mean, axes) and (_root_of(mean.operands[0]), _root_of(square)) == (x, m)
+    difference = _root_of(v.operands[0]) if _is_mean(v, axes) else None
+    if difference is None or not made_by(difference, ops.Sub):
+        return False
+    return difference.operands in ((x, m), (m, x))
+
+
+_CENTRED, _DEVIATION = x - _MEAN, Sqrt(v)
+
+
+@rule(
+    _CENTRED / _DEVIATION, _CENTRED * g / _DEVIATION, _CENTRED * (g / _DEVIATION), approximate=True
+)
+def fuse_layer_norm(x: Value, m: Value, v: Value, axes: Axes, g: Any = None) -> Value | None:
+    """(x - mean(x)) / sqrt(variance(x) + epsilon) = layer_norm(x, 1, 0), on the axes moved last."""
+    epsilon = 0.0
+    if made_by(v, ops.Add):
+        v, term = sorted(v.operands, key=lambda operand: operand.constant)
+        epsilon = scalar(term)
+    if epsilon is None or not 0 <= epsilon < float("inf") or not _is_variance(v, x, m, axes):
+        return None
+    trailing = all(axis in axes or axis < axes[0] for axis in wide_axes(x.shape))
+    if not trailing and axes[0] == 0 and len(axes) > 1:
+        return None  # Statistics of a whole batch.
+    others = [axis for axis in range(x.rank) if axis not in axes]
+    perm = range(x.rank) if trailing else [*others, *axes]
+    x, axis = ops.transpose(x, perm), axes[0] if trailing else len(others)
+    affine = [ops.broadcast(const(n, x.dtype), ops.sizes(x)[axis:]) for n in (1, 0)]
+    result = ops.transpose(LayerNorm(x, *affine, axis=axis, epsilon=epsilon), inverse(perm))
+    return result if g is None else result * g
+
+
+def _is_filled(value: Value, number: int) -> bool:
+    return bool((value.operands[0] if made_by(value, ops.Broadcast) else value).splat == number)
+
+
+def per_feature(norm: Value, c: Value) -> bool:
+    """Whether `c` is the same for each row that the LayerNorm `norm` normalises."""
+    assert isinstance(norm.op, LayerNorm)
+    if not c.ranked or c.rank not in (0, norm.rank):
+        return False
+    return all(k >= norm.op.axis and c.shape[k] == norm.shape[k] for k in wide_axes(c.shape))
+
+
+def features(norm: Any, c: Value) -> Value:
+    """A value that is `per_feature`, without the axes that `norm` does not normalise."""
+    return ops.squeeze(c, range(norm.op.axis)) if c.rank else c
+
+
+_NORM = exclusive(named(d, LayerNorm(x, s, b)))
+
+
+@rule(_NORM * g, approximate=True)
+def fuse_norm_scale(d: Value, x: Value, s: Value, b: Value, g: Value) -> Value | None:
+    """layer_norm(x, 1, 0) * g = layer_norm(x, g, 0)."""
+    if not (_is_filled(s, 1) and _is_filled(b, 0) and per_feature(d, g)) or _varies(g, d):
+        return None
+    return d.op(x, s * features(d, g), b)
+
+
+@rule(_NORM + g, approximate=True)
+def fuse_norm_bias(d: Value, x: Value, s: Value, b: Value, g: Value) -> Value | None:
+    """layer_norm(x, s, 0) + g = layer_norm(x, s, g)."""
+    if not (_is_filled(b, 0) and per_feature(d, g)) or _varies(g, d):
+        return None
+    return d.op(x, s, b + features(d, g))
+
+
+def _varies(g: Value, norm: Value) -> bool:
+    """Whether `g` is data, as a residual is in a batch of one, and not a parameter."""
+    if g.constant:
+        return False
+    source = g.operands[0] if made_by(g, ops.Reshape) else g
+    return made_by(source, LayerNorm) or (g.shape == norm.shape and not made_by(source, ops.Input))

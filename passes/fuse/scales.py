@@ -1,0 +1,261 @@
+"""Constant scales and shifts merge with each other, and fold into weights.
+
+Each fold rounds a new constant. So that the constants do not depend on the order of the rewrites,
+a node folds only once those just before it have: a chain folds from its start.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from canon import Op, Value, const, exclusive, named, one_of, ops, rule, variables
+from canon.ops import Add, Conv, ConvTranspose, Div, LayerNorm, MatMul, Mul, Neg, Sub
+
+from ..simplify.axes import wide_axes
+from ..simplify.queries import (
+    Array,
+    contents,
+    feeds_a_step,
+    holds_sizes,
+    is_float,
+    literal,
+    made_by,
+    reaches,
+)
+from .layer_norm import per_feature
+
+x, y, w, c, xs = variables("x y w c xs")
+Build: TypeAlias = Callable[[], Value | None]
+
+
+class _Affine(NamedTuple):
+    """x * scale + shift, with the constants in float64. None is for no such step."""
+
+    x: Value
+    scale: Array | None
+    shift: Array | None
+
+
+def _affine(value: Value) -> _Affine | None:
+    if not made_by(value, Add, Sub, Mul, Div, Neg) or not value.ranked or not is_float(value):
+        return None
+    operands = value.operands
+    if made_by(value, Neg):
+        return _Affine(operands[0], np.array(-1.0), None)
+    x, c = operands[::-1] if operands[0].constant and not made_by(value, Div) else operands
+    if x.constant or not c.constant or x.shape != value.shape or c.rank not in (0, x.rank):
+        return None
+    wide = c.array.astype(np.float64)
+    if not np.isfinite(wide).all() or (made_by(value, Div) and not wide.all()):
+        return None
+    if made_by(value, Add):
+        return _Affine(x, None, wide)
+    if made_by(value, Sub):
+        return _Affine(x, np.array(-1.0), wide) if x is operands[1] else None
+    return _Affine(x, wide if made_by(value, Mul) else 1 / wide, None)
+
+
+def _rounded(array: Any, like: Value) -> Value | None:
+    """A constant for `array`, unless the dtype of `like` overflows or loses its digits."""
+    limits, peak = np.finfo(like.dtype), np.abs(array).max(initial=0)
+    if not peak <= limits.max or 0 < peak < limits.tiny:
+        return None
+    return const(np.asarray(array).astype(like.dtype))
+
+
+def _is_modest(shift: Array | None, like: Value) -> bool:
+    """Whether moving `shift` cannot cancel away the digits of values near 1."""
+    return shift is None or np.abs(shift).max(initial=0) <= np.finfo(like.dtype).eps ** (-1 / 3)
+
+
+def _times(a: Array | None, b: Array | None) -> Any:
+    return b if a is None else a if b is None else a * b
+
+
+def _merged(outer: _Affine, inner: _Affine) -> Build | None:
+    if outer.scale is None and inner.shift is None:
+        return None  # A scale and then a shift is the normal form.
+    shapes = [array.shape for array in (*outer[1:], *inner[1:]) if array is not None]
+    if np.prod(np.broadcast_shapes(*shapes)) > max(map(np.prod, shapes)):
+        return None
+    scale = _times(inner.scale, outer.scale)
+    shift = None if inner.shift is None else _times(inner.shift, outer.scale)
+    if not _is_modest(shift, inner.x):
+        return None
+    if outer.shift is not None:
+        shift = outer.shift if shift is None else shift + outer.shift
+    steps = [(op, _rounded(a, inner.x)) for op, a in ((Mul, scale), (Add, shift)) if a is not None]
+    if any(constant is None for _, constant in steps):
+        return None
+
+    def build() -> Value:
+        result = inner.x
+        for op, constant in steps:
+            result = op(result, constant)
+        return result
+
+    return build
+
+
+def _along(array: Array, axis: int) -> Array | None:
+    """`array` as a vector, if it varies along no other axis than `axis`."""
+    varying = wide_axes(array.shape)
+    return array.reshape(-1) if not varying or varying == [axis % array.ndim] else None
+
+
+def _scale_weights(w: Value, scale: Array, side: int, op: Op) -> Value | None:
+    """The weights of `op` scaled for each channel of its operand (side 0) or result (side 1)."""
+    weights = contents(w)
+    assert weights is not None
+    if isinstance(op, Conv | ConvTranspose):
+        grouped = weights.reshape(op.groups, len(weights) // op.groups, weights.shape[1], -1)
+        first = side == isinstance(op, Conv)
+        if scale.size > 1:
+            scale = scale.reshape((op.groups, -1, 1, 1) if first else (op.groups, 1, -1, 1))
+        return _rounded((grouped * scale).reshape(weights.shape), w)
+    return _rounded(weights * (scale if side else scale[:, None]), w)
+
+
+def _weights_of(product: Value) -> Value | None:
+    """The constant second operand of a convolution or matrix product, if there is one."""
+    if not made_by(product, Conv, ConvTranspose, MatMul) or not product.ranked:
+        return None
+    x, w = product.operands
+    weights = contents(w)
+    return w if weights is not None and weights.size and not x.constant else None
+
+
+def _channels(product: Value) -> int:
+    return -1 if made_by(product, MatMul) else 1
+
+
+def _into_weights(step: _Affine) -> Build | None:
+    product, w = step.x, _weights_of(step.x)
+    if w is None or step.scale is None or step.shift is not None:
+        return None
+    scale = _along(step.scale, _channels(product))
+    if scale is None or scale.size not in (1, product.shape[_channels(product)]):
+        return None
+
+    def build() -> Value | None:
+        scaled = _scale_weights(w, scale, 1, product.op)
+        return None if scaled is None else product.op(product.operands[0], scaled)
+
+    return build
+
+
+def _into_norm(value: Value, step: _Affine) -> Build | None:
+    norm = step.x
+    if not isinstance(norm.op, LayerNorm):
+        return None
+    x, *parameters = norm.operands
+    scale, bias = map(contents, parameters)
+    others = [operand for operand in value.operands if operand is not norm]
+    if scale is None or bias is None or not all(per_feature(norm, c) for c in others):
+        return None
+    # Adding 0 turns -0 into 0, so that there is one way to have no bias.
+    shifted = _times(bias, step.scale) + (0 if step.shift is None else step.shift)
+    folded = [_rounded(a.reshape(bias.shape), x) for a in (_times(scale, step.scale), shifted)]
+    return None if None in folded else lambda: norm.op(x, *folded)
+
+
+def _fold(value: Value) -> Build | None:
+    """How to fold the affine step `value` into the op before it."""
+    step = _affine(value)
+    if step is None or not step.x.used_once:
+        return None
+    if inner := _affine(step.x):
+        return None if made_by(value, Neg) or made_by(step.x, Neg) else _merged(step, inner)
+    return _into_weights(step) or _into_norm(value, step) or _into_factor(value, step)
+
+
+def _into_factor(value: Value, step: _Affine) -> Build | None:
+    """A product of two varying matrices passes a scalar on to the first, towards its weights."""
+    if not made_by(step.x, MatMul) or not made_by(value, Mul, Div):
+        return None
+    (a, b), (c,) = step.x.operands, [v for v in value.operands if v is not step.x]
+    if c.rank or contents(b) is not None:
+        return None
+    return lambda: value.op(a, c) @ b
+
+
+def _is_folding(value: Value) -> bool:
+    """Whether one of the affine steps that end in `value` is about to fold."""
+
+    def before(value: Value) -> list[Value]:
+        step = _affine(value)
+        return [step.x] if step and step.x.used_once else []
+
+    return reaches(value, before, lambda value: _fold(value) is not None)
+
+
+_BEFORE = one_of(Add, Sub, Mul, Div, Conv, ConvTranspose, MatMul, LayerNorm)(*xs)
+_FOLDING = exclusive(named(y, _BEFORE))
+_C = literal(c)
+
+
+@rule(_FOLDING + _C, _FOLDING * _C, _FOLDING / _C, _C - _FOLDING, -_FOLDING, approximate=True)
+def fold_scale(root: Value, y: Value) -> Value | None:
+    """(x + a) * b = x * b + a * b, (x * a) * b = x * (a * b), and conv(x, w) * a = conv(x, w * a).
+
+    Matrix products and LayerNorm take in scales too.
+    """
+    build = _fold(root)
+    return None if build is None or _is_folding(y) or feeds_a_step(root) else build()
+
+
+_STEP = exclusive(named(y, one_of(Add, Mul, Div)(x, _C)))
+
+
+@rule(one_of(Conv, ConvTranspose, MatMul)(_STEP, w), approximate=True)
+def fold_input_scale(op: Op, root: Value, y: Value, w: Value) -> Value | None:
+    """(x * a) @ w = x @ (a * w) and (x + b) @ w = x @ w + b @ w, and so for convolutions."""
+    step, weights = _affine(y), contents(w)
+    if step is None or weights is None or _weights_of(root) is None or _is_gated(step.x):
+        return None
+    vector = _along(_times(step.scale, step.shift), _channels(root))
+    if vector is None or _is_folding(y) or feeds_a_step(root):
+        return None
+    if step.scale is not None:
+        scaled = _scale_weights(w, vector, 0, op)
+        return None if scaled is None else op(step.x, scaled)
+    if not _is_modest(vector, y):
+        return None
+    if isinstance(op, MatMul):
+        shift = (weights * vector[:, None]).sum(-2, keepdims=True)
+    elif isinstance(op, Conv) and not np.any(op.pads):  # The padding is not shifted.
+        taps = weights.reshape(op.groups, len(weights) // op.groups, weights.shape[1], -1)
+        each = vector.reshape(op.groups, 1, -1, 1) if vector.size > 1 else vector
+        shift = (taps * each).sum((2, 3)).reshape(1, -1, *[1] * len(op.pads))
+    else:
+        return None
+    bias = _rounded(shift, y)
+    return None if bias is None else op(step.x, w) + bias
+
+
+def _is_gated(x: Value) -> bool:
+    """Whether `x` is z * clip(...): with its scale it is a hard swish, one instruction."""
+    return made_by(x, Mul) and any(made_by(operand, ops.Min) for operand in x.operands)
+
+
+_SCALED = exclusive(named(y, one_of(Mul, Div)(x, _C)))
+
+
+@rule(MatMul(w, _SCALED), MatMul(w, exclusive(ops.Transpose(_SCALED))), approximate=True)
+def scale_first_factor(root: Value, w: Value, y: Value, x: Value, c: Value) -> Value | None:
+    """a @ (b * c) = (a * c) @ b, for a scalar c."""
+    if c.rank or _affine(y) is None or _is_folding(y) or feeds_a_step(root):
+        return None
+    second = root.operands[1]
+    return y.op(w, c) @ (x if second is y else second.op(x))
+
+
+@rule(exclusive(x + _C) + literal(w), exclusive(x * _C) * literal(w))
+def merge_integer_steps(op: Op, root: Value, x: Value, c: Value, w: Value) -> Value | None:
+    """(x + a) + b = x + (a + b), and so for products, since integers wrap round."""
+    if is_float(x) or holds_sizes(root) or x.constant:
+        return None
+    return op(x, op(c, w))

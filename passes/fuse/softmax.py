@@ -1,0 +1,48 @@
+"""Recognises Softmax."""
+
+from __future__ import annotations
+
+from canon import Value, named, ops, rule, variables
+from canon.ops import Exp, Log, ReduceMax, ReduceSum, Softmax
+
+from ..simplify.axes import Axes
+
+x, e, axes, axis = variables("x e axes axis")
+_SHIFTED = x - ReduceMax(x, axes=axes)
+_EXP = Exp(_SHIFTED)
+
+
+@rule(
+    _EXP / ReduceSum(_EXP, axes=axes),
+    Exp(_SHIFTED - Log(ReduceSum(_EXP, axes=axes))),
+    approximate=True,
+)
+def fuse_softmax(x: Value, axes: Axes) -> Value | None:
+    """e / sum(e) = softmax(x), where e = exp(x - max(x)); and so is the exponential of its log."""
+    return _softmax(x, axes)
+
+
+@rule(named(e, Exp(x)) / ReduceSum(e, axes=axes), approximate=True)
+def fuse_unshifted_softmax(x: Value, axes: Axes) -> Value | None:
+    """exp(x) / sum(exp(x)) = softmax(x)."""
+    return _softmax(x, axes)
+
+
+def _softmax(x: Value, axes: Axes) -> Value | None:
+    first, last = axes[0], axes[-1]
+    if first == last:
+        return Softmax(x, axis=first)
+    if len(axes) != last - first + 1:
+        return None
+    shape = ops.sizes(x)
+    count = shape[first]
+    for size in shape[first + 1 : last + 1]:
+        count = count * size
+    flat = ops.reshape(x, [*shape[:first], count, *shape[last + 1 :]])
+    return ops.reshape(Softmax(flat, axis=first), shape)
+
+
+@rule(Softmax(_SHIFTED, axis=axis), approximate=True)
+def drop_softmax_shift(x: Value, axes: Axes, axis: int) -> Value | None:
+    """softmax(x - max(x)) = softmax(x)."""
+    return Softmax(x, axis=axis) if axes == (axis,) else None

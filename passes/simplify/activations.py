@@ -1,0 +1,110 @@
+"""Activations: clipping as Max and then Min, and one spelling of each of the others."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from canon import Op, Value, const, either, named, one_of, ops, rule, variables
+from canon.ops import Exp, Expm1, Less, LessEqual, Max, Min, Select
+
+from .queries import holds_sizes, is_float, literal, made_by, scalar
+
+x, y, a, b, p, q = variables("x y a b p q")
+_A, _B = literal(a), literal(b)
+_ORDER = one_of(Less, LessEqual)
+
+
+@rule(Max(Max(x, _A), _B), Min(Min(x, _A), _B))
+def merge_bounds(op: Op, root: Value, x: Value, a: Value, b: Value) -> Value | None:
+    """max(max(x, a), b) = max(x, max(a, b)), and so for min."""
+    return None if holds_sizes(root) or x.constant else op(x, op(a, b))
+
+
+@rule(Max(Min(x, _B), _A))
+def clip_from_below_first(root: Value, x: Value, a: Value, b: Value) -> Value | None:
+    """max(min(x, b), a) = min(max(x, a), max(a, b))."""
+    return None if holds_sizes(root) or x.constant else Min(Max(x, a), Max(a, b))
+
+
+@rule(one_of(Max, Min)(x, _A))
+def drop_idle_bound(op: Op, x: Value, a: Value) -> Value | None:
+    """max(x, the lowest value) = min(x, the highest) = x."""
+    ends = (-np.inf, np.inf) if is_float(x) else (np.iinfo(x.dtype).min, np.iinfo(x.dtype).max)
+    return x if scalar(a) == ends[isinstance(op, Min)] else None
+
+
+@rule(Max(x, -x), Select(_ORDER(x, 0), -x, x), Select(_ORDER(0, x), x, -x), approximate=True)
+def recognize_abs(root: Value, x: Value) -> Value | None:
+    """max(x, -x) = select(x < 0, -x, x) = |x|, but for the sign of a zero."""
+    return None if holds_sizes(root) else ops.Abs(x)
+
+
+@rule(Select(named(p, _ORDER(x, y)), either(x, y), either(y, x)), approximate=True)
+def select_extreme(root: Value, x: Value, y: Value) -> Value | None:
+    """select(x < y, y, x) = max(x, y), unless a NaN could be on the side that is not taken."""
+    _, taken, otherwise = root.operands
+    if holds_sizes(root) or taken is otherwise:
+        return None
+    # A comparison with NaN is false, so only `otherwise` passes its NaN on.
+    if is_float(x) and not (taken.constant and not np.isnan(taken.array).any()):
+        return None
+    return Min(x, y) if taken is x else Max(x, y)
+
+
+@rule(Select(Less(x, _A), x, _B), Select(Less(x, _A), _B, x))
+def select_integer_extreme(root: Value, x: Value, a: Value, b: Value) -> Value | None:
+    """select(x < b + 1, x, b) = min(x, b), for integers."""
+    if is_float(x) or holds_sizes(root) or scalar(a) is None or scalar(b) is None:
+        return None
+    if int(scalar(a)) != int(scalar(b)) + 1:
+        return None
+    return Min(x, b) if root.operands[1] is x else Max(x, b)
+
+
+_BELOW = named(y, either(x * a, Expm1(x), Expm1(x) * a))
+
+
+@rule(
+    Select(_ORDER(x, 0), _BELOW, x),
+    Select(_ORDER(0, x), x, _BELOW),
+    approximate=True,
+)
+def spell_rectifier(x: Value, y: Value, a: Any = None) -> Value | None:
+    """select(x < 0, y, x) = select(0 < x, x, y) for y = a * x or a * expm1(x), which are 0 at 0.
+
+    For y = a * x with 0 < a < 1, it is max(x, y).
+    """
+    if not is_float(x) or not (a is None or (a.constant and np.isfinite(a.array).all())):
+        return None
+    if a is not None and x in y.operands and ((a.array > 0) & (a.array < 1)).all():
+        return Max(x, y)
+    return Select(const(0, x.dtype) < x, x, y)
+
+
+@rule(
+    Max(x, 0) + Min(x, 0) * _A,
+    Max(x, 0) + named(q, Max(-x, 0)) * _A,
+    Max(x, 0) - named(q, Max(-x, 0)) * _A,
+    approximate=True,
+)
+def join_rectifiers(root: Value, x: Value, a: Value, q: Any = None) -> Value | None:
+    """max(x, 0) + a * min(x, 0) = max(x, 0) - a * max(-x, 0) = select(0 < x, x, a * x)."""
+    if not is_float(x) or not np.isfinite(a.array).all():
+        return None
+    slope = -a if q is not None and made_by(root, ops.Add) else a
+    return Select(const(0, x.dtype) < x, x, x * slope)
+
+
+@rule(Select(named(p, _ORDER(0, x)), x, Exp(x) + -1), approximate=True)
+def recognize_elu(p: Value, x: Value) -> Value:
+    """select(0 < x, x, exp(x) - 1) = select(0 < x, x, expm1(x))."""
+    return Select(p, x, Expm1(x))
+
+
+@rule(y / (Exp(x) + 1), approximate=True)
+def recognize_sigmoid(x: Value, y: Value) -> Value | None:
+    """y / (exp(x) + 1) = y * sigmoid(-x)."""
+    # exp(x) / (exp(x) + 1) is NaN once the exponential overflows.
+    return None if made_by(y, Exp) else y * ops.Sigmoid(-x)

@@ -1,0 +1,192 @@
+"""Broadcasts and fills: left to the elementwise ops where they can be, and otherwise done last."""
+
+from __future__ import annotations
+
+import math
+from functools import reduce
+
+from canon import FOLD_LIMIT, Op, Value, const, named, one_of, ops, rule, variables
+from canon.ops import Broadcast, Const, Elementwise, Reshape, Size, Tile
+
+from .axes import same_axes, wide_axes
+from .queries import Array, elements, holds_sizes, made_by
+
+x, y, s, t, xs, ys = variables("x y s t xs ys")
+
+
+def spread(x: Value, root: Value) -> Value | None:
+    """`x` broadcast to the shape of the elementwise `root`. None if that has no rank."""
+    if not root.ranked:
+        return None
+    if x.facts.shape == root.shape:
+        return x
+    shape: list[Size] = []
+    for axis, size in enumerate(root.shape, -root.rank):
+        if isinstance(size, int):
+            shape.append(size)
+        else:
+            facing = [v for v in root.operands if v.rank >= -axis and v.shape[axis] != 1]
+            shape.append(reduce(ops.CommonSize, [ops.vector([ops.size(v, axis)]) for v in facing]))
+    return ops.broadcast(x, shape)
+
+
+def compact(array: Array) -> Array:
+    """`array` with one element along each axis on which it is constant; a scalar if that is all."""
+    bits = array.view(f"u{array.itemsize}")
+    for axis, size in enumerate(bits.shape):
+        if size > 1:
+            first = bits[(slice(None),) * axis + (slice(1),)]
+            # One line through the array settles nearly every case without reading the rest.
+            line = bits[(0,) * axis + (slice(None),) + (0,) * (bits.ndim - axis - 1)]
+            if (line == line[0]).all() and (bits == first).all():
+                bits = first
+    return (bits.reshape(()) if bits.size == 1 else bits).view(array.dtype)
+
+
+def _narrowest(x: Value) -> Value:
+    """What broadcasts to `x`."""
+    if made_by(x, Const):
+        if not x.rank or 0 in x.shape:
+            return x
+        array = compact(x.array)
+        return x if array.shape == x.shape else const(array)
+    if made_by(x, Broadcast, Reshape) and holds_sizes(x.operands[1]):
+        source = x.operands[0]
+        if source.ranked and (made_by(x, Broadcast) or source.rank == 0):
+            return source
+    return x
+
+
+@rule(Elementwise(*xs, one_of(Const, Broadcast, Reshape)(*ys), *t))
+def sink_broadcast(op: Op, root: Value) -> Value | None:
+    """f(broadcast(x), y) = broadcast(f(x, y)). A constant that repeats itself is a broadcast."""
+    if holds_sizes(root):
+        return None
+    operands = root.operands
+    narrow = tuple(map(_narrowest, operands))
+    if narrow == operands:
+        return None
+    if root.ranked:
+        return spread(op(*narrow), root)
+    # Beside an unranked operand, only a constant's rank can be known to stay.
+    return None
+
+
+@rule(ops.Binary(x, y), ops.Select(x, y, t))
+def align_ranks(op: Op, root: Value) -> Value | None:
+    """f(x, y) = f(x, y with leading axes of size 1), so that axes line up. Scalars stay."""
+    shape, operands = root.facts.shape, root.operands
+    if shape is None or all(v.rank in (0, len(shape)) for v in operands) or holds_sizes(root):
+        return None
+    return op(*ops.align_ranks(*operands))
+
+
+@rule(one_of(Const)())
+def spell_fill(root: Value) -> Value | None:
+    """A large constant with one value = a broadcast of that value."""
+    shape = root.facts.dims
+    if math.prod(shape) <= FOLD_LIMIT or root.splat is None:
+        return None
+    return ops.broadcast(const(root.splat), shape)
+
+
+@rule(Broadcast(x, s))
+def trim_broadcast(root: Value, x: Value, s: Value) -> Value | None:
+    """A broadcast that repeats nothing = a reshape; and its operand is as narrow as it can be."""
+    if holds_sizes(root):
+        return None
+    if made_by(s, ops.Shape) and s.operands[0] is x:
+        return x
+    if x.ranked and root.ranked and (1,) * (root.rank - x.rank) + x.shape == root.shape:
+        return Reshape(x, s)
+    if made_by(x, Broadcast):
+        return Broadcast(x.operands[0], s)
+    source = x.operands[0] if made_by(x, Reshape) else _narrowest(x)
+    if source is x or not (source.ranked and x.ranked):
+        return None
+    leading = (1,) * (x.rank - source.rank) + source.shape == x.shape
+    return Broadcast(source, s) if leading or x.constant else None
+
+
+@rule(Tile(x, t))
+def broadcast_tile(root: Value, x: Value, t: Value) -> Value | None:
+    """A tiling of unit axes alone = a broadcast."""
+    if holds_sizes(root) or not holds_sizes(t):
+        return None
+    if any(size != 1 and count != 1 for size, count in zip(x.shape, elements(t), strict=True)):
+        return None
+    counts = ops.entries(t)
+    return ops.broadcast(
+        x, [counts[k] if n == 1 else ops.size(x, k) for k, n in enumerate(x.shape)]
+    )
+
+
+@rule(Tile(Tile(x, s), t))
+def merge_tiles(x: Value, s: Value, t: Value) -> Value:
+    """tile(tile(x, s), t) = tile(x, s * t)."""
+    return Tile(x, s * t)
+
+
+_SPREAD = named(y, Broadcast(x, s))
+
+
+def _aligned(x: Value, y: Value) -> Value:
+    return ops.expand_dims(x, range(y.rank - x.rank))
+
+
+@rule(ops.Transpose(_SPREAD), ops.Reverse(_SPREAD))
+def move_before_broadcast(op: Op, root: Value, x: Value, y: Value, s: Value) -> Value | None:
+    """transpose(broadcast(x)) = broadcast(transpose(x)), and so for a reversal."""
+    if holds_sizes(root) or not holds_sizes(s) or not x.ranked:
+        return None
+    order = op.perm if isinstance(op, ops.Transpose) else range(y.rank)
+    return ops.broadcast(op(_aligned(x, y)) if x.rank else x, [ops.size(y, k) for k in order])
+
+
+@rule(Reshape(_SPREAD, t))
+def reshape_before_broadcast(root: Value, x: Value, y: Value, s: Value, t: Value) -> Value | None:
+    """reshape(broadcast(x)) = broadcast(reshape(x)), if the axes that x varies on stay whole."""
+    if holds_sizes(root) or not x.ranked:
+        return None
+    if x.rank == 0:
+        return Broadcast(x, t)
+    if not (holds_sizes(s) and holds_sizes(t)):
+        return None
+    varying = wide_axes(x.shape)
+    places = same_axes(root.shape, y.shape, [axis + y.rank - x.rank for axis in varying])
+    if places is None:
+        return None
+    sizes = {place: ops.size(x, axis) for place, axis in zip(places, varying, strict=True)}
+    return Broadcast(ops.reshape(x, [sizes.get(axis, 1) for axis in range(root.rank)]), t)
+
+
+@rule(ops.Slice(_SPREAD, *xs))
+def slice_before_broadcast(
+    op: ops.Slice, root: Value, x: Value, y: Value, s: Value
+) -> Value | None:
+    """slice(broadcast(x)) = broadcast(slice(x)), or just a smaller broadcast of x."""
+    _, start, stop = root.operands
+    if holds_sizes(root) or not x.ranked or not all(map(holds_sizes, (s, start, stop))):
+        return None
+    axis, shape = op.axis - y.rank + x.rank, ops.sizes(y)
+    if axis >= 0 and x.shape[axis] != 1:
+        if x.shape[axis] != y.shape[op.axis]:
+            return None
+        x = ops.Slice(x, start, stop, axis=axis, step=op.step)
+    shape[op.axis] = (stop - start + (op.step - 1)) // op.step
+    return ops.broadcast(x, shape)
+
+
+@rule(ops.Pad(Broadcast(x, s), *xs, x))
+def pad_fill(root: Value, x: Value, s: Value) -> Value | None:
+    """A fill that is padded with its own value = a larger fill."""
+    _, before, after, _ = root.operands
+    return Broadcast(x, s + before + after)
+
+
+@rule(x * 0)
+def multiply_integer_by_zero(root: Value, x: Value) -> Value | None:
+    """x * 0 = 0, for integers only: a float may be infinite or NaN."""
+    if x.dtype.kind == "f" or holds_sizes(root):
+        return None
+    return spread(const(0, x.dtype), root)

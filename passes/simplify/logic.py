@@ -1,0 +1,117 @@
+"""Comparisons, Boolean algebra and selections. Floats keep their negations: NaN is unordered."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from canon import Op, Value, either, named, one_of, ops, rule, variables
+from canon.ops import And, Equal, Less, LessEqual, Not, Or, Select, Xor
+
+from .broadcasts import spread
+from .queries import holds_sizes, is_float, literal, made_by, scalar
+
+x, y, p, c = variables("x y p c")
+_C = literal(c)
+_ORDER = one_of(Less, LessEqual)
+
+
+def _has_opposite(p: Value) -> bool:
+    """Whether the negation of `p` is spelled without Not."""
+    return made_by(p, Not) or (made_by(p, Less, LessEqual) and not is_float(p.operands[0]))
+
+
+def _opposite(p: Value) -> Value:
+    x, y = p.operands
+    return y <= x if made_by(p, Less) else y < x
+
+
+@rule(Not(Not(x)), one_of(And, Or, ops.Max, ops.Min)(x, x))
+def drop_repetition(x: Value) -> Value:
+    """not not x = x and x = x or x = max(x, x) = min(x, x) = x."""
+    return x
+
+
+@rule(Not(named(p, _ORDER(x, y))))
+def flip_comparison(p: Value) -> Value | None:
+    """not x < y = y <= x, for integers."""
+    return _opposite(p) if _has_opposite(p) else None
+
+
+@rule(x <= _C, x >= _C)
+def make_strict(root: Value, x: Value, c: Value) -> Value | None:
+    """x <= c = x < c + 1, and c <= x = c - 1 < x, for integers."""
+    if is_float(x) or x.constant:
+        return None
+    limits = np.iinfo(x.dtype)
+    if root.operands[0] is x:
+        return x < c + 1 if (c.array < limits.max).all() else None
+    return c - 1 < x if (c.array > limits.min).all() else None
+
+
+@rule(Or(x < y, Equal(x, y)))
+def join_comparisons(x: Value, y: Value) -> Value:
+    """x < y or x == y = x <= y."""
+    return x <= y
+
+
+@rule(one_of(And, Or, Xor)(x, _C))
+def apply_constant_mask(op: Op, root: Value, x: Value, c: Value) -> Value | None:
+    """x and true = x or false = x xor false = x, x xor true = not x, and x and false = false."""
+    bits = scalar(c)
+    if bits is None or (bits and ~bits):
+        return None
+    if isinstance(op, Xor):
+        return ~x if bits else x
+    return x if bool(bits) == isinstance(op, And) else spread(c, root)
+
+
+@rule(Equal(x, y))
+def compare_booleans(x: Value, y: Value) -> Value | None:
+    """x == y = not (x xor y), for Booleans."""
+    return ~Xor(x, y) if x.dtype == bool else None
+
+
+@rule(Xor(~x, y))
+def sink_not(x: Value, y: Value) -> Value | None:
+    """(not x) xor y = not (x xor y)."""
+    return None if _has_opposite(x) else ~Xor(x, y)
+
+
+@rule(one_of(And, Or)(~x, ~y))
+def factor_not(op: Op, x: Value, y: Value) -> Value | None:
+    """not x and not y = not (x or y), and the dual."""
+    if _has_opposite(x) or _has_opposite(y):
+        return None
+    return ~(x | y if isinstance(op, And) else x & y)
+
+
+@rule((x | y) & ~(x & y))
+def recognize_xor(x: Value, y: Value) -> Value:
+    """(x or y) and not (x and y) = x xor y."""
+    return Xor(x, y)
+
+
+@rule(Select(either(Not(p), named(c, _ORDER(*variables("xs")))), x, y))
+def swap_branches(x: Value, y: Value, p: Any = None, c: Any = None) -> Value | None:
+    """select(not p, x, y) = select(p, y, x). An integer condition is a < b, with a not constant."""
+    if p is not None:
+        return Select(p, y, x)
+    if not _has_opposite(c):
+        return None
+    low, high = c.operands
+    if high.constant or not (low.constant or made_by(c, LessEqual)):
+        return None
+    return Select(_opposite(c), y, x)
+
+
+@rule(Select(p, x, y))
+def decide_selection(root: Value, p: Value, x: Value, y: Value) -> Value | None:
+    """select(true, x, y) = select(p, x, x) = x, and select(p, 1, 0) = cast(p)."""
+    if holds_sizes(root):
+        return None
+    if x is y or scalar(p) is not None:
+        return spread(x if scalar(p) else y, root)
+    one, zero = scalar(x), scalar(y)
+    return ops.cast(p, x.dtype) if one == 1 and zero == 0 and not np.signbit(zero) else None

@@ -1,0 +1,152 @@
+"""Matrix products: on the operands' own axes, with the fewest reshapes and transposes."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from canon import Value, const, exclusive, named, ops, rule, variables
+from canon.ops import MatMul, Reshape, Transpose
+
+from .axes import Axes, Shape, groups, inverse
+from .queries import literal, made_by
+from .reshapes import RESHAPED, can_sink
+
+x, y, a, b, s, p, q, w = variables("x y a b s p q w")
+
+
+def _rows(shape: Shape, width: Any) -> tuple[int, Any] | None:
+    """How many axes of `shape` come before rows of `width`, and what is left of the next."""
+    for axis in reversed(range(len(shape))):
+        tail = math.prod(shape[axis:])
+        if tail == width:
+            return axis, 1
+        left, inner = tail // width, math.prod(shape[axis + 1 :])
+        if left * width == tail and (width // inner) * inner == width:
+            if isinstance(left, int) or isinstance(width, int):
+                return axis, left
+    return None
+
+
+@rule(MatMul(RESHAPED, w))
+def sink_reshape_through_rows(x: Value, y: Value, w: Value) -> Value | None:
+    """reshape(x) @ w = reshape(x @ w) for a matrix w. What makes the rows stays before it."""
+    if not (w.ranked and w.rank == 2 and can_sink(y)) or groups(x.shape, y.shape) is None:
+        return None
+    found = _rows(x.shape, y.shape[-1])
+    if found is None:
+        return None
+    axis, left = found
+    extra = (left,) if left != 1 or not axis else ()
+    shape = (*x.shape[:axis], *extra, y.shape[-1])
+    if shape == y.shape or not all(isinstance(size, int) for size in extra):
+        return None
+    if shape != x.shape:
+        x = ops.reshape(x, [*ops.sizes(x)[:axis], *extra, ops.size(y, -1)])
+    return ops.reshape(x @ w, [*ops.sizes(y)[:-1], ops.size(w, 1)])
+
+
+def _in_batches(operand: Value, batch: Shape) -> Value | None:
+    """`operand` with the leading axes `batch`, if that takes no reshape when the model runs."""
+    shape = batch + operand.shape[-2:]
+    if operand.constant:
+        return const(operand.array.reshape(shape))  # type: ignore[arg-type]
+    if made_by(operand, Reshape):
+        return operand.operands[0] if operand.operands[0].facts.shape == shape else None
+    if isinstance(operand.op, Transpose) and operand.op.perm == _swap(operand.rank):
+        inner = operand.operands[0]
+        found = _in_batches(inner, batch) if made_by(inner, Reshape) else None
+        return None if found is None else _swapped(found)
+    return None
+
+
+@rule(MatMul(RESHAPED, w), MatMul(w, RESHAPED))
+def sink_reshape_through_batches(root: Value, x: Value, y: Value, w: Value) -> Value | None:
+    """reshape(a) @ reshape(b) = reshape(a @ b), if only their batch axes are reshaped."""
+    if not (w.ranked and can_sink(y)) or x.rank < 2 or x.shape[-2:] != y.shape[-2:]:
+        return None
+    left = root.operands[0] is y
+    if w.rank == 2 and not left:
+        other: Value | None = w
+    elif w.shape[:-2] == y.shape[:-2] and w.rank > 2:
+        other = _in_batches(w, x.shape[:-2]) if groups(x.shape, y.shape) else None
+    else:
+        return None
+    if other is None or math.prod(x.shape[:-2]) != math.prod(y.shape[:-2]):
+        return None
+    product = x @ other if left else other @ x
+    return ops.reshape(product, ops.sizes(y)[:-2] + ops.sizes(product)[-2:])
+
+
+@rule(MatMul(x, y))
+def trim_batch_axes(root: Value, x: Value, y: Value) -> Value | None:
+    """An operand needs no leading unit axes, nor a broadcast over batches that the other has."""
+    if not root.ranked or root.rank == 2:
+        return None
+    a, b = _unbatched(x), _unbatched(y)
+    for pair in ((x, b), (a, y)):
+        if pair != (x, y) and MatMul(*pair).shape == root.shape:
+            return MatMul(*pair)
+    return None
+
+
+def _unbatched(x: Value) -> Value:
+    if x.rank > 2 and x.constant and x.shape[0] == 1:
+        return const(x.array[0])
+    if made_by(x, Reshape, ops.Broadcast) and (source := x.operands[0]).ranked:
+        padded = (1,) * (x.rank - source.rank) + source.shape
+        if source.rank >= 2 and source.shape[-2:] == x.shape[-2:]:
+            if padded == x.shape or made_by(x, ops.Broadcast):
+                return source
+    return x
+
+
+def _swap(rank: int) -> Axes:
+    return (*range(rank - 2), rank - 1, rank - 2)
+
+
+def _swapped(x: Value) -> Value:
+    return Transpose(x, perm=_swap(x.rank))
+
+
+def _is_swapped(x: Value) -> bool:
+    return isinstance(x.op, Transpose) and x.op.perm == _swap(x.rank)
+
+
+@rule(MatMul(Transpose(x, perm=p), y), MatMul(y, Transpose(x, perm=p)))
+def sink_transpose_through_product(root: Value, x: Value, y: Value, p: Axes) -> Value | None:
+    """a^T @ b^T = (b @ a)^T; and a transpose of batch axes, or of rows before a matrix, comes last."""
+    if not y.ranked or made_by(x, Transpose):
+        return None
+    a, b = root.operands
+    if _is_swapped(a) and _is_swapped(b):
+        return _swapped(b.operands[0] @ a.operands[0])
+    if a.constant and _is_swapped(b):
+        return _swapped(x @ _swapped(a))
+    if b is y and y.rank == 2 and p[-1] == len(p) - 1:
+        return Transpose(x @ y, perm=p)
+    if a.op is b.op and p[-2:] == (len(p) - 2, len(p) - 1):
+        return Transpose(a.operands[0] @ b.operands[0], perm=p)
+    return None
+
+
+@rule(Transpose(exclusive(MatMul(a, b))))
+def cancel_transposes_round_product(root: Value, a: Value, b: Value) -> Value | None:
+    """(a @ b^T)^T = b @ a^T."""
+    if not _is_swapped(root) or _is_swapped(a) == _is_swapped(b) or a.constant:
+        return None
+    return None if b.constant else _swapped(b) @ _swapped(a)
+
+
+@rule(MatMul(Reshape(named(y, Transpose(x, perm=p)), s), literal(w)), approximate=True)
+def permute_weights(root: Value, x: Value, y: Value, p: Axes, w: Value) -> Value | None:
+    """flatten(transpose(x)) @ w = flatten(x) @ w with its rows in the order of x."""
+    flat, _ = root.operands
+    if w.rank != 2 or not flat.ranked or groups(y.shape, flat.shape) is None:
+        return None
+    axis, left = _rows(y.shape, w.shape[0]) or (0, 0)
+    if left != 1 or p[:axis] != tuple(range(axis)) or flat.shape[-1] != w.shape[0]:
+        return None
+    rows = w.array.reshape(*y.facts.dims[axis:], -1)
+    order = [k - axis for k in inverse(p)[axis:]]
+    return Reshape(x, flat.operands[1]) @ const(rows.transpose(*order, -1).reshape(w.facts.dims))

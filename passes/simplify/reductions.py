@@ -1,0 +1,55 @@
+"""Reductions: over wide axes alone, merged, and with means spelled as means."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from canon import Value, one_of, ops, rule, variables
+from canon.ops import ReduceMax, ReduceMean, ReduceMin, ReduceProd, ReduceSum, Reduction
+
+from .axes import Axes
+from .queries import elements, is_float, made_by, scalar
+
+x, n, p, q = variables("x n p q")
+
+
+@rule(Reduction(x, axes=p))
+def skip_unit_axes(op: Reduction, x: Value, p: Axes) -> Value | None:
+    """Reducing a unit axis does nothing."""
+    axes = tuple(axis for axis in p if x.shape[axis] != 1)
+    if axes == p:
+        return None
+    return type(op)(x, axes=axes) if axes else x
+
+
+def _merged(op: Reduction, x: Value, p: Axes) -> Value:
+    return type(op)(x, axes=sorted({*p, *op.axes}))
+
+
+@rule(*[kind(kind(x, axes=p)) for kind in (ReduceMax, ReduceMin)])
+def merge_extremes(op: Reduction, x: Value, p: Axes) -> Value:
+    """The largest of the largest = the largest over all those axes, and so for the smallest."""
+    return _merged(op, x, p)
+
+
+@rule(*[kind(kind(x, axes=p)) for kind in (ReduceSum, ReduceMean, ReduceProd)], approximate=True)
+def merge_totals(op: Reduction, x: Value, p: Axes) -> Value:
+    """A sum of sums = one sum over all those axes, and so for means and products."""
+    return _merged(op, x, p)
+
+
+@rule(one_of(ops.Div, ops.Mul)(ReduceSum(x, axes=p), n), approximate=True)
+def recognize_mean(op: Any, x: Value, p: Axes, n: Value) -> Value | None:
+    """sum(x) / count = sum(x) * (1 / count) = mean(x)."""
+    count: Any = math.prod(x.shape[axis] for axis in p)
+    if not is_float(x) or not n.ranked or n.rank not in (0, x.rank) or count == 0:
+        return None
+    if isinstance(count, int):
+        wanted = count if isinstance(op, ops.Div) else x.dtype.type(1 / count)
+        found = scalar(n) is not None and float(scalar(n)) == wanted
+    else:
+        size = n.operands[0] if made_by(n, ops.Reshape) else n
+        counted = made_by(size, ops.Cast) and elements(size.operands[0]) == (count,)
+        found = counted and isinstance(op, ops.Div) and x.dtype.itemsize > 2
+    return ReduceMean(x, axes=p) if found else None

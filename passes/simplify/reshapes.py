@@ -1,0 +1,185 @@
+"""Reshapes merge, and sink through each op that can do its work in the earlier shape."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from canon import Op, Value, named, one_of, ops, rule, variables
+from canon.ops import Reshape
+
+from .axes import Shape, before_reshape, groups, same_axes, wide_axes
+from .queries import elements, holds_sizes, made_by
+
+x, y, s, t, xs, ys = variables("x y s t xs ys")
+RESHAPED = named(y, Reshape(x, s))
+
+
+def can_sink(y: Value) -> bool:
+    """Whether `y` is a reshape whose sizes are all known, of a value that is not another."""
+    if not made_by(y, Reshape):
+        return False
+    x, shape = y.operands
+    return x.ranked and holds_sizes(shape) and not made_by(x, Reshape) and x.shape != y.shape
+
+
+def with_attributes(op: Op, **changes: Any) -> Op:
+    return type(op)(**op.attributes | changes)
+
+
+def _resized(result: Value, y: Value, sizes: dict[int, ops.Size]) -> Value:
+    """`result` in the shape of `y`, but for `sizes`."""
+    return ops.reshape(result, [sizes[k] if k in sizes else ops.size(y, k) for k in range(y.rank)])
+
+
+@rule(Reshape(x, s))
+def merge_reshapes(root: Value, x: Value, s: Value) -> Value | None:
+    """reshape(reshape(x, t), s) = reshape(x, s), and x in its own shape is x."""
+    if x.facts.shape == root.facts.shape and x.ranked:
+        return x
+    if made_by(s, ops.Shape) and s.operands[0] is x:
+        return x
+    return Reshape(x.operands[0], s) if made_by(x, Reshape) else None
+
+
+def _before(operand: Value, old: Shape, new: Shape) -> Shape | None:
+    """The shape in which `operand`, which broadcasts to `new`, does the same to `old`."""
+    if not operand.rank:
+        return ()
+    if operand.rank != len(new) or any(a not in (1, b) for a, b in zip(operand.shape, new)):
+        return None
+    axes = before_reshape(wide_axes(operand.shape), old, new)
+    return None if axes is None else tuple(n if k in axes else 1 for k, n in enumerate(old))
+
+
+@rule(ops.Elementwise(*xs, RESHAPED, *ys))
+def sink_reshape(op: Op, root: Value, x: Value, y: Value, s: Value) -> Value | None:
+    """f(reshape(x), c) = reshape(f(x, c')), where each other operand takes x's shape for free."""
+    if y.facts.shape != root.facts.shape or not can_sink(y) or holds_sizes(root):
+        return None
+    shapes = []
+    for operand in root.operands:
+        shape = x.shape if operand is y else _before(operand, x.shape, y.shape)
+        if shape is None:
+            return None
+        if made_by(operand, Reshape):
+            if operand.shape == y.shape and operand.operands[0].facts.shape != shape:
+                return None
+        elif not operand.constant and operand.shape != shape:
+            return None
+        shapes.append(shape)
+    operands = [
+        _in_shape(operand, shape, x) for operand, shape in zip(root.operands, shapes, strict=True)
+    ]
+    return Reshape(op(*operands), s)
+
+
+def _in_shape(operand: Value, shape: Shape, x: Value) -> Value:
+    source = operand.operands[0] if made_by(operand, Reshape) else operand
+    if source.facts.shape == shape:
+        return source
+    return ops.reshape(source, [1 if n == 1 else ops.size(x, k) for k, n in enumerate(shape)])
+
+
+@rule(ops.Reduction(RESHAPED), ops.Reverse(RESHAPED))
+def sink_reshape_through_axes(op: Any, root: Value, x: Value, y: Value, s: Value) -> Value | None:
+    """reduce(reshape(x)) = reshape(reduce(x)), and so for a reversal, over whole axes of x."""
+    axes = can_sink(y) and not holds_sizes(root) and before_reshape(op.axes, x.shape, y.shape)
+    if not axes:
+        return None
+    result = with_attributes(op, axes=axes)(x)
+    if isinstance(op, ops.Reverse):
+        return Reshape(result, s)
+    return _resized(result, y, dict.fromkeys(op.axes, 1))
+
+
+@rule(one_of(ops.Softmax, ops.CumSum, ops.CumProd, ops.ArgMax, ops.ArgMin)(RESHAPED))
+def sink_reshape_along_axis(op: Any, root: Value, x: Value, y: Value) -> Value | None:
+    """softmax(reshape(x)) = reshape(softmax(x)), and the like, along an axis that stays whole."""
+    axes = can_sink(y) and same_axes(x.shape, y.shape, [op.axis])
+    if not axes:
+        return None
+    shrunk: dict[int, ops.Size] = {op.axis: 1} if root.shape != y.shape else {}
+    return _resized(with_attributes(op, axis=axes[0])(x), y, shrunk)
+
+
+@rule(ops.Slice(RESHAPED, t, *xs))
+def sink_reshape_through_slice(op: ops.Slice, root: Value, x: Value, y: Value) -> Value | None:
+    """slice(reshape(x)) = reshape(slice(x)), if the axis is one of x or the first part of one."""
+    _, start, stop = root.operands
+    if holds_sizes(root) or not (can_sink(y) and holds_sizes(start) and holds_sizes(stop)):
+        return None
+    for old, new in groups(x.shape, y.shape) or ():
+        if len(old) == 1 and new[0] == op.axis and (op.step == 1 or len(new) == 1):
+            count = (stop - start + (op.step - 1)) // op.step
+            for axis in new[1:]:
+                start, stop = start * ops.size(y, axis), stop * ops.size(y, axis)
+            piece = ops.Slice(x, start, stop, axis=old[0], step=op.step)
+            return _resized(piece, y, {op.axis: count})
+    return None
+
+
+@rule(ops.Pad(RESHAPED, *xs))
+def sink_reshape_through_pad(root: Value, x: Value, y: Value) -> Value | None:
+    """pad(reshape(x)) = reshape(pad(x)), if the padded axes stay whole."""
+    _, before, after, fill = root.operands
+    if not (can_sink(y) and holds_sizes(before) and holds_sizes(after)):
+        return None
+    padded = [k for k, pair in enumerate(zip(elements(before), elements(after))) if pair != (0, 0)]
+    places = same_axes(x.shape, y.shape, padded)
+    if not places:
+        return None
+    origin = dict(zip(places, padded, strict=True))
+    ends = [
+        ops.vector(counts[origin[k]] if k in origin else 0 for k in range(x.rank))
+        for counts in (ops.entries(before), ops.entries(after))
+    ]
+    result = ops.Pad(x, *ends, fill)
+    return _resized(result, y, {axis: ops.size(result, k) for k, axis in origin.items()})
+
+
+@rule(ops.Concat(*xs, RESHAPED, *ys))
+def sink_reshape_through_concat(
+    op: ops.Concat, root: Value, x: Value, y: Value, xs: tuple[Value, ...]
+) -> Value | None:
+    """concat(reshape(x), reshape(z)) = reshape(concat(x, z)), if both join the same blocks."""
+    if not all(part.constant for part in reversed(xs)) or not can_sink(y) or holds_sizes(root):
+        return None
+    outer = y.shape[: op.axis]
+    parts = root.operands
+    if not all(p.constant or can_sink(p) for p in parts) or 0 in root.shape:
+        return None
+    sources = [(p, p.operands[0].shape) for p in parts if not p.constant]
+    if any(p.shape[: op.axis] != outer or groups(old, p.shape) is None for p, old in sources):
+        return None
+    for axis in reversed(range(x.rank)):
+        rest = (x.shape[:axis], x.shape[axis + 1 :])
+        if math.prod(rest[0]) != math.prod(outer) or (x.shape[axis] == 1 and axis < op.axis):
+            continue
+        if any(len(old) != x.rank or (old[:axis], old[axis + 1 :]) != rest for _, old in sources):
+            continue
+        pieces = [_piece(part, rest) if part.constant else part.operands[0] for part in parts]
+        if all(piece is not None for piece in pieces):
+            total: Any = sum(ops.size(part, op.axis) for part in parts)
+            return _resized(ops.Concat(*pieces, axis=axis), y, {op.axis: total})
+    return None
+
+
+def _piece(constant: Value, rest: tuple[Any, Any]) -> Value | None:
+    """`constant` with the sizes `rest` before and after one axis."""
+    count = math.prod(rest[0] + rest[1])
+    if not isinstance(count, int) or constant.array.size % count:
+        return None
+    return ops.reshape(constant, [*rest[0], constant.array.size // count, *rest[1]])
+
+
+@rule(ops.LayerNorm(RESHAPED, *xs))
+def sink_reshape_through_norm(
+    op: ops.LayerNorm, root: Value, x: Value, y: Value, s: Value
+) -> Value | None:
+    """layer_norm(reshape(x)) = reshape(layer_norm(x)), over whole axes of x."""
+    axes = can_sink(y) and before_reshape(range(op.axis, y.rank), x.shape, y.shape)
+    if not axes:
+        return None
+    affine = [ops.reshape(v, ops.sizes(x)[axes[0] :]) for v in root.operands[1:]]
+    return Reshape(ops.LayerNorm(x, *affine, axis=axes[0], epsilon=op.epsilon), s)

@@ -1,0 +1,198 @@
+"""Slices, concatenations, reversals and pads: nested ones merge, and undone ones vanish."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from canon import FOLD_LIMIT, Op, Value, const, either, exclusive, named, ops, rule, variables
+from canon.ops import Concat, Pad, Reverse, Slice
+from canon.symbolic import nonnegative
+
+from .axes import Axes
+from .queries import elements, holds_sizes, literal, made_by
+
+x, y, a, b, c, d, p, q, xs, ys = variables("x y a b c d p q xs ys")
+
+
+def bounds(piece: Value) -> tuple[Any, Any] | None:
+    """The start and stop of a slice, if both are known."""
+    _, start, stop = piece.operands
+    known = holds_sizes(start) and holds_sizes(stop)
+    return (elements(start)[0], elements(stop)[0]) if known else None
+
+
+@rule(Slice(x, a, b))
+def tighten_slice(op: Slice, root: Value, x: Value, a: Value, b: Value) -> Value | None:
+    """x[0:size] = x; a slice with a step stops just after its last element, and one element has none."""
+    if op.step == 1:
+        return x if bounds(root) == (0, x.shape[op.axis]) else None
+    if not (a.constant and b.constant) or holds_sizes(root):
+        return None
+    taken = range(*a.ints, *b.ints, op.step)
+    if not taken:
+        return None
+    return ops.slice_axis(x, op.axis, taken[0], taken[-1] + 1, op.step if len(taken) > 1 else 1)
+
+
+@rule(Slice(named(y, Slice(x, a, b)), c, d))
+def merge_slices(
+    op: Slice, root: Value, x: Value, y: Any, a: Value, b: Value, c: Value, d: Value
+) -> Value | None:
+    """x[a:b][c:d] = x[a + c : a + d]."""
+    inner = y.op
+    if inner.axis != op.axis or holds_sizes(root):
+        return None
+    if inner.step == 1:
+        return Slice(x, a + c, a + d, axis=op.axis, step=op.step)
+    start, stop = (ops.Min(a + end * inner.step, b) for end in (c, d))
+    return Slice(x, start, stop, axis=op.axis, step=op.step * inner.step)
+
+
+@rule(Slice(exclusive(named(y, Slice(x, a, b))), c, d))
+def sort_slices(
+    op: Slice, root: Value, x: Value, y: Any, a: Value, b: Value, c: Value, d: Value
+) -> Value | None:
+    """Slices along different axes come in the order of their axes."""
+    return y.op(op(x, c, d), a, b) if op.axis < y.op.axis and not holds_sizes(root) else None
+
+
+@rule(Slice(named(y, Concat(*xs)), a, b))
+def slice_concat(op: Slice, root: Value, y: Any, xs: tuple[Value, ...]) -> Value | None:
+    """A slice of a concatenation = the parts that it spans, or a slice of the one it lies in."""
+    ends = bounds(root)
+    if y.op.axis != op.axis or ends is None or holds_sizes(root):
+        return None
+    start, stop = ends
+    offset: Any = 0
+    first = None
+    for k, part in enumerate(xs):
+        end = offset + part.facts.dims[op.axis]
+        if first is None and offset == start:
+            first = k
+        if first is not None and end == stop and op.step == 1:
+            return Concat(*xs[first : k + 1], axis=op.axis)
+        if nonnegative(end - stop):
+            low, high = start - offset, stop - offset
+            if isinstance(low, int) and isinstance(high, int) and low >= 0:
+                return ops.slice_axis(part, op.axis, low, high, op.step)
+            break
+        offset = end
+    return None
+
+
+def _leaves(root: Value) -> Iterator[Value]:
+    """The parts of a concatenation, and of those within it that serve it alone."""
+    stack = list(reversed(root.operands))
+    while stack:
+        part = stack.pop()
+        if part.op is root.op and part.used_once:
+            stack += reversed(part.operands)
+        else:
+            yield part
+
+
+def _joined(left: Value, right: Value, axis: int) -> Value | None:
+    """One value for two neighbours in a concatenation."""
+    if left.constant and right.constant and left.array.size + right.array.size <= FOLD_LIMIT:
+        return const(np.concatenate([left.array, right.array], axis))
+    if left.op is right.op and isinstance(left.op, Slice) and left.op is Slice(axis=axis):
+        (x, start, middle), (other, resume, stop) = left.operands, right.operands
+        if x is other and middle is resume:
+            return Slice(x, start, stop, axis=axis)
+    return None
+
+
+@rule(Concat(*xs))
+def flatten_concat(op: Concat, root: Value, xs: tuple[Value, ...]) -> Value | None:
+    """Nested concatenations are one, with no empty part, and no neighbours that could be one."""
+    if len(xs) == 1:
+        return xs[0]
+    # The outermost does it all, or a chain would be copied once for each link.
+    if holds_sizes(root) or (root.used_once and root.users[0].op is op):
+        return None
+    parts: list[Value] = []
+    for part in _leaves(root):
+        if part.shape[op.axis] != 0:
+            joined = _joined(parts[-1], part, op.axis) if parts else None
+            parts[len(parts) - (joined is not None) :] = [part if joined is None else joined]
+    return op(*parts) if parts and tuple(parts) != xs else None
+
+
+@rule(Reverse(either(Reverse(x, axes=p), x), axes=q))
+def merge_reversals(root: Value, x: Value, q: Axes, p: Axes = ()) -> Value | None:
+    """Reversing an axis twice, or a unit axis, does nothing."""
+    axes = [k for k, size in enumerate(x.shape) if (k in p) != (k in q) and size != 1]
+    return Reverse(x, axes=axes) if axes else x
+
+
+@rule(Slice(Reverse(x, axes=p), a, b))
+def sink_reversal(op: Slice, root: Value, x: Value, p: Axes, a: Value, b: Value) -> Value | None:
+    """A slice of a reversal = the reversal of the mirrored slice."""
+    if holds_sizes(root) or bounds(root) is None:
+        return None
+    if op.axis in p:
+        size = ops.size(x, op.axis)
+        if op.step > 1:  # To just after the last element, or to the start if there is none.
+            b = ops.Max(b - (b - a - 1) % op.step, a)
+        a, b = size - b, size - a
+    return Reverse(op(x, a, b), axes=p)
+
+
+@rule(ops.Elementwise(*xs, Reverse(x, axes=p), *ys))
+def sink_reversal_through_elements(op: Op, root: Value, p: Axes) -> Value | None:
+    """f(reverse(x), reverse(z)) = reverse(f(x, z))."""
+    operands, reversal = root.operands, Reverse(axes=p)
+    if not root.ranked or any(v.rank not in (0, root.rank) for v in operands) or holds_sizes(root):
+        return None
+    if not all(v.op is reversal or v.constant or not v.rank for v in operands):
+        return None
+    return reversal(op(*[reversal(v) if v.rank else v for v in operands]))
+
+
+@rule(ops.Gather(x, literal(c)))
+def slice_regular_gather(op: ops.Gather, root: Value, x: Value, c: Value) -> Value | None:
+    """A gather of evenly spaced indices = a slice, reversed if they descend."""
+    indices = c.array.reshape(-1)
+    if not indices.size or holds_sizes(root):
+        return None
+    step = int(indices[1]) - int(indices[0]) if indices.size > 1 else 1
+    low, high, size = int(indices.min()), int(indices.max()), x.shape[op.axis]
+    if not step or low < 0 or (isinstance(size, int) and high >= size):
+        return None
+    if (np.diff(indices) != step).any():
+        return None
+    piece = ops.slice_axis(x, op.axis, low, high + 1, abs(step))
+    shape = ops.sizes(x)
+    shape[op.axis : op.axis + 1] = c.array.shape
+    return ops.reshape(piece if step > 0 else Reverse(piece, axes=[op.axis]), shape)
+
+
+@rule(Pad(x, a, b, c))
+def merge_pads(x: Value, a: Value, b: Value, c: Value) -> Value | None:
+    """pad(pad(x)) = pad(x) with the sums, for one fill; and a pad of nothing is x."""
+    if a.splat == 0 and b.splat == 0:
+        return x
+    if not made_by(x, Pad) or x.operands[3] is not c:
+        return None
+    source, before, after, _ = x.operands
+    return Pad(source, before + a, after + b, c)
+
+
+@rule(Slice(exclusive(named(y, Pad(x, a, b, c))), *xs, step=1))
+def crop_pad(
+    op: Slice, root: Value, x: Value, y: Value, a: Value, b: Value, c: Value
+) -> Value | None:
+    """A slice that takes off padding alone = less padding."""
+    ends, axis = bounds(root), op.axis
+    if ends is None or not (holds_sizes(a) and holds_sizes(b)):
+        return None
+    left = elements(a)[axis] - ends[0], ends[1] - elements(a)[axis] - x.shape[axis]
+    if not all(map(nonnegative, left)):
+        return None
+    _, start, stop = root.operands
+    before, after = ops.entries(a), ops.entries(b)
+    before[axis], after[axis] = before[axis] - start, stop - before[axis] - ops.size(x, axis)
+    return Pad(x, ops.vector(before), ops.vector(after), c)

@@ -1,0 +1,219 @@
+"""Transposes merge, trade places with reshapes, and sink through the ops that ignore layout."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Sequence
+from functools import reduce
+from typing import Any
+
+from canon import Op, Value, named, one_of, ops, rule, variables
+from canon.ops import Reshape, Transpose
+
+from .axes import Axes, Shape, inverse, keeps_order, subdivision, wide_axes
+from .queries import holds_sizes, made_by, reaches
+from .reshapes import with_attributes
+
+x, y, s, p, q, xs, ys = variables("x y s p q xs ys")
+TRANSPOSED = named(y, Transpose(x, perm=p))
+
+_WINDOWS = (ops.Conv, ops.ConvTranspose, ops.MaxPool, ops.AvgPool, ops.Resize)
+_IN_PLACE = (ops.Elementwise, ops.Concat, ops.Pad, ops.Slice, ops.Reverse)
+
+
+@rule(Transpose(Transpose(x, perm=p), perm=q))
+def merge_transposes(x: Value, p: Axes, q: Axes) -> Value:
+    """transpose(transpose(x, p), q) = transpose(x, p[q])."""
+    return ops.transpose(x, [p[axis] for axis in q])
+
+
+def _blocks(shape: Shape, perm: Axes) -> list[list[int]]:
+    """The runs of wide axes that stay together, in the order of the result."""
+    wide = wide_axes(shape)
+    blocks: list[list[int]] = []
+    for axis in perm:
+        if axis in wide:
+            if blocks and wide.index(axis) == wide.index(blocks[-1][-1]) + 1:
+                blocks[-1].append(axis)
+            else:
+                blocks.append([axis])
+    return blocks
+
+
+def _around_units(shape: Shape, wide: Sequence[int]) -> Axes:
+    """The permutation that puts the wide axes in the order `wide` and leaves the units in place."""
+    following = iter(wide)
+    return tuple(axis if size == 1 else next(following) for axis, size in enumerate(shape))
+
+
+def _plan(source: Shape, shape: Shape, perm: Axes, target: Shape) -> tuple[Shape, Axes] | None:
+    """The simplest way from `source` to `target` that moves elements as `perm` does in `shape`.
+
+    It is a shape to take first, and a permutation. A reshape to `target` follows if need be.
+    """
+    blocks = _blocks(shape, perm)
+    order = inverse(inverse([block[0] for block in blocks]))
+    after = tuple(math.prod(shape[axis] for axis in block) for block in blocks)
+    before = tuple(after[k] for k in inverse(order))
+    inner, outer = subdivision(before, source), subdivision(after, target)
+    if outer:
+        arriving = [axis for k in inverse(order) for axis in outer[k]]
+        wide = wide_axes(source)
+        if len(source) == len(target) and [source[k] for k in wide] == [
+            target[k] for k in arriving
+        ]:
+            origin = dict(zip(arriving, wide, strict=True))
+            units = (axis for axis, size in enumerate(source) if size == 1)
+            return source, tuple(
+                origin[k] if k in origin else next(units) for k in range(len(target))
+            )
+        back = _around_units(target, arriving)
+        return tuple(target[axis] for axis in back), inverse(back)
+    if inner:
+        return source, _around_units(source, [axis for k in order for axis in inner[k]])
+    return None if 0 in shape else (before, order)
+
+
+@rule(TRANSPOSED, Reshape(TRANSPOSED, s))
+def spell_rearrangement(root: Value, x: Value, y: Value, p: Axes, s: Any = None) -> Value | None:
+    """A transpose between reshapes = the same with the fewest of them, and if it can, last.
+
+    A transpose that only moves unit axes is a reshape.
+    """
+    if holds_sizes(root):
+        return None
+    if keeps_order(x.shape, p):
+        return ops.reshape(x, [ops.size(x, axis) for axis in p]) if s is None else Reshape(x, s)
+    source = x.operands[0] if made_by(x, Reshape) and holds_sizes(x.operands[1]) else x
+    if made_by(x, Transpose) or made_by(source, Reshape) or not (source.ranked and root.ranked):
+        return None
+    plan = _plan(source.shape, x.shape, p, root.shape)
+    if plan is None or plan == (x.shape, p):
+        return None
+    shape, perm = plan
+    if shape != source.shape:
+        target = ops.sizes(y) if s is None else ops.entries(s)
+        known = dict(zip(root.shape, target, strict=True))
+        for block in _blocks(x.shape, p):
+            product = reduce(operator.mul, [ops.size(x, axis) for axis in block])
+            known.setdefault(math.prod(x.shape[axis] for axis in block), product)
+        source = ops.reshape(source, [known[size] for size in shape])
+    result = Transpose(source, perm=perm)
+    return result if result.shape == root.shape else Reshape(result, s)
+
+
+def _channels_first(x: Value) -> bool:
+    """Whether `x` has the layout of a convolution or pool shortly before it."""
+
+    def operands(value: Value) -> list[Value]:
+        if not made_by(value, *_IN_PLACE):
+            return []
+        return [v for v in value.operands if v.ranked and v.rank == x.rank and not v.constant]
+
+    return reaches(x, operands, lambda value: made_by(value, *_WINDOWS))
+
+
+def _untransposed(operand: Value, back: Axes) -> tuple[Value, Axes]:
+    """A value and a permutation that give `operand` transposed by `back`."""
+    if isinstance(operand.op, Transpose):
+        return operand.operands[0], tuple(operand.op.perm[axis] for axis in back)
+    return operand, back
+
+
+def _is_free(operand: Value, back: Axes) -> bool:
+    """Whether transposing `operand` moves no elements when the model runs."""
+    if not operand.rank or operand.constant:
+        return True
+    source, perm = _untransposed(operand, back)
+    return keeps_order(source.shape, perm)
+
+
+def _leads(y: Value, root: Value) -> bool:
+    """Whether the layout of the source of `y` is the one to compute `root` in."""
+    if not isinstance(y.op, Transpose):
+        return False
+    (x,), back = y.operands, inverse(y.op.perm)
+    if made_by(x, Transpose) or keeps_order(x.shape, y.op.perm):
+        return False
+    if not made_by(root, ops.Concat) and wide_axes(y.shape) != wide_axes(root.shape):
+        return False
+    costly = [operand for operand in root.operands if not _is_free(operand, back)]
+    if not costly:
+        return True
+    # Convolutions want their layout all the way, even if another operand must follow them.
+    rivals = (_untransposed(operand, back)[0] for operand in costly)
+    return _channels_first(x) and not any(map(_channels_first, rivals))
+
+
+@rule(ops.Elementwise(*xs, TRANSPOSED, *ys), ops.Concat(*xs, TRANSPOSED, *ys))
+def sink_transpose(op: Op, root: Value, xs: tuple[Value, ...]) -> Value | None:
+    """f(transpose(x), transpose(z)) = transpose(f(x, z)), for elementwise ops and Concat."""
+    if any(made_by(v, Transpose) for v in reversed(xs)) or not root.ranked or holds_sizes(root):
+        return None
+    operands = root.operands
+    if any(operand.rank not in (0, root.rank) for operand in operands):
+        return None
+    choices = {v.op.perm: v for v in operands if isinstance(v.op, Transpose)}
+    perm = next((p for p in sorted(choices) if _leads(choices[p], root)), None)
+    if perm is None:
+        return None
+    moved = [ops.transpose(*_untransposed(v, inverse(perm))) if v.rank else v for v in operands]
+    if isinstance(op, ops.Concat):
+        op = ops.Concat(axis=perm[op.axis])
+    return Transpose(op(*moved), perm=perm)
+
+
+_ALONG_AXES = one_of(
+    ops.Reduction, ops.Reverse, ops.Softmax, ops.CumSum, ops.CumProd, ops.ArgMax, ops.ArgMin
+)
+
+
+@rule(_ALONG_AXES(TRANSPOSED), ops.Slice(TRANSPOSED, *xs))
+def sink_transpose_along_axes(op: Any, root: Value, x: Value, p: Axes) -> Value | None:
+    """f(transpose(x, p), axis) = transpose(f(x, p[axis]), p)."""
+    if holds_sizes(root):
+        return None
+    if "axes" in op.attributes:
+        op = with_attributes(op, axes=sorted(p[axis] for axis in op.axes))
+    else:
+        op = with_attributes(op, axis=p[op.axis])
+    return Transpose(op(x, *root.operands[1:]), perm=p)
+
+
+@rule(ops.Pad(TRANSPOSED, *xs), ops.Tile(TRANSPOSED, *xs))
+def sink_transpose_through_counts(op: Op, root: Value, x: Value, p: Axes) -> Value | None:
+    """pad(transpose(x), counts) = transpose(pad(x, counts in the order of x)), and so for tiles."""
+    if holds_sizes(root):
+        return None
+
+    def reordered(counts: Value) -> Value:
+        entries = ops.entries(ops.reshape(counts, [x.rank]))
+        return ops.vector(entries[axis] for axis in inverse(p))
+
+    _, *others = root.operands
+    fill = [others.pop()] if isinstance(op, ops.Pad) else []
+    return Transpose(op(x, *map(reordered, others), *fill), perm=p)
+
+
+@rule(ops.Gather(TRANSPOSED, s))
+def sink_transpose_through_gather(
+    op: ops.Gather, root: Value, x: Value, p: Axes, s: Value
+) -> Value | None:
+    """gather(transpose(x), indices) = transpose(gather(x, indices))."""
+    if not s.ranked or holds_sizes(root):
+        return None
+    taken = p[op.axis]
+    perm: list[int] = []
+    for axis in p:
+        first = axis + (s.rank - 1) * (axis > taken)
+        perm += range(first, first + (s.rank if axis == taken else 1))
+    return ops.transpose(ops.Gather(x, s, axis=taken), perm)
+
+
+@rule(ops.LayerNorm(TRANSPOSED, *xs))
+def sink_transpose_through_norm(op: ops.LayerNorm, root: Value, x: Value, p: Axes) -> Value | None:
+    """layer_norm(transpose(x)) = transpose(layer_norm(x)), if only the leading axes move."""
+    if p[op.axis :] != tuple(range(op.axis, len(p))):
+        return None
+    return Transpose(op(x, *root.operands[1:]), perm=p)
