@@ -205,8 +205,11 @@ def lower_bias_add(op: Any, x: Value, bias: Value) -> Value | bool:
 
 @rule(tf.ClipByValue)
 def lower_clip_by_value(x: Value, low: Value, high: Value) -> Value:
-    """ClipByValue(x, low, high) = max(min(x, high), low)."""
-    return ops.Max(ops.Min(x, high), low)
+    """ClipByValue(x, low, high) = max(min(x, high), low), but a bound of NaN has no effect."""
+    if x.dtype.kind != "f" or all(b.constant and not np.isnan(b.array).any() for b in (low, high)):
+        return ops.Max(ops.Min(x, high), low)
+    x = ops.Select(high < x, high, x)
+    return ops.Select(x < low, low, x)
 
 
 @rule(tf.Select)

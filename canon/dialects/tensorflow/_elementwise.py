@@ -126,6 +126,7 @@ def _zero_if(position: int, function: Callable[[Array, Array], Any]) -> Callable
 
 
 _PLAIN = FLOATS[:2] + INDICES
+_NARROW_UNSIGNED = (np.dtype(np.uint8), np.dtype(np.uint16))
 
 # fmt: off
 _row(_Unary, "Neg", "-x.", np.negative, SIGNED)
@@ -276,14 +277,17 @@ class BiasAdd(TensorFlowOp):
 
 
 class ClipByValue(TensorFlowOp):
-    """x kept within two bounds, each a scalar or of its shape. Where they cross, `low` wins."""
+    """x kept within two bounds, each a scalar or of its shape. Where they cross, `low` wins.
+
+    NaN in x stays, and as a bound it has no effect.
+    """
 
     def evaluate(self, x: Array, low: Array, high: Array) -> Array:
-        return np.asarray(np.maximum(np.minimum(x, high), low))
+        return np.where(np.isnan(x), x, np.fmax(np.fmin(x, high), low))
 
     @classmethod
     def generate(cls, draw: Draw) -> Op:
-        x = draw.operand(NUMBERS)
+        x = draw.operand(SIGNED + _NARROW_UNSIGNED)
         for _ in range(2):
             draw.operand(x.dtype, draw.choice([(), x.shape]))
         return cls()
