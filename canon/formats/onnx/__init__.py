@@ -7,7 +7,20 @@ from pathlib import Path
 
 from ...errors import CanonError
 from ...ir import Graph
-from . import control, elementwise, indexing, linear, moves, reductions, windows  # noqa: F401
+from . import (  # noqa: F401  Importing them fills the registries.
+    control,
+    elementwise,
+    functions,
+    indexing,
+    integers,
+    linear,
+    moves,
+    reductions,
+    select_activations,
+    select_layers,
+    select_moves,
+    windows,
+)
 from .emitters import Scope, require_emitters
 from .protos import IR_VERSIONS, Encoder
 from .stream import write_model

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...ir import Const, DType, Node, Tensor, Value
+from ...ir import DType, Node, Tensor
 from ...ir.dtype import BOOL, INT64
 from .kernels import KERNELS, carrier
 from .program import Block, Instruction, Wire
@@ -25,14 +25,14 @@ _SIGN_BIT = 1 << 63
 class Builder(Block):
     """A block under construction. Equal instructions are built once.
 
-    An operand is a Wire, a Value that has been emitted, None for an input that is left out, an
-    array, a list of ints (an int64 vector), or a number, which takes the dtype of the data.
+    An operand is a Wire, None for an input that is left out, an array, a list of ints (an int64
+    vector), or a number, which takes the dtype of the data.
     """
 
     def __init__(self, opset: int, parent: Builder | None = None) -> None:
         super().__init__(opset)
-        self.node: Node | None = parent.node if parent else None
-        self.wires: dict[Value, Wire] = {}
+        self.source: Node | None = parent.source if parent else None
+        """The node after which new instructions are named."""
         self._constants: dict[Tensor, Wire] = parent._constants if parent else {}
         self._built: dict[object, tuple[Wire, ...]] = {}
 
@@ -52,10 +52,6 @@ class Builder(Block):
         """`operand` as a wire. `dtype` is for a number."""
         if type(operand) is Wire:
             return operand
-        if type(operand) is Value:
-            if operand not in self.wires and isinstance(op := operand.op, Const):
-                self.wires[operand] = self.constant(op.value, source=operand.node)
-            return self.wires[operand]
         if isinstance(operand, list | tuple):
             return self.constant(operand, INT64)
         return self.constant(operand, getattr(operand, "dtype", dtype))
@@ -88,7 +84,7 @@ class Builder(Block):
             return self.append(kind, wires, [dtype if d is None else d for d in dtypes], attributes)
         wide = carrier(kernel, dtype)
         if wide is None:
-            caveat = f"ONNX Runtime has no {dtype} kernel for {kind}"
+            caveat = f"ONNX Runtime has no {dtype} kernel for {kind}; another runtime may have one"
             dtypes = [dtype if d is None else d for d in dtypes]
             return self.append(kind, wires, dtypes, attributes, caveat)
         # Moving the range down by half keeps the order of uint64 in int64.
@@ -116,6 +112,6 @@ class Builder(Block):
         key = (kind, *inputs, len(dtypes), repr(attributes) if attributes else "")
         results = self._built.get(key)
         if results is None or kind in _IMPURE:
-            results = self._built[key] = tuple([Wire(d, None, self.node) for d in dtypes])
+            results = self._built[key] = tuple([Wire(d, None, self.source) for d in dtypes])
             self.instructions.append(Instruction(kind, tuple(inputs), attributes, results, caveat))
         return results

@@ -1,12 +1,14 @@
-"""Emitters of the elementwise ops."""
+"""Emitters of the elementwise ops that ONNX has as they are."""
 
 from __future__ import annotations
 
-import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
 
 from ... import ops
-from ...ir import Op, Value
-from ...ir.dtype import BOOL
+from ...ir import Const, Op, Value
 from .emitters import Scope, emits
 from .program import Wire
 
@@ -14,14 +16,53 @@ _SAME = [
     ops.Neg, ops.Abs, ops.Sign, ops.Floor, ops.Ceil, ops.Round, ops.Sqrt, ops.Exp, ops.Log,
     ops.Sigmoid, ops.Softplus, ops.Erf, ops.Sin, ops.Cos, ops.Tan, ops.Asin, ops.Acos, ops.Atan,
     ops.Sinh, ops.Cosh, ops.Tanh, ops.Asinh, ops.Acosh, ops.Atanh, ops.Add, ops.Sub, ops.Mul,
-    ops.Div, ops.Max, ops.Min, ops.Equal, ops.Less,
+    ops.Div, ops.Pow, ops.Mod, ops.Max, ops.Min, ops.Equal, ops.Less, ops.Not, ops.And, ops.Or,
+    ops.Xor,
 ]  # fmt: skip
-_KINDS = {kind: kind.name for kind in _SAME} | {ops.LessEqual: "LessOrEqual", ops.Select: "Where"}
+_KINDS = {kind: kind.name for kind in _SAME} | {ops.LessEqual: "LessOrEqual"}
+
+
+def lean(s: Scope, operands: Sequence[Value], keep: int = 0) -> list[Any]:
+    """Operands that broadcast as these do, without the leading axes of size 1 that they can spare.
+
+    That saves an Unsqueeze, and a runtime fuses a bias only if it is a vector. The last `keep`
+    axes stay.
+    """
+    if len(operands) < 2 or not all(x.ranked for x in operands):
+        return list(operands)
+    bare = [_bare(x, keep) for x in operands]
+    ranks = [x.ndim if isinstance(x, np.ndarray) else x.rank for x in bare]
+    rank = max(x.rank for x in operands)
+    if max(ranks) < rank:  # One must give the result its rank, and a constant does that for free.
+        full = [k for k, x in enumerate(operands) if x.rank == rank]
+        chosen = next((k for k in full if operands[k].constant), full[0])
+        bare[chosen] = operands[chosen]
+    return [
+        s.constant(lighter, source=x.node) if isinstance(lighter, np.ndarray) else lighter
+        for x, lighter in zip(operands, bare, strict=True)
+    ]
+
+
+def _bare(x: Value, keep: int) -> Any:
+    shape = x.shape
+    ones = min(next((k for k, n in enumerate(shape) if n != 1), x.rank), x.rank - keep)
+    if ones > 0 and isinstance(x.op, Const) and any(x.array.strides):
+        return x.array[(0,) * ones + (...,)]
+    if ones > 0 and isinstance(x.op, ops.Reshape) and (source := x.operands[0]).ranked:
+        added = x.rank - source.rank
+        if 0 < added <= ones and source.shape == shape[added:]:
+            return source
+    return x
 
 
 @emits(*_KINDS)
 def direct(s: Scope, op: Op, *operands: Value) -> Wire:
-    return s.emit(_KINDS[type(op)], *operands)
+    return s.emit(_KINDS[type(op)], *lean(s, operands))
+
+
+@emits(ops.Rem)
+def remainder(s: Scope, op: Op, x: Value, y: Value) -> Wire:
+    return s.Mod(x, y, fmod=1)
 
 
 @emits(ops.Cast)
@@ -34,73 +75,24 @@ def common_size(s: Scope, op: Op, x: Value, y: Value) -> Wire:
     return s.Where(s.Equal(x, 1), y, x)
 
 
-@emits(ops.Pow)
-def power(s: Scope, op: Op, x: Value, y: Value) -> Wire:
-    return s.Pow(x, y)
+@emits(ops.Select)
+def select(s: Scope, op: Op, condition: Value, x: Value, y: Value) -> Wire:
+    """ONNX Runtime's Where turns -0 into 0 where its condition holds, so -0 must not be there."""
+    test, a, b = lean(s, [condition, x, y])
+    if x.dtype.kind != "f" or _lacks_negative_zero(x):
+        return s.Where(test, a, b)
+    opposite = condition.operands[0] if isinstance(condition.op, ops.Not) else s.Not(test)
+    if _lacks_negative_zero(y):
+        return s.Where(opposite, b, a)
+    return s.Mul(s.Where(opposite, 1, a), s.Where(test, 1, b))
 
 
-@emits(ops.Rem)
-def remainder(s: Scope, op: Op, x: Value, y: Value) -> Wire:
-    return s.Mod(x, y, fmod=1) if x.dtype.kind == "f" else s.Sub(x, s.Mul(s.Div(x, y), y))
-
-
-@emits(ops.Mod)
-def modulo(s: Scope, op: Op, x: Value, y: Value) -> Wire:
-    return s.Mod(x, y)
-
-
-@emits(ops.FloorDiv)
-def floor_divide(s: Scope, op: Op, x: Value, y: Value) -> Wire:
-    return s.Div(s.Sub(x, s.Mod(x, y)), y)
-
-
-@emits(ops.Not)
-def invert(s: Scope, op: Op, x: Value) -> Wire:
-    return s.Not(x) if x.dtype == BOOL else s.Sub(~x.dtype.type(0), x)
-
-
-@emits(ops.And, ops.Or, ops.Xor)
-def logic(s: Scope, op: Op, x: Value, y: Value) -> Wire:
-    return s.emit(op.name if x.dtype == BOOL else f"Bitwise{op.name}", x, y)
-
-
-@emits(ops.ShiftLeft, ops.ShiftRight)
-def shift(s: Scope, op: Op, x: Value, y: Value) -> Wire:
-    bits, by = (s.cast(v, f"u{x.dtype.itemsize}") for v in (x, y))
-    if type(op) is ops.ShiftLeft:
-        return s.cast(s.BitShift(bits, by, direction="LEFT"), x.dtype)
-    plain = s.cast(s.BitShift(bits, by, direction="RIGHT"), x.dtype)
-    if x.dtype.kind == "u":
-        return plain
-    flipped = s.BitShift(s.cast(s.Sub(-1, x), bits.dtype), by, direction="RIGHT")
-    return s.Where(s.Less(x, 0), s.Sub(-1, s.cast(flipped, x.dtype)), plain)
-
-
-@emits(ops.Log1p)
-def log1p(s: Scope, op: Op, x: Value) -> Wire:
-    u = s.Add(x, 1)
-    exact = s.Or(s.Equal(u, 1), s.Equal(x, math.inf))
-    return s.Where(exact, x, s.Mul(s.Log(u), s.Div(x, s.Sub(u, 1))))
-
-
-@emits(ops.Expm1)
-def expm1(s: Scope, op: Op, x: Value) -> Wire:
-    u = s.Exp(x)
-    near = s.Where(s.Equal(u, 1), x, s.Mul(s.Sub(u, 1), s.Div(x, s.Log(u))))
-    return s.Where(s.Less(s.Abs(x), 1), near, s.Sub(u, 1))
-
-
-@emits(ops.Erfc)
-def erfc(s: Scope, op: Op, x: Value) -> Wire:
-    return s.Sub(1, s.Erf(x))
-
-
-@emits(ops.Atan2)
-def atan2(s: Scope, op: Op, x: Value, y: Value) -> Wire:
-    def negative(v: Value) -> Wire:
-        return s.Less(s.Add(v, s.Reciprocal(v)), 0)
-
-    rise, run = s.Abs(x), s.Abs(y)
-    angle = s.Atan(s.Where(s.Equal(rise, run), s.Sign(rise), s.Div(rise, run)))
-    angle = s.Where(negative(y), s.Sub(math.pi, angle), angle)
-    return s.Mul(angle, s.Where(negative(x), x.dtype.type(-1), 1))
+def _lacks_negative_zero(x: Value) -> bool:
+    while isinstance(x.op, ops.Reshape | ops.Transpose | ops.Broadcast):
+        x = x.operands[0]
+    if isinstance(op := x.op, Const):
+        chunks = op.value.chunks() if x.splat is None else [x.splat]
+        return not any((np.signbit(chunk) & (chunk == 0)).any() for chunk in chunks)
+    if isinstance(op, ops.Cast):
+        return x.operands[0].dtype.kind != "f"
+    return isinstance(op, ops.Abs | ops.Exp | ops.Softmax | ops.Sigmoid)

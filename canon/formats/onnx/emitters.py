@@ -11,8 +11,10 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
+
 from ...errors import CanonError
-from ...ir import Const, Graph, Input, Node, Op, Output, Value
+from ...ir import Const, DType, Graph, Input, Node, Op, Output, Tensor, Value
 from ...rewrite.matcher import Matcher
 from .builder import Builder
 from .program import Wire
@@ -21,10 +23,15 @@ F = TypeVar("F", bound=Callable[..., Any])
 _EMITTERS: dict[type[Op], Callable[..., Any]] = {}
 _SELECTIONS: dict[type[Op], list[tuple[Matcher, Callable[..., Any]]]] = {}
 _ENDS = (Input, Output, Const)
+# A larger constant that is one element in memory is that in the file, too.
+_LARGEST_FILL = 1 << 16
 
 
 def emits(*kinds: type[Op]) -> Callable[[F], F]:
-    """Register `function(s, op, *operands)`, which gives a wire for each result of the op."""
+    """Register `function(s, op, *operands)`, which gives a wire for each result of the op.
+
+    In the place of a wire it may give a value, built from other canonical ops.
+    """
 
     def register(function: F) -> F:
         _EMITTERS.update(dict.fromkeys(kinds, function))
@@ -63,6 +70,14 @@ class Scope(Builder):
         s.emit_many("Loop", operands, dtypes, body=body)
     """
 
+    def __init__(self, opset: int, parent: Scope | None = None) -> None:
+        super().__init__(opset, parent)
+        self.parent = parent
+        self.node: Node | None = parent.node if parent else None
+        self.wires: dict[Value, Wire] = {}
+        self.plans: dict[object, Any] = {}
+        """What selections have worked out, where several nodes need the same."""
+
     @property
     def root(self) -> Value:
         """The first result of the node that is being emitted."""
@@ -70,27 +85,56 @@ class Scope(Builder):
         return self.node.results[0]
 
     def nested(self) -> Scope:
-        """A new block, which can read this one's wires."""
+        """A new block, which can read this one's wires and values."""
         return Scope(self.opset, self)
 
     def inline(self, graph: Graph, inputs: Sequence[Wire]) -> list[Wire]:
         """Emit `graph` with its inputs bound to `inputs`, and give its outputs."""
-        owner = self.node
+        owner = self.source
         self.wires.update(zip(graph.inputs.values(), inputs, strict=True))
         for node in graph.ordered():
             if type(node.op) not in _ENDS:
-                self.node = node
-                made = self._emit(node)
-                made = [made] if type(made) is Wire else made
-                self.wires.update(zip(node.results, made, strict=True))
-        self.node = owner
+                self.source = node
+                self._emit(node)
+        self.source = owner
         return [self.wire(value) for value in graph.outputs.values()]
 
-    def _emit(self, node: Node) -> Any:
+    def wire(self, operand: Any, dtype: DType | None = None) -> Wire:
+        """An operand may also be a value, even a scratch one, which is emitted then."""
+        if type(operand) is not Value:
+            return super().wire(operand, dtype)
+        if operand not in self.wires:
+            node = operand.node
+            if isinstance(node.op, Const):
+                self.wires[operand] = self._weight(node.op.value, node)
+            elif node.graph is not None and self.parent is not None:
+                return self.parent.wire(operand)
+            else:
+                self._emit(node)
+        return self.wires[operand]
+
+    def _weight(self, tensor: Tensor, node: Node) -> Wire:
+        array = tensor.array
+        if array.size > _LARGEST_FILL and not any(array.strides):
+            return self.Expand(array.flat[0], array.shape)
+        return self.constant(tensor, source=node)
+
+    def _emit(self, node: Node) -> None:
+        outer, self.node = self.node, node
+        made = self._instructions(node)
+        made = [made] if isinstance(made, Wire | Value) else made
+        self.wires.update(zip(node.results, map(self.wire, made), strict=True))
+        self.node = outer
+
+    def _instructions(self, node: Node) -> Any:
+        if all(result.facts.static and 0 in result.shape for result in node.results):
+            return [np.empty(result.facts.dims, result.dtype) for result in node.results]
+        if all(result.constant for result in node.results):
+            return [result.array for result in node.results]
         for matcher, selection in _SELECTIONS.get(type(node.op), ()):
             for arguments, _ in matcher.matches(node.results[0], [], None):
-                if wire := selection(self, *arguments):
-                    return wire
+                if (made := selection(self, *arguments)) is not None:
+                    return made
         return _EMITTERS[type(node.op)](self, node.op, *node.operands)
 
 

@@ -22,24 +22,29 @@ _INTEGERS = "i1 i2 i4 i8 u1 u2 u4 u8"
 # Dtypes are in numpy's notation: a kind and a number of bytes.
 _TABLE = [
     ("Acos Acosh Asin Asinh Atan Atanh Cosh Sinh Tan Erf Softplus Gelu", "f4", _ALL, False),
-    ("Elu Selu LeakyRelu PRelu HardSigmoid HardSwish Softsign", "f4", _ALL, False),
+    (
+        "Elu Selu LeakyRelu PRelu HardSigmoid HardSwish Softsign BatchNormalization",
+        "f4",
+        _ALL,
+        False,
+    ),
     ("Conv ConvTranspose AveragePool GlobalAveragePool", "f4", _ALL, False),
-    ("Ceil Floor Sqrt Exp Log Sin Cos Tanh Sigmoid Reciprocal Relu", "f4 f8", _ALL, False),
+    ("Ceil Floor Sqrt Exp Log Sin Cos Tanh Sigmoid Reciprocal Relu IsInf", "f4 f8", _ALL, False),
     ("Softmax LogSoftmax Gemm LayerNormalization Pow", "f4 f8", _ALL, False),
     ("ReduceMean", "f4 f8", _FIRST, False),
+    ("ScatterElements", f"f4 f8 {_INTEGERS}", slice(0, None, 2), False),
     ("Add Sub Mul Div Abs Equal Less LessOrEqual", f"f4 f8 b1 {_INTEGERS}", _ALL, False),
     ("Neg", "f4 f8 i1 i2 i4 i8", _ALL, False),
     ("Max Min Clip", "f2 f4 f8 i1 i4 i8 u1 u4 u8", _ALL, True),
     ("Where", "f4 f8 i4 i8 u1", slice(1, None), False),
     ("MatMul", "f4 f8 i4 i8", _ALL, False),
     ("ReduceSum ReduceProd CumSum CumProd", "f4 f8 i4 i8", _FIRST, False),
-    ("ReduceMax ReduceMin ArgMax ArgMin TopK", "f4 f8 i4 i8", _FIRST, True),
+    ("ReduceMax ReduceMin ArgMax ArgMin TopK", "f4 f8 i1 i4 i8 u1", _FIRST, True),
     ("MaxPool", "f4 f8 i1 u1", _FIRST, True),
     ("BitShift", "u1 u4 u8", _ALL, False),
     ("Pad", "f4 f8 b1 i1 i4 i8 u1 u4 u8", slice(0, None, 2), False),
     ("Tile", f"f4 f8 b1 {_INTEGERS}", _FIRST, False),
     ("Trilu", "f4 f8 i8 b1", _FIRST, False),
-    ("Resize", "f4 i1 i4 u1", _FIRST, False),
 ]
 KERNELS = {
     kind: Kernel(frozenset(map(np.dtype, dtypes.split())), data, ordered)

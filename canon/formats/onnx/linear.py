@@ -4,15 +4,20 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from ... import ops
 from ...ir import Op, Value
+from ...ir.dtype import FLOAT32, FLOAT64
+from .elementwise import lean
 from .emitters import Scope, emits
 from .program import Wire
+from .reductions import filled
 
 
 @emits(ops.MatMul)
 def matmul(s: Scope, op: Op, a: Value, b: Value) -> Wire:
-    return s.MatMul(a, b)
+    return s.MatMul(*lean(s, [a, b], keep=2))
 
 
 @emits(ops.Softmax)
@@ -21,16 +26,28 @@ def softmax(s: Scope, op: ops.Softmax, x: Value) -> Wire:
 
 
 @emits(ops.LayerNorm)
-def layer_norm(s: Scope, op: ops.LayerNorm, x: Value, scale: Value, bias: Value) -> Wire:
-    return s.LayerNormalization(x, scale, bias, axis=op.axis, epsilon=op.epsilon)
+def layer_norm(s: Scope, op: ops.LayerNorm, x: Value, scale: Value, bias: Value) -> Wire | Value:
+    axes = range(op.axis, x.rank)
+    # The instruction's epsilon is a float32, and ONNX Runtime refuses to normalize nothing.
+    if x.dtype != FLOAT64 and filled(x, axes):
+        shift = [] if bias.splat == 0 else [bias]
+        return s.LayerNormalization(x, scale, *shift, axis=op.axis - x.rank, epsilon=op.epsilon)
+    wide, scale, bias = (ops.cast(v, np.promote_types(x.dtype, FLOAT32)) for v in (x, scale, bias))
+    d = wide - ops.ReduceMean(wide, axes=axes)
+    deviation = ops.Sqrt(ops.ReduceMean(d * d, axes=axes) + op.epsilon)
+    return ops.cast(d / deviation * scale + bias, x.dtype)
 
 
 @emits(ops.Gelu)
-def gelu(s: Scope, op: ops.Gelu, x: Value) -> Wire:
-    if s.opset >= 20:
+def gelu(s: Scope, op: ops.Gelu, x: Value) -> Wire | Value:
+    # The instruction is defined with float32 constants.
+    if s.opset >= 20 and x.dtype != FLOAT64:
         return s.Gelu(x, approximate="tanh" if op.form == "tanh" else "none")
-    if op.form == "erf":
-        gate = s.Erf(s.Div(x, math.sqrt(2)))
+    wide = ops.cast(x, np.promote_types(x.dtype, FLOAT32))
+    if op.form == "tanh":
+        gate = ops.Tanh((wide + wide**3 * 0.044715) * math.sqrt(2 / math.pi)) + 1
+    elif x.dtype == FLOAT64:
+        gate = ops.Erfc(wide / -math.sqrt(2))
     else:
-        gate = s.Tanh(s.Mul(s.Add(x, s.Mul(s.Pow(x, 3), 0.044715)), math.sqrt(2 / math.pi)))
-    return s.Mul(s.Mul(x, 0.5), s.Add(gate, 1))
+        gate = ops.Erf(wide / math.sqrt(2)) + 1
+    return ops.cast(wide * 0.5 * gate, x.dtype)

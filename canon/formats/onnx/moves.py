@@ -29,6 +29,8 @@ def iota(s: Scope, op: Op, count: Value) -> Wire:
 
 @emits(ops.Reshape)
 def reshape(s: Scope, op: Op, x: Value, target: Value) -> Wire:
+    if target.constant and 0 not in target.ints:
+        return s.Reshape(x, target)
     return s.Reshape(x, target, allowzero=1)
 
 
@@ -55,7 +57,7 @@ def concat(s: Scope, op: ops.Concat, *parts: Value) -> Wire:
 
 @emits(ops.Slice)
 def slice_axis(s: Scope, op: ops.Slice, x: Value, start: Value, stop: Value) -> Wire:
-    return s.Slice(x, start, stop, [op.axis], [op.step])
+    return s.Slice(x, start, stop, [op.axis], *[[op.step]] * (op.step != 1))
 
 
 @emits(ops.Pad)
@@ -74,5 +76,10 @@ def tile(s: Scope, op: Op, x: Value, repeats: Value) -> Wire:
 
 @emits(ops.Random)
 def random(s: Scope, op: ops.Random, target: Value) -> Wire:
+    kind = f"Random{op.distribution.title()}Like"
     like = s.Expand(s.constant(0, FLOAT32 if op.dtype == FLOAT16 else op.dtype), target)
-    return s.cast(s.emit(f"Random{op.distribution.title()}Like", like), op.dtype)
+    caveat = f"ONNX Runtime has no kernel for {kind} past opset 21" * (s.opset > 21)
+    (samples,) = s.append(kind, [like], [like.dtype], {}, caveat)
+    if op.dtype == FLOAT16 and op.distribution == "uniform":  # Rounding must not reach 1.
+        samples = s.Div(s.Floor(s.Mul(samples, 1024)), 1024)
+    return s.cast(samples, op.dtype)

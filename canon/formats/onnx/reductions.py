@@ -2,46 +2,111 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from functools import reduce
+from typing import Any
+
 import numpy as np
 
 from ... import ops
-from ...ir import Facts, Value
+from ...ir import Facts, Op, Value
+from ...ir.dtype import BOOL, FLOAT16, FLOAT32, INDICES, INT64, limits
+from ...symbolic import nonnegative
 from .emitters import Scope, emits
+from .moves import END
 from .program import Wire
+
+_UNROLLED = 8
+
+
+def filled(x: Value, axes: Sequence[int]) -> bool:
+    """Whether `x` is proved to have an element along each of `axes`."""
+    return all(nonnegative(x.shape[axis] - 1) for axis in axes)
 
 
 @emits(ops.ReduceSum, ops.ReduceProd, ops.ReduceMean, ops.ReduceMax, ops.ReduceMin)
-def reduce(s: Scope, op: ops.Reduction, x: Value) -> Wire:
-    if s.opset >= 18 or op.name == "ReduceSum":
-        return s.emit(op.name, x, op.axes)
-    return s.emit(op.name, x, axes=op.axes)
+def reduction(s: Scope, op: ops.Reduction, x: Value, keep: bool = True) -> Wire:
+    """Without `keep`, the reduced axes go."""
+
+    def plain(kind: str, data: Any) -> Wire:
+        if s.opset >= 18 or kind == "ReduceSum":
+            return s.emit(kind, data, op.axes, keepdims=keep)
+        return s.emit(kind, data, axes=op.axes, keepdims=keep)
+
+    if isinstance(op, ops.ReduceMax | ops.ReduceMin):
+        largest = isinstance(op, ops.ReduceMax)
+        if x.dtype.kind == "f":
+            # ONNX Runtime may drop NaN. The sum of magnitudes keeps it, and is never the nearer.
+            extreme, bound = plain(op.name, x), plain("ReduceSum", s.Abs(x))
+            return s.Min(extreme, bound) if largest else s.Max(extreme, s.Neg(bound))
+        if x.dtype in INDICES or filled(x, op.axes):
+            return plain(op.name, x)
+        # Over nothing, the other dtypes would get a wrong limit.
+        return plain(op.name, _padded(s, x, op.axes, limits(x.dtype)[not largest]))
+    if isinstance(op, ops.ReduceMean) and not filled(x, op.axes):  # It would give 0 for NaN.
+        sizes = [ops.vector([ops.size(x, axis)]) for axis in op.axes]
+        wide = np.promote_types(x.dtype, FLOAT32)
+        count = s.cast(reduce(ops.Mul, sizes), wide)
+        count = s.Squeeze(count) if len(op.axes) == x.rank and not keep else count
+        return s.cast(s.Div(plain("ReduceSum", s.cast(x, wide)), count), x.dtype)
+    if x.dtype.kind == "f" or _counts(x):
+        return plain(op.name, x)
+    total = reduce(lambda data, axis: _whole_total(op, data, axis), op.axes, x)
+    return s.wire(total) if keep else s.Squeeze(total, op.axes)
+
+
+def _counts(x: Value) -> bool:
+    """Whether the sum or product of `x` counts elements, so that float64 holds it exactly."""
+    from_bool = isinstance(x.op, ops.Cast) and x.operands[0].dtype == BOOL
+    return x.dtype in INDICES and (from_bool or isinstance(x.op, ops.Shape))
+
+
+def _whole_total(op: Op, x: Value, axis: int) -> Value:
+    """An integer sum or product without ONNX Runtime's, which are taken in float64."""
+    size, summing = x.shape[axis], isinstance(op, ops.ReduceSum)
+    if not summing and isinstance(size, int) and 0 < size <= _UNROLLED:
+        return reduce(ops.Mul, [ops.slice_axis(x, axis, k, k + 1) for k in range(size)])
+    if not filled(x, [axis]):
+        after = np.array([k == axis for k in range(x.rank)], INT64)
+        x = ops.Pad(x, 0 * after, after, x.dtype.type(not summing))
+    scan = ops.CumSum if summing else ops.CumProd
+    return ops.slice_axis(scan(x, axis=axis, reverse=True), axis, 0, 1)
+
+
+def _padded(s: Scope, x: Value, axes: Sequence[int], fill: Any, at_end: bool = False) -> Wire:
+    """`x` with one cell of `fill` on each of `axes`."""
+    cells, none = [int(axis in axes) for axis in range(x.rank)], [0] * x.rank
+    return s.Pad(x, none + cells if at_end else cells + none, fill)
 
 
 @emits(ops.ArgMax, ops.ArgMin)
-def arg_extreme(s: Scope, op: ops.ArgMax, x: Value) -> Wire:
-    return s.emit(op.name, x, axis=op.axis)
+def arg_extreme(s: Scope, op: ops.ArgMax | ops.ArgMin, x: Value, keep: bool = True) -> Wire:
+    data = s.wire(x)
+    if x.dtype.kind == "f":  # ONNX Runtime would choose a NaN that comes first.
+        data = s.Where(s.IsNaN(x), limits(x.dtype)[isinstance(op, ops.ArgMin)], x)
+    return s.emit(op.name, data, axis=op.axis, keepdims=keep)
 
 
-@emits(ops.CumSum)
-def cumulative_sum(s: Scope, op: ops.CumSum, x: Value) -> Wire:
-    return s.CumSum(x, np.int64(op.axis), exclusive=op.exclusive, reverse=op.reverse)
-
-
-@emits(ops.CumProd)
-def cumulative_product(s: Scope, op: ops.CumProd, x: Value) -> Wire:
-    # A leading 1 is the first exclusive product, and keeps the Scan from being empty.
-    pads = [0] * 2 * x.rank
-    pads[op.axis + x.rank * op.reverse] = 1
-    padded = s.Pad(x, pads, 1)
-    body, facts = s.nested(), Facts(x.dtype)
-    product = body.Mul(body.input(facts), body.input(facts))
+@emits(ops.CumSum, ops.CumProd)
+def scan(s: Scope, op: ops.CumSum | ops.CumProd, x: Value) -> Wire:
+    if isinstance(op, ops.CumSum) or s.opset >= 26:
+        return s.emit(op.name, x, np.int64(op.axis), exclusive=op.exclusive, reverse=op.reverse)
+    # The padding is the first exclusive product, and gives the loop at least one step.
+    padded = _padded(s, x, [op.axis], 1, at_end=op.reverse)
+    padded = s.cast(padded, FLOAT32 if x.dtype == FLOAT16 else x.dtype)
+    body = s.nested()
+    step, going = body.input(Facts(INT64, ())), body.input(Facts(BOOL, ()))
+    factor = body.Gather(padded, body.Sub(-1, step) if op.reverse else step, axis=op.axis)
+    product = body.Mul(body.input(Facts(padded.dtype)), factor)
+    body.output(going, Facts(BOOL, ()))
     body.output(product)
     body.output(product)
-    ways = {"axes": [op.axis], "directions": [int(op.reverse)]}
-    attributes = {f"scan_{end}_{key}": ways[key] for end in ("input", "output") for key in ways}
-    operands = [s.Gather(padded, np.int64(-op.reverse), axis=op.axis), padded]
-    _, products = s.emit_many(
-        "Scan", operands, [None] * 2, body=body, num_scan_inputs=1, **attributes
-    )
-    start, stop = (1, 2**63 - 1) if op.exclusive == op.reverse else (0, -1)
-    return s.Slice(products, [start], [stop], [op.axis])
+    count = s.Squeeze(s.Shape(padded, start=op.axis, end=op.axis + 1))
+    one = s.Gather(padded, np.int64(-op.reverse), axis=op.axis)
+    _, rows = s.emit_many("Loop", [count, np.True_, one], [padded.dtype] * 2, body=body)
+    if op.reverse:
+        rows = s.Slice(rows, [-1], [-END], [0], [-1])
+    rows = s.Slice(rows, [1], [END]) if op.exclusive == op.reverse else s.Slice(rows, [0], [-1])
+    if op.axis:
+        rows = s.Transpose(rows, perm=[*range(1, op.axis + 1), 0, *range(op.axis + 1, x.rank)])
+    return s.cast(rows, x.dtype)

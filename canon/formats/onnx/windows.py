@@ -6,7 +6,9 @@ from typing import Any
 
 from ... import ops
 from ...ir import Value
+from ...ir.dtype import FLOAT16, FLOAT32, limits
 from .emitters import Scope, emits
+from .moves import END
 from .program import Wire
 
 
@@ -21,7 +23,15 @@ def convolution(s: Scope, op: ops.Conv, *operands: Any) -> Wire:
 
 @emits(ops.MaxPool)
 def max_pool(s: Scope, op: ops.MaxPool, x: Value) -> Wire:
-    return s.MaxPool(x, kernel_shape=op.window, **_sliding(op))
+    if x.dtype in (FLOAT32, FLOAT16) or x.dtype.itemsize == 1:
+        return s.MaxPool(x, kernel_shape=op.window, **_sliding(op))
+    before, after = zip((0, 0), (0, 0), *op.pads, strict=True)
+    cells = s.Pad(x, before + after, limits(x.dtype)[0])
+    for axis, (size, stride) in enumerate(zip(op.window, op.strides, strict=True), 2):
+        ends = [tap + 1 - size or END for tap in range(size)]
+        taps = [s.Slice(cells, [tap], [end], [axis], [stride]) for tap, end in enumerate(ends)]
+        cells = s.Max(*taps)
+    return cells
 
 
 @emits(ops.AvgPool)
@@ -31,5 +41,9 @@ def average_pool(s: Scope, op: ops.AvgPool, x: Value) -> Wire:
 
 @emits(ops.Resize)
 def resize(s: Scope, op: ops.Resize, x: Value, sizes: Value) -> Wire:
-    target = s.Concat(s.Shape(x, end=2), sizes, axis=0)
-    return s.Resize(x, None, None, target, mode="linear", coordinate_transformation_mode=op.grid)
+    mode = {"mode": "linear", "coordinate_transformation_mode": op.grid}
+    sizes = ops.reshape(sizes, [x.rank - 2])  # ONNX's checker needs their number.
+    if s.opset >= 18:
+        return s.Resize(x, None, None, sizes, axes=range(2, x.rank), **mode)
+    target = ops.vector([*ops.sizes(x)[:2], sizes])
+    return s.Resize(x, None, None, target, **mode)
