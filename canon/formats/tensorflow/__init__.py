@@ -11,6 +11,7 @@ from ...ir import Graph, Input, Value
 from . import saved_model
 from .build import Builder
 from .ends import Ends, Shape
+from .frames import structure
 from .library import Library
 from .parse import parse
 from .sinks import natural_order, sinks
@@ -54,7 +55,7 @@ def read(
         ends.cut(inputs, constants, variable)
         library.inline(main)
         refuse_writes(main, library, tensors)
-        # Here `main` and `library` are in hand, cut and inlined, and nothing is built yet.
+        structure(main, library)
         built: dict[str, Sequence[Value]] = {}
         results = builder.values(main, main.results, built)
         fed = [values[0] for values in built.values() if values and type(values[0].op) is Input]

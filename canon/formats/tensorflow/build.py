@@ -10,6 +10,7 @@ from ...errors import CanonError, require
 from ...ir import PENDING, Graph, Input, Node, Op, Opaque, Value, const
 from . import limits
 from .attributes import make_op
+from .frames import structure
 from .library import Library
 from .schema import NUMPY_TYPES
 from .signatures import Types, result_types
@@ -108,6 +109,7 @@ class Builder:
         limit = limits.REGION_DEPTH
         require(self._depth < limit, f"If and While nest deeper than the limit of {limit}")
         function = self._library.flat(name)
+        structure(function, self._library)
         inputs = [
             Node(Input(facts=PENDING), name=str(k)).results for k in range(len(function.arguments))
         ]
