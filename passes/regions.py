@@ -10,8 +10,6 @@ from canon import Graph, Node, Value, const, ops, placeholder
 from canon.ops import Size
 from canon.symbolic import Dim, Symbol, symbols
 
-from .simplify.sizes import compute
-
 Assumed = Sequence[Hashable] | None
 """A shape for an input. A size is a number, or else any key: equal keys are equal sizes."""
 
@@ -90,7 +88,7 @@ def _computed(size: Dim, place: Callable[[Symbol], tuple[Value, int] | None]) ->
     places = {symbol: found for symbol in symbols(size) if (found := place(symbol))}
     if len(places) < len(symbols(size)):
         return None
-    return compute(size, lambda symbol: _size(*places[symbol]))
+    return ops.compute_size(size, {symbol: _size(*found) for symbol, found in places.items()})
 
 
 def _size(x: Value, axis: int) -> Size:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import reduce
 from typing import Any
 
@@ -24,10 +24,11 @@ _FUNCTIONS: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 
-def compute_size(dim: symbolic.Dim, graph: Graph) -> Size:
+def compute_size(dim: symbolic.Dim, graph: Graph | Mapping[Symbol, Size]) -> Size:
     """`dim`, computed from the first place in `graph` that has each of its symbols.
 
-    Every part of the result is the result for that part's own size.
+    Every part of the result is the result for that part's own size. In the place of a graph there
+    can be the size for each symbol.
     """
     if isinstance(dim, int):
         return dim
@@ -41,10 +42,12 @@ def compute_size(dim: symbolic.Dim, graph: Graph) -> Size:
     return total
 
 
-def _atom(atom: Atom, graph: Graph) -> Any:
+def _atom(atom: Atom, graph: Graph | Mapping[Symbol, Size]) -> Any:
     if isinstance(atom, Call):
         return reduce(_FUNCTIONS[atom.kind], [compute_size(a, graph) for a in atom.arguments])
     assert isinstance(atom, Symbol)
+    if not isinstance(graph, Graph):
+        return graph[atom]
     value, axis = source_of(atom, graph)
     return Dim(value, axis=axis)
 

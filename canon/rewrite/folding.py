@@ -11,6 +11,7 @@ import math
 
 from ..errors import CanonError
 from ..ir import CanonicalOp, Const, Facts, Graph, Input, Node, Tensor, Unknown, Value, const
+from ..ir.facts import LIST, PENDING
 from ..ir.interpret import run_op
 from ..ops import cast, compute_size, reshape, vector
 from ..ops._symbols import source_of
@@ -26,7 +27,9 @@ def evaluated(node: Node) -> list[Value] | None:
     for operand in node._operands:
         if type(operand.node.op) is not Const:
             return None
-    if type(op) is Const or not op.pure or op.regions or results[0].pending:  # A loop may not end.
+    if type(op) is Const or not op.pure or op.regions:  # A loop may not end.
+        return None
+    if results[0].facts in (PENDING, LIST):
         return None
     arrays = [operand.array for operand in node._operands]
     limit = max(FOLD_LIMIT, sum(array.size for array in arrays))
