@@ -59,6 +59,12 @@ def shape_of(x: Value) -> Value:
     return ops.Shape(x) if x.dtype and not x.ranked else ops.vector(ops.sizes(x))
 
 
+def ranked_by(x: Value, *per_axis: Value) -> Value:
+    """`x` with a rank: its own, or the length of an operand with an entry for each of its axes."""
+    lengths = [v.static_size(0) for v in per_axis if v.facts.static and v.rank]
+    return x if x.dtype and x.ranked else ops.with_rank(x, lengths[0] if lengths else x.rank)
+
+
 def scalar(size: Size) -> Value:
     """`size` with no axes, so that it combines with a tensor of any rank."""
     return ops.reshape(ops.vector([size]), [])
@@ -77,6 +83,13 @@ def product(sizes: Iterable[Size]) -> Size:
 
 def times(x: Value, factor: Size) -> Value:
     return x if factor == 1 else x * factor
+
+
+def divided(size: Size, parts: Size) -> Size:
+    """`size` over `parts`, which divides it in any valid run."""
+    if isinstance(parts, int) and (parts < 1 or (isinstance(size, int) and size % parts)):
+        raise CanonError(f"a size of {known(size)} does not split into {parts} equal parts")
+    return size if parts == 1 else size // parts
 
 
 def plus(a: Size, b: Size) -> Size:

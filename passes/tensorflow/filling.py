@@ -9,7 +9,7 @@ from canon.dialects import tensorflow as tf
 from canon.ops import Size
 from canon.symbolic import bounds
 
-from ._sizes import iota, known, listed, scalar, shape_of, single, size_vector, times
+from ._sizes import iota, known, listed, ranked_by, scalar, shape_of, single, size_vector, times
 
 
 @rule(tf.Fill)
@@ -37,13 +37,10 @@ def lower_broadcast_to(x: Value, shape: Value) -> Value:
 
 
 @rule(tf.Tile)
-def lower_tile(x: Value, multiples: Value) -> Value | bool:
+def lower_tile(x: Value, multiples: Value) -> Value:
     """Tile(x, multiples) = the same, with int64 multiples."""
-    if x.pending:
-        return False
-    rank = x.rank if x.ranked or not multiples.facts.static else multiples.static_size(0)
-    x = ops.with_rank(x, rank)
-    return ops.Tile(x, ops.vector(listed(multiples, rank))) if rank else x
+    x = ranked_by(x, multiples)
+    return ops.Tile(x, ops.vector(listed(multiples, x.rank))) if x.rank else x
 
 
 @rule(tf.Range)

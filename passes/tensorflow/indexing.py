@@ -8,8 +8,8 @@ from canon import CanonError, Node, Value, const, ops, rule
 from canon.dialects import tensorflow as tf
 from canon.ops import Size
 
+from ._axes import FedAxis, constant_axis
 from ._sizes import iota, product, single, times
-from .slicing import constant_axis
 
 
 def _index(indices: Value) -> Value:
@@ -26,19 +26,18 @@ def lower_gather(params: Value, indices: Value) -> Value:
 @rule(tf.GatherV2)
 def lower_gather_v2(op: tf.GatherV2, params: Value, indices: Value, axis: Value) -> Value:
     """GatherV2 = Gather; with batch axes, from those axes and the gathered one merged."""
-    along = constant_axis(axis, params.rank)
-    if not op.batch_dims:
-        return ops.Gather(params, _index(indices), axis=along)
-    return gather_in_batches(params, indices, along, batch_rank(op, indices))
-
-
-def batch_rank(op: tf.GatherV2, indices: Value) -> int:
-    shared: int = op.batch_dims + indices.rank * (op.batch_dims < 0)
-    return shared
+    shared = op.batch_dims + indices.rank if op.batch_dims < 0 else op.batch_dims
+    if axis.constant:
+        return gather_in_batches(params, indices, constant_axis(axis, params.rank), shared)
+    fed = FedAxis(axis, params.rank)
+    result = gather_in_batches(fed.isolate(params, shared), indices, shared + 1, shared)
+    return ops.Reshape(result, fed.replaced(params, ops.sizes(indices)[shared:]))
 
 
 def gather_in_batches(x: Value, indices: Value, axis: int, shared: int) -> Value:
     """Gather along `axis`, where `x` and `indices` share their first `shared` axes."""
+    if not shared:
+        return ops.Gather(x, _index(indices), axis=axis)
     if not 0 <= shared <= min(axis, indices.rank):
         raise CanonError(f"{x.facts} and {indices.facts} cannot share {shared} batch axes")
     sizes, own = ops.sizes(x), indices.rank - shared

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import operator
+from functools import reduce
 
 import numpy as np
 
@@ -17,7 +19,9 @@ from ._sizes import (
     from_front,
     iota,
     larger,
+    listed,
     product,
+    ranked_by,
     scalar,
     shape_of,
     single,
@@ -146,22 +150,30 @@ def lower_squeeze(op: tf.Squeeze, x: Value) -> Value:
     if op.squeeze_dims:
         rank = ops.size(shape, 0)
         axes = [ops.Equal(iota(rank), from_front(axis, rank)) for axis in op.squeeze_dims]
-        gone = axes[0]
-        for other in axes[1:]:
-            gone |= other
+        gone = reduce(operator.or_, axes)
     else:
         gone = ops.Equal(shape, 1)
     return ops.Reshape(x, ops.Gather(shape, flatten(ops.NonZero(~gone)), axis=0))
 
 
 @rule(tf.Transpose)
-def lower_transpose(x: Value, perm: Value) -> Value | bool:
-    """Transpose(x, perm) = the same, with `perm` as an attribute."""
-    rank = len(perm.ints)
-    if x.pending:
-        return False
-    axes = [ops.positive_axis(axis, rank) for axis in perm.ints]
-    return ops.transpose(ops.with_rank(x, rank), axes)
+def lower_transpose(x: Value, perm: Value) -> Value:
+    """Transpose(x, perm) = the same, with `perm` as an attribute. A fed one needs a Gather."""
+    x = ranked_by(x, perm)
+    if perm.constant:
+        return ops.transpose(x, [ops.positive_axis(axis, x.rank) for axis in perm.ints])
+    if x.rank < 2:
+        return x
+    sizes, order = ops.sizes(x), ops.vector(listed(perm, x.rank)) % x.rank
+    strides = [product(sizes[axis + 1 :]) for axis in range(x.rank)]
+    counts, steps = (
+        ops.entries(ops.Gather(ops.vector(v), order, axis=0)) for v in (sizes, strides)
+    )
+    offsets = [
+        ops.expand_dims(iota(counts[axis]) * steps[axis], [k for k in range(x.rank) if k != axis])
+        for axis in range(x.rank)
+    ]
+    return ops.Gather(flatten(x), reduce(operator.add, offsets), axis=0)
 
 
 @rule(tf.InvertPermutation)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
 
 import numpy as np
@@ -12,7 +12,9 @@ from canon.dialects import tensorflow as tf
 from canon.ops import Size
 from canon.symbolic import MAX_SIZE
 
+from ._axes import FedAxis, constant_axis
 from ._sizes import (
+    divided,
     equal,
     from_front,
     iota,
@@ -20,6 +22,7 @@ from ._sizes import (
     listed,
     plus,
     proved_at_most,
+    ranked_by,
     scalar,
     smaller,
     window,
@@ -95,16 +98,11 @@ def _clamp(index: Size, size: Size) -> Size:
 
 
 @rule(tf.Slice)
-def lower_slice(x: Value, begin: Value, size: Value) -> Value | bool:
+def lower_slice(x: Value, begin: Value, size: Value) -> Value:
     """Slice(x, begin, size) = a Slice on each axis that loses something."""
-    if x.pending:
-        return False
-    measured = next((v for v in (begin, size) if v.facts.static), None)
-    rank = x.rank if x.ranked or measured is None else measured.static_size(0)
-    x = ops.with_rank(x, rank)
-    for axis, (start, length) in enumerate(
-        zip(listed(begin, rank), listed(size, rank), strict=True)
-    ):
+    x = ranked_by(x, begin, size)
+    entries = zip(listed(begin, x.rank), listed(size, x.rank), strict=True)
+    for axis, (start, length) in enumerate(entries):
         if length != -1:
             rest = ops.size(x, axis) - start
             x = window(x, axis, start, ops.select(equal(length, -1), rest, length))
@@ -124,14 +122,10 @@ def _ranked_alike(values: Sequence[Value]) -> list[Value]:
 
 def _join(values: Sequence[Value], axis: Value) -> Value:
     parts = _ranked_alike(values)
-    return ops.Concat(*parts, axis=constant_axis(axis, parts[0].rank))
-
-
-def constant_axis(axis: Value, rank: int) -> int:
-    """An axis operand counted from the front. It waits unless the operand is constant."""
-    if len(axis.ints) != 1:
-        raise CanonError(f"expected one axis, not {axis.facts}")
-    return ops.positive_axis(axis.ints[0], rank)
+    if axis.constant:
+        return ops.Concat(*parts, axis=constant_axis(axis, parts[0].rank))
+    fed = FedAxis(axis, parts[0].rank)
+    return fed.restore(ops.Concat(*map(fed.isolate, parts), axis=1), parts[0])
 
 
 @rule(tf.Concat)
@@ -166,35 +160,33 @@ def lower_unpack(op: tf.Unpack, x: Value) -> list[Value]:
 @rule(tf.Split)
 def lower_split(op: tf.Split, split_dim: Value, x: Value) -> list[Value]:
     """Split(axis, x) = a Slice for each part."""
-    axis = constant_axis(split_dim, x.rank)
-    return _cut(x, axis, _equal_parts(ops.size(x, axis), op.num_split))
+    return _cut(x, split_dim, lambda size: [divided(size, op.num_split)] * op.num_split)
 
 
 @rule(tf.SplitV)
 def lower_split_v(op: tf.SplitV, x: Value, size_splits: Value, split_dim: Value) -> list[Value]:
     """SplitV(x, sizes, axis) = a Slice for each part."""
-    axis = constant_axis(split_dim, x.rank)
-    return _cut(x, axis, _given_parts(ops.size(x, axis), listed(size_splits, op.num_split)))
+    given = listed(size_splits, op.num_split)
+
+    def lengths(size: Size) -> list[Size]:
+        rest = size - (reduce(plus, given) + 1)
+        parts = [ops.select(equal(length, -1), rest, length) for length in given]
+        if all(isinstance(n, int) for n in (size, *parts)) and sum(parts) != size:
+            raise CanonError(f"parts of {given} do not add up to {size}")
+        return parts
+
+    return _cut(x, split_dim, lengths)
 
 
-def _equal_parts(size: Size, count: int) -> list[Size]:
-    if isinstance(size, int) and size % count:
-        raise CanonError(f"a size of {size} does not split into {count} equal parts")
-    return [size // count] * count
-
-
-def _given_parts(size: Size, lengths: list[Size]) -> list[Size]:
-    rest = size - 1 - reduce(plus, lengths)
-    parts = [ops.select(equal(length, -1), rest, length) for length in lengths]
-    if all(isinstance(n, int) for n in (size, *parts)) and sum(parts) != size:
-        raise CanonError(f"parts of {lengths} do not add up to {size}")
-    return parts
-
-
-def _cut(x: Value, axis: int, lengths: list[Size]) -> list[Value]:
+def _cut(x: Value, axis: Value, lengths: Callable[[Size], list[Size]]) -> list[Value]:
+    """`x` in parts along `axis`, whose size gives their `lengths`."""
+    if not axis.constant:
+        fed = FedAxis(axis, x.rank)
+        return [fed.restore(part, x) for part in _cut(fed.isolate(x), const(1), lengths)]
+    along = constant_axis(axis, x.rank)
     parts: list[Value] = []
     start: Size = 0
-    for length in lengths:
-        parts.append(window(x, axis, start, length))
+    for length in lengths(ops.size(x, along)):
+        parts.append(window(x, along, start, length))
         start = plus(start, length)
     return parts

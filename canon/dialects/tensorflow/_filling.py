@@ -6,7 +6,7 @@ import numpy as np
 
 from ...errors import require
 from ...ir import Array, Draw, DType, Op
-from ...ir.dtype import DTYPES, FLOAT32, FLOAT64, INDICES, INT32
+from ...ir.dtype import DTYPES, FLOAT32, FLOAT64, FLOATS, INDICES, INT32
 from ._base import TensorFlowOp
 
 
@@ -92,7 +92,7 @@ class Range(TensorFlowOp):
 
     @classmethod
     def generate(cls, draw: Draw) -> Op:
-        dtype = draw.choice((*INDICES, FLOAT32, FLOAT64))
+        dtype = draw.choice(INDICES + FLOATS)
         start, span = draw.choice([0, draw.integer(-4, 4)]), draw.integer(0, 7)
         delta = draw.choice([1, -1, 2, -2, 3, -3])
         # The widest integer unit makes limit - start overflow.
