@@ -13,6 +13,7 @@ from .simplify import (
     activations,
     arithmetic,
     broadcasts,
+    control,
     logic,
     products,
     reductions,
@@ -35,7 +36,7 @@ SIZES = rules_of("sizes", sizes)
 _SIMPLIFY = [
     SIZES,
     *_passes(arithmetic, logic, activations, reductions, windows, products, slices),
-    *_passes(broadcasts, reshapes, transposes),
+    *_passes(broadcasts, control, reshapes, transposes),
 ]
 _FUSE = [*_SIMPLIFY, *_passes(softmax, layer_norm, gelu)]
 

@@ -171,6 +171,8 @@ def write(
     tensors: Value, indices: Value, rows: Value, *, grows: bool, distinct: bool
 ) -> Value | Never:
     """The list with `rows` at `indices`. Unless they are `distinct`, the last write wins."""
+    if counts_up(indices):
+        return write_front(tensors, rows, grows=grows)
     items = _target(tensors, rows)
     if isinstance(items, Never):
         return items
@@ -188,6 +190,14 @@ def write(
     olds, news = ops.Iota(ops.vector([total])), ops.Iota(ops.vector([count])) + total
     latest = ops.ScatterNd(olds, places, news, combine="max")
     return Items(ops.Gather(ops.Concat(items, rows, axis=0), latest, axis=0))
+
+
+def counts_up(indices: Value) -> bool:
+    """Whether `indices` are 0, 1, 2 and so on, as TensorFlow 1 stacks and unstacks with."""
+    if indices.constant:
+        return indices.ints == tuple(range(len(indices.ints)))
+    wide = isinstance(indices.op, ops.Cast) and indices.dtype in (np.int32, np.int64)
+    return isinstance((indices.operands[0] if wide else indices).op, ops.Iota)
 
 
 def may_grow(handle: Value) -> bool:

@@ -11,12 +11,11 @@ from canon import Graph, Phase, Pipeline, Value, Wait, const, lower_region, ops,
 from canon.dialects import tensorflow as tf
 
 from ..regions import Boundary
-from ..simplify import sizes
 
 
 @cache
 def _lowering() -> Pipeline:
-    return Pipeline([Phase("lower", [rules_of("lower", __name__.rpartition(".")[0], sizes)])])
+    return Pipeline([Phase("lower", [rules_of("lower", __name__.rpartition(".")[0])])])
 
 
 def lowered(boundary: Boundary, outputs: Iterable[Value]) -> Graph | Wait:

@@ -58,6 +58,8 @@ def _read(tensors: Value, index: Value, rank: int, *wanted: Value) -> Value | Ne
     items = lists.stacked(tensors, *wanted)
     if isinstance(items, Never):
         return items
+    if rank and lists.counts_up(index):
+        return ops.slice_axis(items, 0, 0, ops.size(index, 0))
     return ops.Gather(items, ops.with_rank(index, rank), axis=0)
 
 
