@@ -50,7 +50,7 @@ class RandomDraw(Draw):
             return np.asarray(self.random.random(shape) < 0.5)
         low, high = need.within or (-np.inf if dtype.kind != "u" else 0, np.inf)
         if dtype.kind == "f":
-            pool, rare = list(np.arange(-32, 33) / 8) + [0.1, -0.7, 7.3], SPECIAL
+            pool, rare = [*np.arange(-32, 33) / 8, 0.1, -0.7, 7.3], SPECIAL
         else:
             pool, rare = list(range(-9, 10)), [np.iinfo(dtype).min, np.iinfo(dtype).max]
         pool += rare * (len(pool) // (5 * len(rare))) * self.special
