@@ -54,8 +54,8 @@ _FORMULAS: dict[Any, Callable[[Value], Value]] = {
 _ACTIVATIONS: dict[Any, Callable[[Value], Value]] = {
     tf.Relu: lambda x: ops.Max(x, 0),
     tf.Relu6: lambda x: ops.Min(ops.Max(x, 0), 6),
-    tf.Elu: lambda x: ops.Select(x < 0, ops.Expm1(x), x),
-    tf.Selu: lambda x: ops.Select(x < 0, ops.Expm1(x) * 1.6732632423543772, x) * 1.0507009873554805,
+    tf.Elu: lambda x: ops.Select(x > 0, x, ops.Expm1(x)),
+    tf.Selu: lambda x: ops.Select(x > 0, x, ops.Expm1(x) * 1.6732632423543772) * 1.0507009873554805,
     tf.Softsign: lambda x: x / (ops.Abs(x) + 1),
 }
 
