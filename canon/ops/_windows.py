@@ -183,7 +183,7 @@ class Resize(CanonicalOp):
     """x [N, C, ...] interpolated linearly to the spatial `sizes`.
 
     Cell i reads position i * old / new ("asymmetric"), (i + 1/2) * old / new - 1/2 ("half_pixel")
-    or i * (old - 1) / (new - 1) ("align_corners"), kept within the input.
+    or i * (old - 1) / (new - 1) ("align_corners"), in float32 and kept within the input.
     """
 
     grid: Literal["asymmetric", "half_pixel", "align_corners"]
@@ -193,17 +193,17 @@ class Resize(CanonicalOp):
         return Facts(one_dtype([x], [FLOAT32]), x.dims[:2] + counted(sizes, x.rank - 2))
 
     def evaluate(self, x: Array, sizes: Array) -> Array:
-        result = x.astype(np.float64)
-        for axis, new in enumerate(sizes.tolist(), 2):
-            old, cells = x.shape[axis], np.arange(new)
-            if self.grid == "align_corners":
-                positions = cells * (old - 1) / max(new - 1, 1)
-            else:
-                shift = 0.5 * (self.grid == "half_pixel")
-                positions = np.clip((cells + shift) * old / new - shift, 0, old - 1)
-            low, high = (result.take(f(positions).astype(int), axis) for f in (np.floor, np.ceil))
+        if list(x.shape[2:]) == sizes.tolist():
+            return x
+        result, shift = x, 0.5 * (self.grid == "half_pixel")
+        for axis, new in reversed(list(enumerate(sizes.tolist(), 2))):
+            old, ends = x.shape[axis], int(self.grid == "align_corners")
+            scale = np.float32(old - ends) / np.float32(max(new - ends, 1))
+            positions = (np.arange(new, dtype=FLOAT32) + shift) * scale - shift
+            cells = (f(positions).astype(int).clip(0, old - 1) for f in (np.floor, np.ceil))
+            low, high = (result.take(indices, axis) for indices in cells)
             result = low + (high - low) * (positions % 1).reshape(-1, *[1] * (x.ndim - 1 - axis))
-        return result.astype(x.dtype)
+        return result
 
     @classmethod
     def generate(cls, draw: Draw) -> Op:

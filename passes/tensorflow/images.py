@@ -14,7 +14,7 @@ from ._sizes import iota, listed, product
 from ._windows import unfold, window
 
 
-@rule(tf.ResizeBilinear, approximate=True)
+@rule(tf.ResizeBilinear)
 def lower_resize_bilinear(op: Any, x: Value, size: Value) -> Value:
     """ResizeBilinear = Resize, of float32 with the channels first."""
     x = ops.Transpose(ops.with_rank(ops.cast(x, np.float32), 4), perm=[0, 3, 1, 2])

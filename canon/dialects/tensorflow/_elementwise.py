@@ -283,7 +283,8 @@ class ClipByValue(TensorFlowOp):
     """
 
     def evaluate(self, x: Array, low: Array, high: Array) -> Array:
-        return np.where(np.isnan(x), x, np.fmax(np.fmin(x, high), low))
+        above = x > high
+        return np.select([np.where(above, high < low, x < low), above], [low, high], x)
 
     @classmethod
     def generate(cls, draw: Draw) -> Op:
