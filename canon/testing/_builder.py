@@ -51,10 +51,12 @@ class Scenery:
     """The percentage that are results of further ops."""
     parts: tuple[Pattern, ...] = ()
     """The patterns for those."""
+    merged: bool = True
+    """Whether equal nodes are one, as they are when the manager tries a rule."""
 
 
 class Builder:
-    """Makes one case. All its state is in lists and dicts that only grow, so a try can be undone."""
+    """Makes one case. Its state is in lists and dicts that only grow, so a try can be undone."""
 
     def __init__(
         self, choices: Choices, vocabulary: Vocabulary, scenery: Scenery, special: bool = True
@@ -68,6 +70,8 @@ class Builder:
         self.bound: dict[Any, Any] = {}
         """What each variable (by name) and each op of the pattern at hand has become."""
         self.matched: dict[Node, None] = {}
+        self.echo: Sequence[Value] = ()
+        """Values that leaves should be, in turn, where they fit."""
         self._inputs: dict[str, tuple[Term, Need]] = {}
         self._nodes: dict[object, tuple[Term, ...]] = {}
         self._recipes: dict[Node, Recipe] = {}
@@ -161,7 +165,7 @@ class Builder:
         return term
 
     def depth(self, pattern: Pattern) -> int:
-        return len(_places(pattern))
+        return sum(isinstance(part, Apply) for part in _places(pattern))
 
     def _scope(self, pattern: Pattern) -> str:
         return f"{self._prefix}:{self._places[pattern]}"
@@ -217,10 +221,9 @@ class Builder:
                 self.bound.setdefault(wanted.name, getattr(op, name))
 
     def node(self, op: Op, operands: Sequence[Term]) -> tuple[Term, ...]:
-        """The results of `op`. Equal nodes are one, as they are when the manager tries a rule."""
         values = [term.value for term in operands]
         key = (op, *(sorted(values, key=id) if op.commutative else values))
-        if key in self._nodes and op.pure:
+        if key in self._nodes and op.pure and self.scenery.merged:
             return self._nodes[key]
         node = Node(op, values, None if op.pure else f"random{len(self.terms)}")
         arrays = [term.array for term in operands]
@@ -239,6 +242,11 @@ class Builder:
 
     def _leaf(self, need: Need, wish: Need, scope: str, name: str, constant: bool) -> Term:
         scenery, choices = self.scenery, self.choices
+        if self.echo:
+            (value, *self.echo) = self.echo
+            term = next(term for term in self.terms if term.value is value)
+            if meets(term.array, need) and not choices.chance(scope, "differ", 15):
+                return self.accepted(term, need)
         goal = self.leaves.narrowed(need, wish, scope)
         # The results of one node tend to be used together.
         siblings = bool(self.terms) and len(self.terms[-1].value.node.results) > 1
@@ -294,17 +302,35 @@ class Builder:
         sets = [{name: term.array for name, (term, _) in inputs.items()}]
         if any(need.values is None and term.array.size for term, need in inputs.values()):
             sets += [dict(self._refill(inputs, f"feed{k}")) for k in range(1, feeds)]
+        if feeds > 1 and not all(term.value.facts.static for term, _ in inputs.values()):
+            sets += [dict(self._refill(inputs, f"feed size{k}", True)) for k in range(2)]
         return Case(graph, sets, self._recipes, root, list(self.matched), self._scopes)
 
-    def _refill(self, inputs: dict[str, tuple[Term, Need]], scope: str) -> Iterator[Any]:
-        """Other arrays for `inputs`, all of one flavour."""
+    def _refill(
+        self, inputs: dict[str, tuple[Term, Need]], scope: str, resize: bool = False
+    ) -> Iterator[tuple[str, Array]]:
+        """Other arrays for `inputs`, all of one flavour, and perhaps with other hidden sizes."""
         flavour = self.choices.below(scope, "flavour", len(FLAVOURS) if self.special else ORDINARY)
         for name, (term, need) in inputs.items():
             array: Array = term.array
             if need.values is None:
                 start = self.choices.below(scope, name, POOL)
-                array = self.leaves.flavoured(need, array.dtype, array.shape, flavour, start)
+                shape = self._resized(term, scope) if resize else array.shape
+                array = self.leaves.flavoured(need, array.dtype, shape, flavour, start)
             yield name, array
+
+    def _resized(self, term: Term, scope: str) -> list[int]:
+        dims = term.value.facts.shape
+        if dims is None:
+            way = self.choices.below(scope, f"{term.value.node.name} rank", 4)
+            shape = list(term.array.shape)
+            return (shape, shape[1:], [1, *shape], [])[way]
+        return [
+            size
+            if isinstance(dim, int)
+            else (size, 1, 0, size + 1)[self.choices.weighted(scope, f"size {dim}", (5, 4, 1, 1))]
+            for dim, size in zip(dims, term.array.shape, strict=True)
+        ]
 
 
 @lru_cache(4096)
@@ -330,6 +356,7 @@ def _kinds(pattern: Apply) -> tuple[type[Op], ...]:
     return kinds
 
 
+@lru_cache(1024)
 def any_use(kind: type[Op]) -> Apply:
     """The pattern that every node of `kind` matches."""
     return Apply((kind,), (Rest(Variable("x")),), {})

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 import attrs
-import numpy as np
 
 from ..errors import CanonError
 from ..ir import Array, Draw, Graph, Node, Op, Value
@@ -45,8 +44,12 @@ class Recipe:
 
 def _stands_in(new: Array, need: Need, old: Array) -> bool:
     if need.values is not None:
-        return np.array_equal(new, old, equal_nan=True)
+        return _same(new, old)
     return new.shape == old.shape and meets(new, need)
+
+
+def _same(a: Array, b: Array | None) -> bool:
+    return b is not None and a.shape == b.shape and a.tobytes() == b.tobytes()
 
 
 class _Replay(Draw):
@@ -62,12 +65,14 @@ class _Replay(Draw):
 
     def _supply(self, need: Need, at: int | None) -> Array:
         position, asked, old = next(self._requests)
-        same = need.values is None or (
-            asked.values is not None and need.values.tobytes() == asked.values.tobytes()
-        )
-        if not same or not _stands_in(self._operands[position], need, old):
+        new = self._operands[position]
+        if need.values is None:
+            fine = meets(new, need)
+        else:  # Either it is what the op asks for, or the pattern overrules it as it did before.
+            fine = _same(new, need.values) or (_same(new, old) and _same(need.values, asked.values))
+        if not fine:
             raise Rejected
-        return self._operands[position]
+        return new
 
 
 @attrs.frozen

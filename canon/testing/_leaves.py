@@ -168,7 +168,7 @@ class Leaves:
         return contents(need, dtype, shape, flavour, start, near)
 
     def _constant(self, need: Need, dtype: DType, shape: tuple[int, ...], scope: str) -> Array:
-        weights = (10, 1, 0, 0, 0, 0) if self._tidy and not shape else (10, 9, 1, 1, 1, 2)
+        weights = (10, 1, 0, 0, 0, 0) if self._tidy and not shape else (10, 9, 1, 1, 1, 2 if self._builder.scenery.merged else 12)
         way = ("splat", "data", "ramp", "identity", "nearly", "twin")[
             self._choices.weighted(scope, "constant", weights)
         ]
@@ -195,7 +195,7 @@ class Leaves:
         if not arrays:
             return None
         array = self._choices.pick(scope, "twin", arrays[::-1])
-        way = self._choices.below(scope, "unlike", 4)
+        way = self._choices.weighted(scope, "unlike", (4, 1, 1, 1))
         if array.dtype not in need.dtypes or way == 3:
             dtype = self.dtype(need.dtypes, scope)
             array = converted(array.ravel().tolist(), dtype).reshape(array.shape)
@@ -236,6 +236,8 @@ class Leaves:
         sizes: list[int | str | None] = list(array.shape)
         for axis, size in enumerate(array.shape if way in ("some", "all") else ()):
             weights = (0, 1, 1) if way == "all" else (2, 1, 1)
+            if need.values is not None:  # Other sizes may be run with other values; these not.
+                weights = (weights[0], 1, 0)
             # Equal sizes may share a name, but no others.
             names = (size, f"{name}_{axis}", f"n{size}")
             sizes[axis] = names[choices.weighted(scope, f"hide{array.ndim - axis}", weights)]

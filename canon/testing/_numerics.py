@@ -75,9 +75,11 @@ class Comparison:
                 return _describe(name, a, b, None)
         with np.errstate(all="ignore"):
             margins = {name: _Margin(a, b) for name, (a, b) in pairs.items()}
-            if self._all_free:
-                for margin in margins.values():
+            for margin in margins.values():
+                if self._all_free:
                     margin.allow_last_digits()
+                if self._approximate:
+                    margin.allow_unreal()
             if any(margin.exceeded.any() for margin in margins.values()):
                 self._widen(margins, feeds, runs)
         for name, margin in margins.items():
@@ -178,6 +180,12 @@ class _Margin:
             allowed = _ULPS * float(info.eps) * np.abs(a.astype(np.float64)) + float(info.tiny)
             self.exceeded &= ~((self._gap > 0) & (self._gap <= allowed) & np.isfinite(self._gap))
 
+    def allow_unreal(self) -> None:
+        """Over the reals, zero has no sign, and NaN and the infinities are all just undefined."""
+        if self._real:
+            a, b = self._pair
+            self.exceeded &= (a != b) & (np.isfinite(a) | np.isfinite(b))
+
     def allow_overflow(self) -> None:
         self.exceeded = np.asarray(False)
 
@@ -191,7 +199,8 @@ class _Margin:
             move = np.abs(other.astype(np.float64) - own)
             flipped = np.isfinite(other) != np.isfinite(own)
             self._moves[side] = np.fmax(self._moves[side], np.where(np.isfinite(move), move, 0))
-            near = (self._gap > 0) & (self._gap <= _MARGIN * (self._moves[0] + self._moves[1]))
+            reach = _MARGIN * (self._moves[0] + self._moves[1])
+            near = (self._gap <= reach) & ((self._gap > 0) | (reach > np.finfo(own.dtype).tiny))
             self.exceeded &= ~(twin | flipped | near)
         elif self.exceeded.shape == own.shape == self._pair[1 - side].shape:
             self.exceeded &= other == own

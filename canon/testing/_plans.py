@@ -106,7 +106,7 @@ def graph_plan(
     weights = [weight * bool(pool) for weight, pool in zip((6, 2, 2), pools, strict=True)]
     if not patterns:
         weights[1] *= 3
-    scenery = Scenery(shared=45, nested=25, parts=pools[0] or pools[1])
+    scenery = Scenery(shared=45, nested=25, parts=pools[0] or pools[1], merged=False)
 
     def build(choices: Choices) -> Case:
         builder = Builder(choices, words, scenery, special)
@@ -117,8 +117,13 @@ def graph_plan(
                 continue  # Only shrinking comes here, to drop a step and keep the later ones.
             pool = pools[choices.weighted(scope, "pool", weights)] or pools[2]
             builder.allow_retries()
+            # Nodes that are nearly or wholly alike tempt a pass to merge them.
+            again = bool(roots) and choices.chance(scope, "again", 15)
+            kind = type(roots[-1].value.op) if again else None
+            pattern = any_use(kind) if kind else choices.pick(scope, "pattern", pool)
             with contextlib.suppress(Rejected):
-                roots.append(builder.place(choices.pick(scope, "pattern", pool), scope))
+                builder.echo = roots[-1].value.operands if again else ()
+                roots.append(builder.place(pattern, scope))
         if not roots:
             raise Rejected("no op could be generated")
         used = {value for term in builder.terms for value in term.value.node.operands}

@@ -64,6 +64,10 @@ class Trace:
         self._steps.append((frame.f_code, frame.f_lasti))
         return self._stepped
 
+    def reach(self) -> tuple[int, int]:
+        """How far the code got. Going round a loop again counts for less than a new instruction."""
+        return len(set(self._steps)), len(self._steps)
+
     def features(self) -> set[object]:
         """Each instruction that ran, once for each of its first few times."""
         return {(step, k) for step, n in Counter(self._steps).items() for k in range(min(n, 6))}
@@ -72,7 +76,7 @@ class Trace:
 @attrs.frozen
 class _Entry:
     tape: Tape
-    reach: int
+    reach: tuple[int, int]
     blamed: str | None
     """The scope of the leaf that a guard probably refused."""
 
@@ -120,7 +124,7 @@ class Search:
             novel = not features <= seen
             seen |= features
             progress = self.attempts if novel or outcome is None else progress
-            entry = _Entry(choices.made, len(features), _blamed(case, trace))
+            entry = _Entry(choices.made, trace.reach(), _blamed(case, trace))
             if isinstance(outcome, Declined):
                 self.reasons[outcome.reason] += 1
                 self._frontier += [entry] * novel
@@ -152,7 +156,7 @@ class Search:
         return tape
 
 
-def _reach(entry: _Entry) -> int:
+def _reach(entry: _Entry) -> tuple[int, int]:
     return entry.reach
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import Any
 
 import hypothesis
@@ -55,12 +56,9 @@ def shrunk(subject: Subject, plan: Plan, fault: Fault, tape: Tape) -> Fault:
         suppress_health_check=list(hypothesis.HealthCheck), verbosity=hypothesis.Verbosity.quiet,
         derandomize=True,
     )  # fmt: skip
-    try:
-        hypothesis.find(
-            st.tuples(*(st.integers(0, tape[k]) for k in keys)), fails, settings=settings
-        )
-    except HypothesisException:  # A subject that keeps state may not fail twice alike.
-        pass
+    tapes = st.tuples(*(st.integers(0, tape[key]) for key in keys))
+    with contextlib.suppress(HypothesisException):  # A rule with state may not fail twice alike.
+        hypothesis.find(tapes, fails, settings=settings)
     return best
 
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import lru_cache
 from typing import TypeAlias
 
 import attrs
 
-from ..errors import CanonError
+from ..errors import CanonError, RuleError
 from ..ir import Array, Const, Graph, Input, Node, Tensor, verify
 from ..ir.editor import Editor, upstream
 from ..rewrite import GraphPass, Never, Phase, Pipeline, Rule, RuleSet, Run, Wait
@@ -50,25 +51,36 @@ def trial(subject: Subject, case: Case, watch: Watch = nullcontext) -> Outcome:
     run = Run(pipeline, folding=not isinstance(subject, GraphPass))
     try:
         with watch():
-            for phase in pipeline.phases:
-                run.run_phase(after, phase)
+            # Before the manager has merged equal nodes, or a pass that does so could never fire.
+            early = isinstance(subject, GraphPass) and _changes(subject, after)
+            if not isinstance(subject, GraphPass):
+                run.run_phases(after)
+        if early:
+            verify(after)
+            run.run_phases(after)
     except CanonError as error:
         return Fault("error", str(error), before, None, case.feeds[0])
     items: list[Rule | GraphPass] = [p for p in pipeline.passes if isinstance(p, GraphPass)]
     fired = [item for item in items + pipeline.rules if run.statistics[item.name].firings]
+    fired += items * early
     if not fired:
         return Declined("it changed nothing")
     return _compare(before, after, case.feeds, case.recipes, any(i.approximate for i in fired))
 
 
-_pipelines: dict[RuleSet | GraphPass, Pipeline] = {}
+def _changes(item: GraphPass, graph: Graph) -> bool:
+    version = graph._version
+    try:
+        item.function(graph)
+    except Exception as error:
+        raise RuleError(f"pass {item.name} raised {type(error).__name__}: {error}") from error
+    return graph._version != version
 
 
+@lru_cache(8)
 def _pipeline(item: RuleSet | GraphPass) -> Pipeline:
     """One pipeline for all trials, since it holds the index of the rules."""
-    if item not in _pipelines:
-        _pipelines[item] = Pipeline([Phase(item.name, [item])])
-    return _pipelines[item]
+    return Pipeline([Phase(item.name, [item])])
 
 
 def _rule_trial(rule: Rule, case: Case, watch: Watch) -> Outcome:
