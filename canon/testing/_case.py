@@ -38,7 +38,7 @@ class Recipe:
             return all(_stands_in(operands[k], need, old) for k, need, old in self.requests)
         try:
             return type(self.op).generate(_Replay(self, operands)) is self.op
-        except (*GENERATION_FAULTS, StopIteration):
+        except GENERATION_FAULTS:
             return False
 
 
@@ -58,13 +58,15 @@ class _Replay(Draw):
         self._operands = operands
 
     def integer(self, low: int, high: int) -> int:
-        number = next(self._numbers)
-        if not low <= number <= high:
+        number = next(self._numbers, None)
+        if number is None or not low <= number <= high:
             raise Rejected
         return number
 
     def _supply(self, need: Need, at: int | None) -> Array:
-        position, asked, old = next(self._requests)
+        if (request := next(self._requests, None)) is None:
+            raise Rejected
+        position, asked, old = request
         new = self._operands[position]
         if need.values is None:
             fine = meets(new, need)

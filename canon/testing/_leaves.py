@@ -168,7 +168,11 @@ class Leaves:
         return contents(need, dtype, shape, flavour, start, near)
 
     def _constant(self, need: Need, dtype: DType, shape: tuple[int, ...], scope: str) -> Array:
-        weights = (10, 1, 0, 0, 0, 0) if self._tidy and not shape else (10, 9, 1, 1, 1, 2 if self._builder.scenery.merged else 12)
+        weights = (
+            (10, 1, 0, 0, 0, 0)
+            if self._tidy and not shape
+            else (10, 9, 1, 1, 1, 2 if self._builder.scenery.merged else 12)
+        )
         way = ("splat", "data", "ramp", "identity", "nearly", "twin")[
             self._choices.weighted(scope, "constant", weights)
         ]

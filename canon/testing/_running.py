@@ -80,12 +80,12 @@ def false_fact(arrays: Arrays) -> str | None:
         facts = value.facts
         if facts.dtype is None or type(value.node.op) is Const or array.dtype == object:
             continue
-        found = f"{array.dtype.name}{list(array.shape)}"
         if facts.dtype != array.dtype or not (
             facts.shape is None
             or facts.shape == array.shape
             or (len(facts.shape) == array.ndim and all(map(holds, facts.shape, array.shape)))
         ):
+            found = f"{array.dtype.name}{list(array.shape)}"
             return f"{value.node} is inferred to be {facts}, but it is {found}"
         if facts.elements and not all(map(holds, facts.elements, array.ravel().tolist())):
             return f"{value.node} is inferred to hold {facts.elements}, but holds {array.tolist()}"

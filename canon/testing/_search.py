@@ -12,7 +12,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from types import CodeType, FrameType
+from types import FrameType
 from typing import Any
 
 import attrs
@@ -27,15 +27,17 @@ from ._vocabulary import is_library
 _PATIENCE = 6000
 """How many cases in a row may fail to fire or to get further, before the search gives up."""
 _ATTEMPTS_PER_FIRING = 30
-_READERS = {getattr(Value, name).fget.__code__ for name in ("splat", "array", "ints", "constant")}
+_READERS = {
+    id(getattr(Value, name).fget.__code__) for name in ("splat", "array", "ints", "constant")
+}
 
 
 class Trace:
     """Which instructions of a subject's own code ran, and which constant it looked at last."""
 
-    def __init__(self, own: dict[CodeType, bool]) -> None:
+    def __init__(self, own: dict[str, bool]) -> None:
         self._own = own
-        self._steps: list[tuple[CodeType, int]] = []
+        self._steps: list[int] = []
         self.read: Value | None = None
 
     @contextmanager
@@ -49,19 +51,20 @@ class Trace:
 
     def _called(self, frame: FrameType, event: str, argument: Any) -> Any:
         code = frame.f_code
-        own = self._own.get(code)
+        own = self._own.get(code.co_filename)
         if own is None:
-            generated = code.co_filename.startswith("<attrs")
-            own = self._own[code] = not (generated or is_library(frame.f_globals.get("__name__")))
+            generated = code.co_filename.startswith(("<attrs", "<string", "<frozen"))
+            own = not (generated or is_library(frame.f_globals.get("__name__")))
+            self._own[code.co_filename] = own
         if own and len(self._steps) < 20_000:
             frame.f_trace_opcodes = True
             return self._stepped
-        if code in _READERS:
+        if id(code) in _READERS:
             self.read = frame.f_locals["self"]
         return None
 
     def _stepped(self, frame: FrameType, event: str, argument: Any) -> Any:
-        self._steps.append((frame.f_code, frame.f_lasti))
+        self._steps.append(id(frame.f_code) + frame.f_lasti)
         return self._stepped
 
     def reach(self) -> tuple[int, int]:
@@ -69,8 +72,8 @@ class Trace:
         return len(set(self._steps)), len(self._steps)
 
     def features(self) -> set[object]:
-        """Each instruction that ran, once for each of its first few times."""
-        return {(step, k) for step, n in Counter(self._steps).items() for k in range(min(n, 6))}
+        """Each instruction that ran, and how often, up to a few times."""
+        return {(step, n if n < 6 else 6) for step, n in Counter(self._steps).items()}
 
 
 @attrs.frozen
@@ -96,8 +99,8 @@ class Search:
     def run(self, wanted: int) -> tuple[Fault, Tape] | None:
         """Go on until the subject has fired `wanted` times, is found wrong, or seems hopeless."""
         rng = random.Random(self.seed)
-        seen: set[object] = set()
-        own: dict[CodeType, bool] = {}
+        seen: dict[bool, set[object]] = {False: set(), True: set()}  # By whether it fired.
+        own: dict[str, bool] = {}
         fresh = [1, 2]  # Of the cases made from nothing: how many fired, and how many there were.
         progress = 0
         while self.firings < wanted and self.attempts - progress < _PATIENCE:
@@ -119,10 +122,9 @@ class Search:
                 self.firings += 1
                 return outcome, choices.made
             features = trace.features()
-            features |= {(outcome is None, type(case.root.op) if case.root else None)}
-            features |= {(feature, "fired") for feature in features if outcome is None}
-            novel = not features <= seen
-            seen |= features
+            features.add(type(case.root.op) if case.root else None)
+            novel = not features <= seen[outcome is None]
+            seen[outcome is None] |= features
             progress = self.attempts if novel or outcome is None else progress
             entry = _Entry(choices.made, trace.reach(), _blamed(case, trace))
             if isinstance(outcome, Declined):
