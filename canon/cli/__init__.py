@@ -10,6 +10,7 @@ import argparse
 import importlib
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import NoReturn
 
 from ..errors import CanonError, unknown_name
@@ -72,7 +73,8 @@ def _run(argv: Sequence[str]) -> int:
         arguments = parser.parse_intermixed_args(argv[1:])
     except SystemExit:  # The help has been printed.
         return 0
-    status: int = importlib.import_module(f"{__name__}.{name}").run(arguments)
+    with terminal.json_alone() if getattr(arguments, "json", False) else nullcontext():
+        status: int = importlib.import_module(f"{__name__}.{name}").run(arguments)
     return status
 
 

@@ -56,7 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
     is_onnx = out is not None and saved_kind(out) == ".onnx"
     feeds = {path: read_arrays(path) for path in arguments.feed}
     pipeline = options.pipeline(arguments)
-    printing = PrintAfter(pipeline, arguments.print_after, aside=arguments.json)
+    printing = PrintAfter(pipeline, arguments.print_after)
     graph = source = options.model(arguments)
     if arguments.verify or feeds:
         graph = source.copy()

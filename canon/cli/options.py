@@ -14,7 +14,8 @@ from ..errors import CanonError
 from ..formats import load
 from ..ir import Graph
 from ..rewrite import Pipeline, standard_pipeline
-from ..rewrite.discovery import extend, load_module
+from ..rewrite.discovery import contributes, extend, load_module
+from . import terminal
 from .arrays import read_array
 
 T = TypeVar("T")
@@ -68,7 +69,11 @@ def add_opset(parser: argparse._ActionsContainer) -> None:
 
 def loaded_pipeline(arguments: argparse.Namespace) -> Pipeline:
     """The standard pipeline, with all that --load adds."""
-    return extend(standard_pipeline(), *map(load_module, arguments.load))
+    modules = {source: load_module(source) for source in arguments.load}
+    for source, module in modules.items():
+        if not contributes(module):
+            terminal.warn(f"{source} has no public rule, pass, pipeline or op; is @rule missing?")
+    return extend(standard_pipeline(), *modules.values())
 
 
 def pipeline(arguments: argparse.Namespace) -> Pipeline:

@@ -9,13 +9,15 @@ import re
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
+from contextvars import ContextVar
 from typing import Any, Literal, TextIO
 
 from ..errors import CanonError
 
 Style = Literal["bold", "dim", "red", "green", "yellow"]
 _CODES: dict[Style, int] = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33}
+_RESERVED: ContextVar[TextIO | None] = ContextVar("reserved", default=None)
 # Names come from files, and a terminal would obey the control characters in them.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -41,7 +43,18 @@ def warn(message: str) -> None:
 
 
 def say_json(data: Any) -> None:
-    say(json.dumps(data, indent=2))
+    _write(_RESERVED.get() or sys.stdout, f"{json.dumps(data, indent=2)}\n")
+
+
+@contextmanager
+def json_alone() -> Iterator[None]:
+    """Keep standard output for `say_json`. All else, such as what a rule prints, goes aside."""
+    token = _RESERVED.set(sys.stdout)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        _RESERVED.reset(token)
 
 
 def table(rows: Iterable[Sequence[object]], indent: str = "  ") -> str:
@@ -86,5 +99,5 @@ def _write(stream: TextIO | None, text: str) -> None:
         # The rest goes nowhere, so that the command still ends with its true status.
         assert stream is not None
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-        if text and stream is sys.stdout and not isinstance(fault, BrokenPipeError):
+        if text and stream in (sys.stdout, _RESERVED.get()) and not isinstance(fault, BrokenPipeError):
             raise CanonError(f"cannot write to standard output: {fault.strerror}") from None

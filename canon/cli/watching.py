@@ -74,12 +74,12 @@ def progress() -> Iterator[list[Observer]]:
 class PrintAfter(Observer):
     """Prints the graph after the phases and passes of these names, or that hold such a rule."""
 
-    def __init__(self, pipeline: Pipeline, names: Sequence[str], aside: bool) -> None:
+    def __init__(self, pipeline: Pipeline, names: Sequence[str]) -> None:
         pipeline._check(names)
         sets = [item for item in pipeline.passes if isinstance(item, RuleSet)]
         holders = [item.name for item in sets if any(rule.name in names for rule in item.rules)]
         self._names = {*names, *holders}
-        self._aside, self._phase = aside, ""
+        self._phase = ""
         self._printed: object = None
 
     def before_phase(self, name: str, graph: Graph) -> None:
@@ -89,7 +89,7 @@ class PrintAfter(Observer):
         if name in self._names and self._printed != (state := (name, self._phase, graph._version)):
             self._printed = state
             where = f", in phase {self._phase}" * (name != self._phase)
-            terminal.say(f"# after {name}{where}", "dim", aside=self._aside)
-            terminal.say(f"{abridged(graph)}\n", aside=self._aside)
+            terminal.say(f"# after {name}{where}", "dim")
+            terminal.say(f"{abridged(graph)}\n")
 
     after_pass = after_phase

@@ -14,6 +14,7 @@ from pathlib import Path
 from types import ModuleType
 
 from ..errors import CanonError
+from ..ir import OPS
 from .pipeline import Pipeline
 from .rule import GraphPass, Pass, Rule, RuleSet, members
 
@@ -86,6 +87,13 @@ def extend(pipeline: Pipeline, *sources: object) -> Pipeline:
     placed = {rule for item in items if isinstance(item, RuleSet) for rule in item.rules}
     known = {*placed, *pipeline.rules, *pipeline.passes}
     return pipeline.add(*(item for item in dict.fromkeys(items) if item not in known))
+
+
+def contributes(module: ModuleType) -> bool:
+    """Whether loading `module` can make any difference."""
+    pipelines = [value for value in _public(module) if isinstance(value, Pipeline)]
+    ops = [kind for kind in OPS.values() if kind.__module__.startswith(module.__name__)]
+    return bool(members(module) or pipelines or ops)
 
 
 def _public(module: ModuleType) -> Sequence[object]:
