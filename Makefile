@@ -2,13 +2,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint test-tensorflow clean
+.PHONY: demo test lint test-browser test-tensorflow clean
 
 demo: .venv/test
 	$(BIN)/python examples/demo.py
 
 test: .venv/test
-	$(BIN)/python -m pytest -q -n auto
+	$(BIN)/python -m pytest -q -n auto --ignore=tests/browser
+
+# Needs Chromium on PATH, or its path in CHROMIUM.
+test-browser: .venv/browser
+	$(BIN)/python -m pytest -q tests/browser
 
 lint: .venv/lint
 	$(BIN)/ruff check .

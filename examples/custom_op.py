@@ -1,8 +1,8 @@
 """A TensorFlow op that canon does not know, and its lowering.
 
-    canon show examples/custom_op.pbtxt
-    canon check examples/custom_op.py
-    canon opt examples/custom_op.pbtxt --load examples/custom_op.py --verify -o gate.onnx
+canon show examples/custom_op.pbtxt
+canon check examples/custom_op.py
+canon opt examples/custom_op.pbtxt --load examples/custom_op.py --verify -o gate.onnx
 """
 
 import numpy as np

@@ -1,7 +1,7 @@
 """Two fusions of several nodes. The standard pipeline has more general forms of both.
 
-    canon check examples/fusion.py
-    canon why examples/transformer.pb fuse_moments_norm --load examples/fusion.py
+canon check examples/fusion.py
+canon why examples/transformer.pb fuse_moments_norm --load examples/fusion.py
 """
 
 from canon import constant, rule, variables

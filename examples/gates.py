@@ -1,7 +1,7 @@
 """A dialect that has nothing to do with TensorFlow: logic gates, compiled to NAND alone.
 
-    canon check examples/gates.py
-    canon opt examples/gates.canon --load examples/gates.py --verify --print-after tidy
+canon check examples/gates.py
+canon opt examples/gates.canon --load examples/gates.py --verify --print-after tidy
 """
 
 import numpy as np

@@ -99,5 +99,9 @@ def _write(stream: TextIO | None, text: str) -> None:
         # The rest goes nowhere, so that the command still ends with its true status.
         assert stream is not None
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-        if text and stream in (sys.stdout, _RESERVED.get()) and not isinstance(fault, BrokenPipeError):
+        if (
+            text
+            and stream in (sys.stdout, _RESERVED.get())
+            and not isinstance(fault, BrokenPipeError)
+        ):
             raise CanonError(f"cannot write to standard output: {fault.strerror}") from None

@@ -23,7 +23,7 @@ from .trial import Execution, Trial
 
 # Nodes to evaluate in the search for one trial; a run is never cheaper than _LEAST_COST.
 _EFFORT, _LEAST_COST = 6_000, 20
-_LOOP_BUDGET, _LOOSENED = 20_000, 8
+_LOOP_BUDGET, _LOOSENED = 200_000, 8
 _MOST_ELEMENTS = 1 << 22
 _LARGE_SIZES = (8, 16, 32, 64, 96, 224)
 _MOVES = (ops.Cast, ops.Reshape, ops.Transpose, ops.Slice, ops.Concat, ops.Broadcast)
@@ -126,7 +126,8 @@ class _Search:
                 return self._loosened(trial, guess), guess
             except CanonError as error:
                 first_error = first_error or error
-                if execution.failed and not self._sources(execution.failed):
+                endless = execution.steps > execution.budget
+                if endless or (execution.failed and not self._sources(execution.failed)):
                     raise
             # Where it is further, or a fresh try at the same node.
             if execution.failed and self._position[execution.failed] >= reached:
@@ -145,7 +146,10 @@ class _Search:
                 size = min({*range(2, len(guess.sizes) + 3)} - {*guess.sizes.values()})
                 looser = attrs.evolve(guess, sizes=guess.sizes | {key: size})
                 with contextlib.suppress(CanonError):
-                    trial, guess = Trial(self._graph, self._feeds(looser), self._execution()), looser
+                    trial, guess = (
+                        Trial(self._graph, self._feeds(looser), self._execution()),
+                        looser,
+                    )
         return trial
 
     def _first_guess(self) -> _Guess:

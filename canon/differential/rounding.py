@@ -18,7 +18,8 @@ from ..ir import Array
 _BITS = {2: 2, 4: 3, 8: 12}
 _FLOOR = {2: 4e-3, 4: 4e-6, 8: 1e-11}
 _MARGIN = 3
-# An element that jumps, as a rounded one can, must not excuse all the others.
+# An element that jumps, as a rounded one can, must not excuse the others, unless
+# jumps are common.
 _MOST_SHARED = 1e-2
 
 
@@ -64,6 +65,9 @@ def allowance(expected: Array, moves: Sequence[Array]) -> Array:
     classes = np.frexp(sizes)[1] // 2
     classes -= classes.min()
     shared = np.zeros(classes.max() + 1)
-    np.maximum.at(shared, classes, np.where(own <= _MOST_SHARED * sizes, own, 0))
+    with np.errstate(all="ignore"):
+        relative = np.nan_to_num(own / sizes, posinf=0)
+    most = max(_MOST_SHARED, 4 * np.quantile(relative, 0.9))
+    np.maximum.at(shared, classes, np.where(np.isfinite(own) & (relative <= most), own, 0))
     noise = np.maximum(own, np.maximum.accumulate(shared)[classes])
     return np.asarray(_MARGIN * noise + _FLOOR[expected.itemsize] * sizes)

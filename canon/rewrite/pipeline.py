@@ -12,6 +12,9 @@ from ..ir import CanonicalOp, Op
 from .index import RuleIndex
 from .rule import GraphPass, Pass, Rule, RuleSet
 
+FOLD, REBUILD = "fold_constants", "rebuild_sizes"
+"""The names of the rewrites that the manager makes by itself."""
+
 
 def _as_passes(items: Iterable[Rule | Pass]) -> tuple[Pass, ...]:
     passes = tuple(RuleSet(item.name, [item]) if isinstance(item, Rule) else item for item in items)
@@ -134,6 +137,8 @@ class Pipeline:
                 raise self._unknown(name)
 
     def _unknown(self, name: str) -> CanonError:
+        if name in (FOLD, REBUILD):
+            return CanonError(f"{name} is no rule but a part of every run; `canon view` shows it")
         return unknown_name("phase, pass or rule", name, self._names)
 
 

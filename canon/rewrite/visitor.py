@@ -12,13 +12,11 @@ from ..ir.editor import Editor, own_operands
 from .folding import Rebuilder, evaluated
 from .observer import Rewrite
 from .outcome import Wait
-from .pipeline import Phase
+from .pipeline import FOLD, REBUILD, Phase
 from .rule import Replacement
 
 if TYPE_CHECKING:
     from .manager import Run
-
-FOLD, REBUILD = "fold_constants", "rebuild_sizes"
 
 
 class LimitReached(Exception):

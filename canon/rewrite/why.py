@@ -14,7 +14,7 @@ from .causes import _lack
 from .discovery import extend, standard_pipeline
 from .driver import as_pipeline, canonicalize
 from .observer import Observer, Rewrite
-from .pipeline import Pipeline
+from .pipeline import FOLD, REBUILD, Pipeline
 from .report import Report
 from .rule import GraphPass, Pass, Rule
 from .story import Finding, Story
@@ -53,6 +53,8 @@ def find_rule(pipeline: Pipeline, name: str) -> Rule | GraphPass:
     for item in known:
         if item.name == name:
             return item
+    if name in (FOLD, REBUILD):
+        raise pipeline._unknown(name)
     if name in pipeline._names:
         inside = ", ".join(rule.name for rule in pipeline.only(name).rules[:8])
         raise CanonError(f"{name!r} holds several rules; name one of them, such as {inside}")
@@ -152,7 +154,7 @@ class _Watcher(Observer):
             self._trying = False
 
     def _look(self, node: Node) -> None:
-        if not self._in_focus(node):
+        if not node.results or not self._in_focus(node):
             return
         self._kinds[node.kind] = None
         if (found := self._try(node)) is None:

@@ -11,7 +11,7 @@ from typing import Any
 from ..errors import CanonError
 from ..ir import Graph
 from ..rewrite import Observer, Pipeline, Report, canonicalize
-from ..rewrite.manager import FOLD
+from ..rewrite.pipeline import FOLD, REBUILD
 from .recording import Cards, Recorder, every_node
 
 _NOTEBOOK_NODES = 200
@@ -66,6 +66,7 @@ def notebook_cell(graph: Graph) -> str | None:
 def _descriptions(pipeline: Pipeline) -> list[tuple[str, str]]:
     found = [(item.name, item.function.__doc__ or "") for item in pipeline._members]
     found.append((FOLD, "A node whose results are known = constants."))
+    found.append((REBUILD, "A tensor of known sizes = those sizes, each read from its source."))
     return [(name, " ".join(text.strip().split("\n\n")[0].split())) for name, text in found]
 
 

@@ -23,7 +23,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def test_opt_writes_onnx_and_sums_up(folder):
-    status, out, err = canon("opt", "square.canon", "-o", "square.onnx")
+    status, out, err = canon("opt", "square.canon", "-o", "square.onnx", "--only", "lower")
     assert (status, err) == (0, "")
     assert [line.split() for line in out.splitlines()] == [
         ["before", "1", "nodes", "1", "ops", "1", "tf.SquaredDifference"],
@@ -85,7 +85,8 @@ def test_print_after_takes_a_phase_a_pass_or_a_rule(name):
 
 
 @pytest.mark.parametrize(
-    "flags", [["--limit", "0"], ["--disable", "lower_squared_difference"], ["--only", "lower_neg"]]
+    "flags",
+    [["--limit", "0"], ["--disable", "lower_squared_difference"], ["--only", "lower_unary"]],
 )
 def test_rules_can_be_kept_from_firing(flags):
     outcome = canon("opt", "square.canon", "--json", *flags)
@@ -123,6 +124,7 @@ def test_list_has_ops_and_loaded_rules():
         ("opt square.canon --const b=[[1],[1,2]]", "cannot read"),
         ("opt square.canon --const b=missing.npy", "cannot read missing.npy"),
         ("opt square.canon --disable lower_squared_diference", "mean 'lower_squared_difference'"),
+        ("opt square.canon --disable fold_constants", "part of every run"),
         ("opt square.canon --print-after lowr", "did you mean 'lower'"),
         ("opt square.canon --load missing.py", "no such file"),
         ("opt square.canon --load no_such_module", "No module named"),
@@ -149,7 +151,10 @@ def test_bad_usage_is_one_line_and_status_2(line, message):
         ("@rule(Neg(x))\ndef f(z): pass", "bad.py:4: rule f: the parameter 'z'"),
         ("def f(:", "line 4"),
         ("raise SystemExit(0)", "bad.py:4: SystemExit"),
-        ("@rule(Sub)\ndef f(x, y):\n  return 1 / 0", "rule f at 'y' (Sub) raised ZeroDivisionError"),
+        (
+            "@rule(Sub)\ndef f(x, y):\n  return 1 / 0",
+            "rule f at 'y' (Sub) raised ZeroDivisionError",
+        ),
     ],
 )
 def test_a_mistake_in_a_rules_file_is_reported_with_its_line(folder, text, message):

@@ -3,7 +3,7 @@ import pytest
 from commands import EXAMPLES, TRANSFORMER, canon, program, rules_file, write
 
 from canon import CanonError
-from canon.differential import compare, generate
+from canon.differential import compare, feeds, generate
 from canon.text import loads
 
 
@@ -30,7 +30,9 @@ def test_a_wrong_rule_is_named_and_its_reproducer_reproduces(tmp_path):
     assert outcome.status == 1 and not list(tmp_path.iterdir())
     assert (found["rule"], found["node"]) == ("drop_scale", "layer_0/Softmax")
     assert len(found["reproducer"].splitlines()) < 12
-    again = canon("opt", write(tmp_path / "r.canon", found["reproducer"]), *flags, "--only", "drop_scale")
+    again = canon(
+        "opt", write(tmp_path / "r.canon", found["reproducer"]), *flags, "--only", "drop_scale"
+    )
     assert again.json["verify"]["rule"] == "drop_scale"
     before = canon("opt", TRANSFORMER, *flags, "--limit", found["rewrite"] - 1)
     assert before.json["verify"]["same"]
@@ -106,7 +108,11 @@ def scalar(name, value, dtype="float32"):
         ("a: float32[n, 8]", [scalar("c", 6), "y = Min(a, c)"], ["y = Max(a, a)"]),
         ("a: float32[8]", ["y = Abs(a)"], ["y = Max(a, a)"]),
         ("a: float32[8]", ["s = Sqrt(a)", "y = Mul(s, s)"], ["y = Abs(a)"]),
-        ("a: int32[8]", [scalar("c", 2, "int32"), "y = Rem(a, c)"], [scalar("c", 2, "int32"), "y = Mod(a, c)"]),
+        (
+            "a: int32[8]",
+            [scalar("c", 2, "int32"), "y = Rem(a, c)"],
+            [scalar("c", 2, "int32"), "y = Mod(a, c)"],
+        ),
         ("a: float32[n], b: float32[m]", ["s = Add(a, b)", "y = Shape(s)"], ["y = Shape(a)"]),
         ("a: float32[n], b: float32[m]", ["y = Shape(b)"], ["y = Shape(a)"]),
         ("a: float32[4], p: bool[()]", ["n = Neg(a)", "y = Select(p, a, n)"], ["y = Neg(a)"]),
@@ -122,7 +128,7 @@ def scalar(name, value, dtype="float32"):
             ["c = Const(float32[2], [-1e9, 0.002])", "y = Add(a, c)"],
         ),
     ],
-    ids="clip sign nan negative broadcast sizes true false epsilon beside_a_mask".split(),
+    ids=["clip", "sign", "nan", "negative", "broadcast", "sizes", "true", "false", "epsilon", "beside_a_mask"],
 )
 def test_generated_inputs_show_faults_of_each_kind(signature, before, after):
     assert differs(signature, before, after)
@@ -131,7 +137,8 @@ def test_generated_inputs_show_faults_of_each_kind(signature, before, after):
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
 @pytest.mark.parametrize("last", ["Neg", "Floor", "Exp"])
 def test_rounding_is_no_alarm_even_where_it_is_amplified(dtype, last):
-    common = [scalar("c", 300.3, dtype), scalar("k", 0.7, dtype)]
+    offset = {"float16": 3.3, "float32": 300.3, "float64": 3e6 + 0.3}[dtype]
+    common = [scalar("c", offset, dtype), scalar("k", 0.7, dtype)]
     before = [*common, "s = Add(a, c)", "t = Sub(s, c)", "u = Mul(t, k)", f"y = {last}(u)"]
     assert not differs(f"a: {dtype}[n, 500]", before, [*common, "u = Mul(a, k)", f"y = {last}(u)"])
 
@@ -160,7 +167,8 @@ def test_inputs_are_made_to_fit_each_other(signature, line):
     assert len(generate(loads(program(signature, line)))) == 4
 
 
-def test_a_loop_that_never_ends_is_given_up():
+def test_a_loop_that_never_ends_is_given_up(monkeypatch):
+    monkeypatch.setattr(feeds, "_LOOP_BUDGET", 500)
     text = """canon 1
 def body(step: int64[()], x: float32[()]):
     again = Const(bool[()], True)

@@ -32,7 +32,7 @@ def test_the_example_package_adds_its_pass(tmp_path):
     project = tomllib.loads((EXAMPLES / "plugin" / "pyproject.toml").read_text())["project"]
     (entry,) = project["entry-points"]["canon.passes"].values()
     write(tmp_path / "m.canon", program("a: float32[2]", "n = tf.Neg(a)", "y = tf.Cos(n)"))
-    arguments = "-m canon why m.canon drop_sign_under_even_function".split()
+    arguments = ["-m", "canon", "why", "m.canon", "drop_sign_under_even_function"]
     assert "fired 1 time" in with_installed(tmp_path, entry, *arguments).stdout
 
 
@@ -56,7 +56,10 @@ def test_a_broken_package_is_named(tmp_path):
 @pytest.mark.parametrize("order", [1, -1])
 def test_a_pipeline_in_one_file_keeps_the_rules_of_another(tmp_path, order):
     leader = NEGATE.format("led") + "OWN = Pipeline([Phase('only', [led])])"
-    files = [rules_file(tmp_path / "a.py", NEGATE.format("added")), rules_file(tmp_path / "b.py", leader)]
+    files = [
+        rules_file(tmp_path / "a.py", NEGATE.format("added")),
+        rules_file(tmp_path / "b.py", leader),
+    ]
     pipeline = extend(canon.standard_pipeline(), *map(load_module, files[::order]))
     assert names(pipeline) == ["added", "led"]
 

@@ -42,7 +42,7 @@ def test_the_story_of_a_lowering_on_a_transformer():
 
 def test_the_graph_is_left_as_it_is():
     subject = graph("y = tf.Neg(a)")
-    assert len(canon.why(subject, "lower_neg").fired) == 1
+    assert len(canon.why(subject, "lower_unary").fired) == 1
     assert isinstance(subject.outputs["y"].op, tf.Neg)
 
 
@@ -54,7 +54,10 @@ def test_the_graph_is_left_as_it_is():
             ["s = Softmax(a, axis=1)", "n = Neg(s)", "y = Add(n, s)"],
             "Softmax(x, axis=1) is also used by 'y' (Add)",
         ),
-        (["e = Exp(a)", "y = Neg(e)"], "expected Softmax(x, axis=1), found 'e' (Exp) float32[2, 2]"),
+        (
+            ["e = Exp(a)", "y = Neg(e)"],
+            "expected Softmax(x, axis=1), found 'e' (Exp) float32[2, 2]",
+        ),
     ],
 )
 def test_a_miss_says_what_differed(lines, reason):
@@ -121,7 +124,9 @@ def test_a_pattern_whose_root_never_occurs_gets_a_suggestion():
         return x + y
 
     (note,) = canon.why(graph("y = tf.AddV2(a, b)"), old_add).notes
-    assert note.startswith("the pattern starts at tf.Add, which the graph never had; it had tf.AddV2")
+    assert note.startswith(
+        "the pattern starts at tf.Add, which the graph never had; it had tf.AddV2"
+    )
 
 
 def test_a_node_of_another_op_is_told_so():

@@ -103,9 +103,13 @@ class Einsum(TensorFlowOp):
 
     def evaluate(self, first: Array, *others: Array) -> Array:
         inputs, output = self.equation.split("->")
-        terms, arrays = [], []
+        terms, arrays, sizes = [], [], dict[str, int]()
         # What one operand alone sums over is summed first, which matters where there is infinity.
         for term, x in zip(inputs.split(","), (first, *others), strict=True):
+            head, _, tail = term.partition("...")
+            ends = x.shape[: len(head)] + x.shape[x.ndim - len(tail) :]
+            for label, size in zip(head + tail, ends, strict=True):  # numpy would broadcast a 1.
+                require(sizes.setdefault(label, size) == size, f"the sizes of {label} differ")
             needed = "." + output + inputs.replace(term, "", 1)
             kept = "".join(dict.fromkeys(c for c in term if c in needed)).replace(".", "...")
             terms.append(kept)
