@@ -30,6 +30,7 @@ def read(
 ) -> Graph:
     file, kind = saved_model.locate(path)
     message, data = parse(file, kind)
+    kind = message.DESCRIPTOR.name
     outputs = [outputs] if isinstance(outputs, str) else outputs
     try:
         meta = saved_model.choose_meta_graph(message, tags) if kind == "SavedModel" else None

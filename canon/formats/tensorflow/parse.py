@@ -17,18 +17,23 @@ MAPPED_FROM = 2**24
 """A smaller file is read whole, which is quicker, and its graph outlives any change to it."""
 _TEXT_SUFFIXES = (".pbtxt", ".pbtext", ".prototxt", ".txtpb", ".textproto", ".txt")
 _EXPORT = "load it in Keras and write a SavedModel with model.export(FOLDER)"
+_ONNX = "an ONNX model, which canon writes but does not read"
+_LITE = "a TensorFlow Lite file; give the model that it was converted from"
+# Frozen graphs are often called saved_model.pb, and SavedModels renamed. The first field tells.
+_FIRST_BYTES = {0x08: "SavedModel", 0x0A: "GraphDef"}
 _OTHER_FILES = {
     rb"version https://git-lfs": "a Git LFS pointer, not the model; run `git lfs pull`",
     rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|head|\?xml)": "a web page; download the raw file",
     rb"PK\x03\x04": f"a zip archive; unpack it, or if it is a .keras file, {_EXPORT}",
     rb"\x89HDF": f"an HDF5 (.h5) file; {_EXPORT}",
-    rb"(?s)....TFL3": "a TensorFlow Lite file; give the model that it was converted from",
+    rb"(?s)....TFL3": _LITE,
+    rb"\x08[\x03-\x1f][\x12\x1a\x22\x28\x32\x3a\x42]": _ONNX,
     rb"\x1f\x8b|\xfd7zXZ|BZh\d": "compressed; unpack it first",
     rb"\xff\xfe|\xfe\xff": "UTF-16 text; save it as UTF-8",
 }
 _OTHER_SUFFIXES = {
-    ".onnx": "an ONNX model, which canon writes but does not read",
-    ".tflite": "a TensorFlow Lite file; give the model that it was converted from",
+    ".onnx": _ONNX,
+    ".tflite": _LITE,
     ".keras": f"a Keras file; {_EXPORT}",
     ".h5": f"a Keras file; {_EXPORT}",
     ".meta": "part of a training checkpoint; freeze the graph or write a SavedModel",
@@ -56,17 +61,18 @@ def refuse_other_files(path: Path, data: memoryview) -> None:
 
 
 def parse(path: Path, kind: str) -> tuple[Any, memoryview]:
-    """The message of type `kind` in `path`, and the bytes that its large tensors refer to."""
+    """The message in `path`, likely of type `kind`, and the bytes that hold its large tensors."""
     data = contents(path)
     if not data:
         raise CanonError(f"{path} is empty")
     refuse_other_files(path, data)
     if path.suffix.lower() in _OTHER_SUFFIXES:
         raise CanonError(f"{path} is {_OTHER_SUFFIXES[path.suffix.lower()]}")
-    message = MESSAGES[kind]()
     if path.suffix.lower() in _TEXT_SUFFIXES:
+        message = MESSAGES[kind]()
         _parse_text(path, data, message)
         return message, memoryview(b"")
+    message = MESSAGES[_FIRST_BYTES.get(data[0], kind)]()
     try:
         mapped = len(data) >= MAPPED_FROM
         message.ParseFromString(without_payloads(data, message.DESCRIPTOR) if mapped else data)
