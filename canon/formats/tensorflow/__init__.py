@@ -13,7 +13,7 @@ from .build import Builder
 from .ends import Ends, Shape
 from .frames import structure
 from .library import Library
-from .parse import parse
+from .parse import read_message
 from .sinks import natural_order, sinks
 from .source import NodeDef, main_graph, ref_name
 from .tensors import Tensors
@@ -29,7 +29,7 @@ def read(
     tags: Sequence[str] | None,
 ) -> Graph:
     file, kind = saved_model.locate(path)
-    message, data = parse(file, kind)
+    message, data = read_message(file, kind)
     kind = message.DESCRIPTOR.name
     outputs = [outputs] if isinstance(outputs, str) else outputs
     try:

@@ -64,8 +64,8 @@ class Builder:
         return [_result(function, built, ref, "an output is") for ref in refs]
 
     def _make(self, node: NodeDef, key: _Key, counts: dict[str, int]) -> _Made:
+        declared = result_types(node, key[2]) or ()
         try:
-            declared = result_types(node, key[2]) or ()
             op = self._op(node, key[2] + declared)
         except Unsupported as reason:
             count = len(declared) or counts.get(node.name, 1)

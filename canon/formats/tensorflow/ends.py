@@ -95,18 +95,12 @@ class Ends:
             self._library.inline(self._graph, callers)
         if ref[0] not in nodes:
             raise unknown_name("tensor", ref[0], [*self._inputs, *self._outputs, *nodes])
-        types = self._types(nodes[ref[0]])
+        types = result_types(nodes[ref[0]])
         if types is not None and ref[1] >= len(types):
             raise CanonError(
                 f"there is no tensor {name!r}: {nodes[ref[0]]} has {len(types)} results"
             )
         return spelling, ref
-
-    def _types(self, node: NodeDef) -> Sequence[str | None] | None:
-        try:
-            return result_types(node)
-        except CanonError as error:
-            raise CanonError(f"{node}: {error}") from None
 
     def _dtype(self, ref: Ref, info: Any) -> str | None:
         """A tensor's type, as its node, the signature, what it copies or its users declare it."""
@@ -114,7 +108,7 @@ class Ends:
         for maker, index in ((node, ref[1]), source_of(self._graph, ref)):
             if maker.op in VARIABLES and "dtype" in maker.attr:
                 return type_name(maker.attr["dtype"].type)
-            types = self._types(maker) or ()
+            types = result_types(maker) or ()
             if index < len(types) and types[index] not in (None, "resource"):
                 return types[index]
         if info and info.dtype:

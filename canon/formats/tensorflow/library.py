@@ -182,6 +182,7 @@ def _expand(function: Function, call: NodeDef, callee: Function) -> list[NodeDef
     for old, new in zip(body, added[1:], strict=True):
         new.inputs = moved(old.inputs)
         new.controls = [names[name] for name in old.controls] + ([] if old.inputs else [gate.name])
-    call.op, call.inputs, call.attr = FORWARD, moved(callee.results), {}
+    call.op, call.inputs = FORWARD, moved(callee.results)
+    call.attr = {key: value for key, value in call.attr.items() if key == "Tout"}
     call.controls = [gate.name, *[names[name] for name in callee.effects]]
     return added

@@ -60,7 +60,7 @@ def refuse_other_files(path: Path, data: memoryview) -> None:
             raise CanonError(f"{path} is {what}")
 
 
-def parse(path: Path, kind: str) -> tuple[Any, memoryview]:
+def read_message(path: Path, kind: str) -> tuple[Any, memoryview]:
     """The message in `path`, likely of type `kind`, and the bytes that hold its large tensors."""
     data = contents(path)
     if not data:

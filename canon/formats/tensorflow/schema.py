@@ -43,7 +43,7 @@ _MESSAGES = {
     "VersionDef": "producer:int32=1",
     "GraphDef": "node:*NodeDef=1 library:FunctionDefLibrary=2 versions:VersionDef=4",
     "MetaInfoDef": "tags:*string=4",
-    "SaverDef": "filename_tensor_name:string=1 restore_op_name:string=3",
+    "SaverDef": "restore_op_name:string=3",
     "TensorInfo": "name:string=1 dtype:DataType=2 tensor_shape:TensorShapeProto=3",
     "SignatureDef": "inputs:%TensorInfo=1 outputs:%TensorInfo=2",
     "NodeList": "value:*string=1",

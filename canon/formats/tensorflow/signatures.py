@@ -14,7 +14,7 @@ from typing import NamedTuple
 from ...errors import CanonError, require
 from . import limits
 from .schema import TYPE_NUMBERS, type_name
-from .source import NodeDef
+from .source import FORWARD, NodeDef
 
 TABLE = Path(__file__).with_name("signatures.txt")
 Types = tuple[str | None, ...]
@@ -103,8 +103,12 @@ def _expand(
 
 def result_types(node: NodeDef, operands: Types | None = None) -> Types | None:
     """The types of the results, if their number is known. Checks `operands` against the node."""
-    signature = _signature(node.op)
-    return signature and _result_types(node.op, _bindings(node, signature), operands)
+    op = "PartitionedCall" if node.op == FORWARD else node.op  # An inlined call keeps its Tout.
+    signature = _signature(op)
+    try:
+        return signature and _result_types(op, _bindings(node, signature), operands)
+    except CanonError as error:
+        raise CanonError(f"{node}: {error}") from None
 
 
 @lru_cache(4096)

@@ -27,7 +27,7 @@ def test_calls_are_inlined_under_the_name_of_their_node(load, run):
         node("second", "subtract", "first:1", "first"),
         functions=[SUBTRACT],
     )
-    assert run(graph, x=[1, 2]) == [[-8, -16], [1, 2]]
+    assert run(graph, x=[1, 2]) == [[-8, -16], [9, 18]]
     assert [n.name for n in graph.ordered() if n.kind == "tf.Sub"] == ["first/d", "second/d"]
 
 

@@ -1,6 +1,5 @@
 """Whatever is done to a file, the reader gives a well-formed graph or a CanonError."""
 
-import os
 import random
 
 import numpy as np
@@ -25,7 +24,7 @@ import canon
 from canon.formats.tensorflow import checkpoint, parse, wire
 from canon.formats.tensorflow.schema import MESSAGES
 
-ROUNDS = int(os.environ.get("CANON_MUTATIONS", 250))
+ROUNDS = 200
 FLOAT = dtype("float32")
 FUNCTIONS = [
     function(

@@ -138,5 +138,5 @@ def test_a_variable_that_the_init_op_overwrites_is_refused(tmp_path):
     nodes = [*NODES, constant("zeros", [0, 0]), node("reset", "AssignVariableOp", "w", "zeros")]
     init = ({}, {"__saved_model_init_op": "reset"})
     graph = meta({"serving_default": SERVING, "__saved_model_init_op": init}, nodes)
-    with pytest.raises(CanonError, match="variable 'w': 'reset' .* when the model is loaded"):
+    with pytest.raises(CanonError, match=r"variable 'w': 'reset' .* when the model is loaded"):
         canon.load(write_saved_model(tmp_path, [graph], VALUES))
