@@ -112,9 +112,10 @@ def test_tensorflow_1_with_partitions_an_optimizer_and_two_graphs(tmp_path, reso
     builder = v1.saved_model.Builder(str(tmp_path / "model"))
     with tf.Graph().as_default(), v1.Session() as session:
         x = v1.placeholder(tf.float32, [None, 4], "features")
+        initial = v1.random_normal_initializer(seed=0)
         partitioner = v1.fixed_size_partitioner(3, axis=1)
         with v1.variable_scope("layer", use_resource=resource):
-            w = v1.get_variable("w", initializer=weights(4, 200), partitioner=partitioner)
+            w = v1.get_variable("w", [4, 200], initializer=initial, partitioner=partitioner)
             b = v1.get_variable("b", initializer=weights(200))
         y = tf.nn.relu(x @ w + b)
         step = v1.train.AdamOptimizer(0.1).minimize(tf.reduce_sum(y))

@@ -3,6 +3,8 @@
 Run this file as a script to write canon/formats/tensorflow/signatures.txt again.
 """
 
+import re
+
 import pytest
 import tensorflow as tf
 from google.protobuf import descriptor_pool
@@ -87,8 +89,11 @@ def test_every_op_that_takes_a_variable_is_a_known_read_or_a_write():
         by_handle = first and first.type == types_pb2.DT_RESOURCE
         return by_reference or (by_handle and first.name in ("var", "ref", "resource"))
 
-    reads = {op.name for op in op_defs() if takes_variable(op) and not is_write(op.name)}
-    assert reads == set()
+    others = [op.name for op in op_defs() if takes_variable(op) and not is_write(op.name)]
+    # Ops that read, pass a reference on, take another kind of resource, or are TensorFlow's tests.
+    harmless = r"Read|Gather|Initialized|Ref|CopyOnRead|Iterator|Queue|Resource(Using|Create)Op"
+    assert "ReadVariableOp" in others
+    assert [name for name in others if not re.search(harmless, name)] == []
 
 
 if __name__ == "__main__":

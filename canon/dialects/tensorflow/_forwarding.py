@@ -41,6 +41,10 @@ class PreventGradient(_Forward):
     """x, whose gradient is an error."""
 
 
+class PlaceholderWithDefault(_Forward):
+    """Its default, x. The reader makes an input in its place if the user names it."""
+
+
 class _Finite(TensorFlowOp):
     def evaluate(self, x: Array) -> Array:
         require(np.isfinite(x).all(), "the tensor has NaN or infinity")

@@ -19,7 +19,7 @@ VARIABLES = ("Variable", "VariableV2", "VarHandleOp")
 _WRITE = re.compile(
     r"Assign.*|(Resource)?(Sparse)?Apply[A-Z].*|(Resource)?(CountUpTo|StridedSliceAssign)"
     r"|(Resource)?Scatter(Nd)?(Add|Sub|Mul|Div|Min|Max|Update)|Destroy(ResourceOp|TemporaryVariable)"
-    r"|Rng(ReadAnd)?Skip|Stateful(Uniform|StandardNormal|TruncatedNormal|RandomBinomial).*"
+    r"|NegTrain|SdcaShrinkL1|Rng(ReadAnd)?Skip|Stateful(Uniform|StandardNormal|TruncatedNormal|RandomBinomial).*"
 )
 _SWITCHES = ("Switch", "RefSwitch")
 _MERGES = ("Merge", "RefMerge")

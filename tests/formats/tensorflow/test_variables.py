@@ -69,7 +69,8 @@ def test_a_write_behind_a_switch_is_refused_unless_a_constant_rules_it_out(load)
     for constants in ({}, {"training": True}):
         with pytest.raises(CanonError, match=f"{WRITES}.*--const"):
             load(*nodes, outputs=["y"], constants=constants)
-    assert list(load(*nodes, outputs=["y"], constants={"training": False}).inputs) == ["x"]
+    graph = load(*nodes, outputs=["y"], constants={"training": False, "w": [0, 0]})
+    assert list(graph.inputs) == ["x"]
 
 
 def test_a_graph_def_has_no_value_for_a_variable(load):
