@@ -153,7 +153,7 @@ class Builder:
         """`term`, if it can be the operand that `need` describes."""
         array = term.array
         if need.values is None:
-            fine = meets(array, need)
+            fine = need is ANY or meets(array, need)  # A root may be a list.
         elif array.dtype.kind != need.values.dtype.kind or array.ndim > need.values.ndim + 1:
             fine = False
         else:

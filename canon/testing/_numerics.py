@@ -88,7 +88,7 @@ class Comparison:
         return None
 
     def _outputs(self, side: int, run: Arrays) -> list[Array]:
-        return [run[value] for value in self._programs[side].outputs.values()]
+        return [_seen(run[value]) for value in self._programs[side].outputs.values()]
 
     def _widen(
         self, margins: dict[str, _Margin], feeds: Mapping[str, Array], runs: tuple[Arrays, Arrays]
@@ -110,7 +110,7 @@ class Comparison:
                 margins.clear()
                 return
             for name, margin in margins.items():
-                margin.widen(side, run[program.outputs[name]])
+                margin.widen(side, _seen(run[program.outputs[name]]))
             if not any(margin.exceeded.any() for margin in margins.values()):
                 return
 
@@ -204,6 +204,11 @@ class _Margin:
             self.exceeded &= ~(twin | flipped | near)
         elif self.exceeded.shape == own.shape == self._pair[1 - side].shape:
             self.exceeded &= other == own
+
+
+def _seen(array: Array) -> Array:
+    """A tensor as it is, and a list as the tensor of what can be read from it."""
+    return np.asarray(array.item().readable()) if array.dtype == object else array
 
 
 def _foreign(op: Op) -> bool:

@@ -7,7 +7,6 @@ a list, and its handle says only whether it may grow.
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import attrs
 import numpy as np
@@ -51,19 +50,27 @@ class TensorList:
         items = [self.read(index, wanted) for index in indices]
         return np.stack(items) if items else np.zeros((0, *self._whole(wanted)), self.dtype)
 
+    def readable(self) -> Array:
+        """The items stacked; if nothing tells their shape, a zero for each."""
+        shape, length = self.item_shape(), len(self.items)
+        unshaped = shape is None or -1 in shape
+        return np.zeros(length, self.dtype) if unshaped else self.gather(range(length), None)
+
     def concatenate(self, wanted: Partial) -> tuple[Array, Array]:
         items = [self.read(index, wanted) for index in range(len(self.items))]
         whole = np.concatenate(items or [np.zeros(self._whole(wanted), self.dtype)[:0]])
         return whole, np.array([len(item) for item in items], INT64)
 
-    def write(self, indices: Sequence[int], values: Iterable[Any], grows: bool) -> Array:
+    def write(self, indices: Sequence[int], values: Array, grows: bool) -> Array:
         items = list(self.items)
         for index, value in zip(indices, values, strict=True):
             items += [None] * (index + 1 - len(items)) * grows
             require(0 <= index < len(items), f"there is no item {index} of {len(items)}")
             require(value.dtype == self.dtype, f"the list holds {self.dtype}, not {value.dtype}")
             items[index] = np.asarray(value)
-        return self.holding(items)
+        # With no item to tell it, the shape is kept as if it had been declared.
+        declared = self.declared if indices else _merge(self.declared, values.shape[1:])
+        return attrs.evolve(self, declared=declared).holding(items)
 
     def _whole(self, wanted: Partial) -> tuple[int, ...]:
         shape = self.item_shape(wanted)
@@ -231,7 +238,9 @@ class TensorListSetItem(TensorFlowOp):
     resize_if_index_out_of_bounds: bool = False
 
     def evaluate(self, input_handle: Array, index: Array, item: Array) -> Array:
-        return _open(input_handle).write([index.item()], [item], self.resize_if_index_out_of_bounds)
+        return _open(input_handle).write(
+            [index.item()], item[None], self.resize_if_index_out_of_bounds
+        )
 
     @classmethod
     def generate(cls, draw: Draw) -> Op:
@@ -275,7 +284,7 @@ class TensorListScatterV2(TensorFlowOp):
 class TensorListPushBack(TensorFlowOp):
     def evaluate(self, input_handle: Array, tensor: Array) -> Array:
         tensors = _open(input_handle)
-        return tensors.write([len(tensors.items)], [tensor], grows=True)
+        return tensors.write([len(tensors.items)], tensor[None], grows=True)
 
     @classmethod
     def generate(cls, draw: Draw) -> Op:
@@ -388,7 +397,7 @@ class TensorArrayConcatV3(TensorFlowOp):
 
 class TensorArrayWriteV3(TensorFlowOp):
     def evaluate(self, handle: Array, index: Array, value: Array, flow_in: Array) -> Array:
-        return _open(flow_in).write([index.item()], [value], handle.item())
+        return _open(flow_in).write([index.item()], value[None], handle.item())
 
     @classmethod
     def generate(cls, draw: Draw) -> Op:
