@@ -137,7 +137,9 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=2, help="of timing, for each model")
     arguments = parser.parse_args()
     arguments.cache.mkdir(parents=True, exist_ok=True)
-    print("| Model | Nodes | Peers' | Ratio | ms | Peers' | Ratio (quartiles) |\n" + "|---" * 7 + "|")
+    print(
+        "| Model | Nodes | Peers' | Ratio | ms | Peers' | Ratio (quartiles) |\n" + "|---" * 7 + "|"
+    )
     ratios, left_out = [], []
     for case in json.loads((arguments.models / "index.json").read_text()):
         if not arguments.only or case["name"] in arguments.only:

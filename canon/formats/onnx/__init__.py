@@ -17,6 +17,7 @@ from . import (  # noqa: F401  Importing them fills the registries.
     moves,
     reductions,
     select_activations,
+    select_images,
     select_layers,
     select_moves,
     windows,

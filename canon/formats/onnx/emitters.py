@@ -21,7 +21,7 @@ from .program import Wire
 
 F = TypeVar("F", bound=Callable[..., Any])
 _EMITTERS: dict[type[Op], Callable[..., Any]] = {}
-_SELECTIONS: dict[type[Op], list[tuple[Matcher, Callable[..., Any]]]] = {}
+SELECTIONS: dict[type[Op], list[tuple[Matcher, Callable[..., Any]]]] = {}
 _ENDS = (Input, Output, Const)
 # A larger constant that is one element in memory is that in the file, too.
 _LARGEST_FILL = 1 << 16
@@ -52,7 +52,7 @@ def selects(*patterns: Any) -> Callable[[F], F]:
         for pattern in patterns:
             matcher = Matcher(pattern, names, dict.fromkeys(names))
             for kind in matcher.root.kinds:
-                _SELECTIONS.setdefault(kind, []).append((matcher, function))
+                SELECTIONS.setdefault(kind, []).append((matcher, function))
         return function
 
     return register
@@ -131,7 +131,7 @@ class Scope(Builder):
             return [np.empty(result.facts.dims, result.dtype) for result in node.results]
         if all(result.constant for result in node.results):
             return [result.array for result in node.results]
-        for matcher, selection in _SELECTIONS.get(type(node.op), ()):
+        for matcher, selection in SELECTIONS.get(type(node.op), ()):
             for arguments, _ in matcher.matches(node.results[0], [], None):
                 if (made := selection(self, *arguments)) is not None:
                     return made

@@ -21,6 +21,10 @@ class _Names:
     def __init__(self) -> None:
         self._counts: dict[str, int] = {"": 0}
 
+    def reserve(self, name: str) -> bool:
+        """Take just `name`, and say whether it was free."""
+        return name not in self._counts and self.fresh(name) == name
+
     def fresh(self, hint: str) -> str:
         name = hint
         while name in self._counts:
@@ -53,12 +57,14 @@ class Encoder:
             self._wires[port.wire] = self._value_names.fresh(port.name or f"{name}/in")
             self._declare(graph.input.add(name=self._wires[port.wire]), port)
         made = {result for instruction in block.instructions for result in instruction.results}
+        free = {p.name for p in block.outputs if p.name and self._value_names.reserve(p.name)}
         copies = []
         for port in block.outputs:
-            if port.name is not None and port.name == self._wires.get(port.wire):
+            if port.name and port.name == self._wires.get(port.wire):
                 self._declare(graph.output.add(name=port.name), port)
                 continue
-            label = self._value_names.fresh(port.name or f"{name}/out")
+            label = port.name or f"{name}/out"
+            label = label if label in free else self._value_names.fresh(label)
             if port.name not in (None, label):
                 self.caveats[f"output {port.name!r} is called {label!r}: its name is taken"] = None
             wire = port.wire

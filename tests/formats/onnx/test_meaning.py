@@ -1,0 +1,104 @@
+"""ONNX Runtime gives what numpy gives, on generated uses of each op and of each selection.
+
+CANON_EXAMPLES multiplies the number of cases, for a longer campaign.
+"""
+
+import os
+import random
+
+import numpy as np
+import pytest
+from onnx_running import exported, run
+from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as NoKernel
+
+from canon import ops
+from canon.formats.onnx.emitters import SELECTIONS
+from canon.testing._choices import Choices, Rejected
+from canon.testing._numerics import Comparison
+from canon.testing._plans import graph_plan
+from canon.testing._running import Program, undefined
+from canon.testing._vocabulary import Vocabulary, canonical_kinds
+from canon.text import dumps
+
+SCALE = int(os.environ.get("CANON_EXAMPLES", 1))
+OPSETS = [17, 20, 18, 20, 26]
+KINDS = [kind for kind in canonical_kinds() if kind is not ops.Random]
+PATTERNS = {}
+for selections in SELECTIONS.values():
+    for matcher, function in selections:
+        PATTERNS.setdefault(function.__name__, {})[matcher.pattern] = None
+# A few units in the last place.
+TOLERANCE = {2: 4e-3, 4: 4e-6, 8: 1e-13}
+
+
+def outside_the_promise(node, arrays):
+    """The corners that docs/onnx.md lists, and those where the op itself promises nothing."""
+    operands = [arrays[operand] for operand in node.operands]
+    if isinstance(node.op, ops.MaxPool) and operands[0].dtype.name in ("float32", "float16"):
+        return not (operands[0] > -np.inf).all() or not arrays[node.results[0]].size
+    if isinstance(node.op, ops.Resize):
+        return not np.isfinite(operands[0]).all()
+    return undefined(node.op, operands)
+
+
+def runs(plan, count):
+    """For `count` cases: the program, its feeds, numpy's values and ONNX Runtime's outputs."""
+    ran = 0
+    for seed in range(20 * count * SCALE):
+        try:
+            case = plan(Choices(random.Random(seed).randrange, {}))
+        except Rejected:
+            continue
+        program, feeds = Program(case.graph), case.feeds[0]
+        arrays = program.run(feeds)
+        if any(value.pending for value in arrays):
+            continue
+        if any(outside_the_promise(node, arrays) for node in program.nodes):
+            continue
+        model, warned = exported(case.graph, OPSETS[seed % len(OPSETS)])
+        try:
+            results = run(model, feeds, optimize=seed % 3 == 0)
+        except NoKernel:
+            assert warned and all("no float64 kernel" in warning for warning in warned)
+            continue
+        yield program, feeds, arrays, dict(zip(program.outputs.values(), results, strict=True))
+        if (ran := ran + 1) == count * SCALE:
+            return
+    raise AssertionError(f"only {ran} cases ran")
+
+
+def close(got, want, floor):
+    """Whether two results agree, for floats relative to the larger of `want` and `floor`."""
+    if (got.dtype, got.shape) != (want.dtype, want.shape):
+        return False
+    if want.dtype.kind != "f":
+        return np.array_equal(got, want)
+    tolerance, tiny = TOLERANCE[want.itemsize], float(np.finfo(want.dtype).tiny)
+    wide = [array.astype(np.float64) for array in (got, want)]
+    with np.errstate(all="ignore"):
+        return np.allclose(*wide, tolerance, tolerance * floor + tiny, equal_nan=True)
+
+
+def check(plan, count):
+    for program, feeds, arrays, results in runs(plan, count):
+        # ONNX Runtime's Sigmoid, Gelu and Elu have a small absolute error, not a relative one.
+        floor = any(isinstance(n.op, ops.Sigmoid | ops.Gelu | ops.Select) for n in program.nodes)
+        if not all(close(got, arrays[value], floor) for value, got in results.items()):
+            # The checker's policy knows how far cancellation or a tie magnifies a rounding.
+            fault = Comparison(program, program, True).difference(feeds, (arrays, arrays | results))
+            assert fault is None, f"{fault}\n{dumps(program.graph)}\n{feeds}\n{results}"
+
+
+@pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.name)
+def test_each_op_keeps_its_meaning(kind):
+    check(graph_plan([kind], steps=1), 6 if issubclass(kind, ops.Unary) else 15)
+
+
+@pytest.mark.parametrize("name", PATTERNS)
+def test_each_selection_keeps_the_meaning_of_its_patterns(name):
+    numbers = Vocabulary((0.0, 1.0, 0.2, 0.5, 6.0, -1.0))
+    check(graph_plan([ops.Neg], list(PATTERNS[name]), numbers, steps=2), 12)
+
+
+def test_random_graphs_keep_their_meaning():
+    check(graph_plan(KINDS), 120)
