@@ -33,7 +33,7 @@ _TABLE = [
     ("Softmax LogSoftmax Gemm LayerNormalization Pow", "f4 f8", _ALL, False),
     ("ReduceMean", "f4 f8", _FIRST, False),
     ("ScatterElements", f"f4 f8 {_INTEGERS}", slice(0, None, 2), False),
-    ("Add Sub Mul Div Abs Equal Less LessOrEqual", f"f4 f8 b1 {_INTEGERS}", _ALL, False),
+    ("Add Sub Mul Div Abs Sign Equal Less LessOrEqual", f"f4 f8 b1 {_INTEGERS}", _ALL, False),
     ("Neg", "f4 f8 i1 i2 i4 i8", _ALL, False),
     ("Max Min Clip", "f2 f4 f8 i1 i4 i8 u1 u4 u8", _ALL, True),
     ("Where", "f4 f8 i4 i8 u1", slice(1, None), False),

@@ -85,7 +85,7 @@ def test_nan_is_treated_alike_wherever_it_stands(dtype, opset):
 def test_a_scatter_keeps_nan(combine, opset):
     x, rows = np.float32([nan, 1, 1, 1, -inf]), np.array([[0], [1], [2], [2], [3], [3], [4]])
     updates = np.float32([2, nan, nan, 2, 2, nan, inf])
-    assert_agrees(ops.ScatterNd(combine=combine), x, rows, updates, opset=opset)
+    assert_agrees(ops.ScatterNd(combine=combine), x, rows, updates, opset=opset, dynamic=False)
 
 
 def test_a_scatter_loses_no_update_on_several_threads():

@@ -97,6 +97,7 @@ def selected(function, shape, *feeds):
     results = function(x)
     results = results if isinstance(results, list | tuple) else [results]
     graph = canon.Graph([x], {f"y{k}": result for k, result in enumerate(results)})
+    canon.canonicalize(graph, [])  # So that each size is read from its first source.
     model, _ = exported(graph)
     for feed in feeds:
         wanted = canon.evaluate(graph, {"x": feed})
@@ -128,7 +129,8 @@ def test_a_python_slice_of_a_dynamic_axis_computes_no_size(ends):
 
     feeds = [np.arange(size, dtype="f") for size in range(6)]
     instructions = selected(piece, ["n"], *feeds)
-    assert instructions == ["Slice"] or len(feeds[-1][slice(*ends)]) == 0
+    # Bounds that cross on every long axis are left to be computed.
+    assert instructions == ["Slice"] or not range(100)[slice(*ends)]
 
 
 def test_a_bias_is_a_vector_and_an_operand_needs_no_leading_axes():
