@@ -163,6 +163,11 @@ class Editor:
         if any(old is not new for old, new in replacements.items()):
             graph._touch()
 
+    def wake(self, node: Node) -> None:
+        if not node._queued:
+            node._queued = True
+            self._queue.append(node)
+
     def mark(self, node: Node, mark: object = _STALE) -> None:
         """Queue `node`, whose operands, their facts or its nested graphs have changed."""
         key = node._key
@@ -170,9 +175,7 @@ class Editor:
             if key is not _MOVED:
                 self._forget(node)
             node._key = mark
-        if not node._queued:
-            node._queued = True
-            self._queue.append(node)
+        self.wake(node)
         if node._watchers:
             self._notify(node)
 
@@ -259,9 +262,7 @@ class Editor:
     def _notify(self, node: Node) -> None:
         watchers, node._watchers = node._watchers, None
         for watcher in watchers or ():
-            if not watcher._queued:
-                watcher._queued = True
-                self._queue.append(watcher)
+            self.wake(watcher)
 
 
 def _check_acyclic(replacements: Mapping[Value, Value], scratch: list[Node]) -> None:

@@ -34,14 +34,11 @@ class Run:
         limit: int | None = None,
         folding: bool = True,
     ) -> None:
-        self.pipeline, self.observers, self.limit, self.folding = (
-            pipeline,
-            observers,
-            limit,
-            folding,
-        )
+        self.pipeline, self.observers = pipeline, observers
+        self.limit, self.folding = limit, folding
         self.statistics: defaultdict[str, Statistics] = defaultdict(Statistics)
         self.rewrites = self.inferences = 0
+        self._drained: dict[Graph, tuple[Editor, int, Phase]] = {}
         self.regions: dict[object, Graph | CanonError] = {}
 
     @few_collections()
@@ -79,8 +76,7 @@ class Run:
             _ACTIVE.reset(token)
 
     def _drain(self, graph: Graph, phase: Phase, watchdog: Watchdog) -> None:
-        editor = Editor(graph, merge=True)
-        editor.visit_all()
+        editor = self._editor(graph, phase)
         visitor = Visitor(self, phase, editor)
         token = READS.set(visitor.read)
         try:
@@ -92,7 +88,22 @@ class Run:
         finally:
             READS.reset(token)
             editor.settle()  # After an error or at the limit, leave the graph valid.
-            self.inferences += editor.inferences
+            self.inferences, editor.inferences = self.inferences + editor.inferences, 0
+        self._drained[graph] = (editor, graph._version, phase)
+
+    def _editor(self, graph: Graph, phase: Phase) -> Editor:
+        """An editor with all that `phase` may change in its queue."""
+        editor, version, earlier = self._drained.pop(graph, (None, None, phase))
+        if editor is None or version != graph._version:
+            editor = Editor(graph, merge=True)
+            editor.visit_all()
+            return editor
+        # The earlier phase's rules are at their fixed point, and their sleepers still sleep.
+        fresh = phase._index_beyond(earlier)
+        for node in graph.ordered():
+            if node.op.regions or fresh.candidates(node):
+                editor.wake(node)
+        return editor
 
     def _rewrite_regions(self, node: Node, phase: Phase) -> bool:
         """Rewrite the graphs within a target op. Those of a source op are its lowering's job."""

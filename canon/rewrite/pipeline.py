@@ -40,6 +40,12 @@ class Phase:
     def _index(self) -> RuleIndex:
         return RuleIndex(self.rules)
 
+    def _index_beyond(self, earlier: Phase) -> RuleIndex:
+        """An index of the rules that `earlier` does not have."""
+        known = set(earlier.rules)
+        fresh = [rule for rule in self.rules if rule not in known]
+        return self._index if len(fresh) == len(self.rules) else RuleIndex(fresh)
+
 
 @attrs.frozen(eq=False)
 class Pipeline:
