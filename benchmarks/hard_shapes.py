@@ -60,7 +60,6 @@ class Second(Op):
 GATE_RULES = [
     rule(Gate(x))(lambda x, root: x if root.used_once else False),
     rule(Second(x, y))(lambda y: False if y.op is not ops.Abs() else y),
-    rule(Second(x, tf.Abs(y)))(lambda y: tf.Abs(y)),
 ]
 
 
@@ -129,7 +128,7 @@ def convert(graph: Graph, pipeline: Pipeline) -> float:
 
 def main(model: str) -> None:
     standard = canon.standard_pipeline()
-    gated = standard.add(*GATE_RULES, before=None)
+    gated = standard.add(*GATE_RULES)
     print("| Graph | Size | CPU s | Times a tenth of the size |\n|---|---|---|---|")
     for shape, size in SHAPES.items():
         _, small, large = (convert(shape(n), gated) for n in (10, size // 10, size))
@@ -140,7 +139,9 @@ def main(model: str) -> None:
         plain, idle = (convert(canon.load(model), standard.add(*idle_rules(n))) for n in (1, 501))
         ratios.append(idle / plain)
     spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
-    print(f"\n500 rules that never match: {statistics.median(ratios):.2f} times the time ({spread})")
+    print(
+        f"\n500 rules that never match: {statistics.median(ratios):.2f} times the time ({spread})"
+    )
 
 
 if __name__ == "__main__":

@@ -18,7 +18,6 @@ from .simplify import (
     products,
     reductions,
     reshapes,
-    sizes,
     slices,
     transposes,
     windows,
@@ -32,9 +31,7 @@ def _passes(*modules: ModuleType) -> list[RuleSet]:
     return [rules_of(module.__name__.rpartition(".")[2], module) for module in modules]
 
 
-SIZES = rules_of("sizes", sizes)
 _SIMPLIFY = [
-    SIZES,
     *_passes(arithmetic, logic, activations, reductions, windows, products, slices),
     *_passes(broadcasts, control, reshapes, transposes),
 ]
@@ -44,7 +41,7 @@ STANDARD = Pipeline(
     [
         # Rules over several source ops must run before lowering takes their patterns apart.
         Phase("source", []),
-        Phase("lower", [LOWER, SIZES]),
+        Phase("lower", [LOWER]),
         Phase("simplify", _SIMPLIFY),
         # Fusions ask who else uses a value, which is known once the duplicates have met.
         Phase("fuse", _FUSE),

@@ -23,7 +23,14 @@ def fingerprint(**changes):
 
 @pytest.mark.parametrize(
     "change",
-    [{"weight": 1.0000001}, {"axis": 0}, {"epsilon": 0}, {"input": "u"}, {"output": "v"}, {"width": "m"}],
+    [
+        {"weight": 1.0000001},
+        {"axis": 0},
+        {"epsilon": 0},
+        {"input": "u"},
+        {"output": "v"},
+        {"width": "m"},
+    ],
     ids=str,
 )
 def test_one_change_gives_another_fingerprint(change):
@@ -32,7 +39,9 @@ def test_one_change_gives_another_fingerprint(change):
 
 def test_the_names_of_sizes_and_the_order_of_inputs_do_not_count():
     def made(sizes, step):
-        a, b = (placeholder(name, "float32", [size]) for name, size in zip("ab", sizes, strict=True))
+        a, b = (
+            placeholder(name, "float32", [size]) for name, size in zip("ab", sizes, strict=True)
+        )
         return canon.fingerprint(Graph([a, b][::step], {"y": a - b}))
 
     assert made("nm", 1) == made("pq", -1)
@@ -40,7 +49,9 @@ def test_the_names_of_sizes_and_the_order_of_inputs_do_not_count():
 
 def test_one_random_value_used_twice_is_not_two():
     def made(shared):
-        first, second = (ops.Random(const([2]), distribution="normal", dtype="float32") for _ in "ab")
+        first, second = (
+            ops.Random(const([2]), distribution="normal", dtype="float32") for _ in "ab"
+        )
         return canon.fingerprint(Graph([], {"y": first - (first if shared else second)}))
 
     assert made(True) != made(False)

@@ -155,7 +155,7 @@ class Op:
     @cached_property
     def _outline(self) -> Op | type[Op]:
         """What rules are indexed by: the op, or just its class if it holds weights or a graph."""
-        heavy = any(isinstance(v, Tensor) and v.array.ndim for v in self.attributes.values())
+        heavy = any(isinstance(value, Tensor) for value in self.attributes.values())
         return type(self) if heavy or self.regions else self
 
     # Subclasses name their operands, so these two are typed to allow any parameters.
@@ -263,6 +263,14 @@ class Const(CanonicalOp):
 
     def evaluate(self) -> Array:
         return self.value.array
+
+    @cached_property
+    def _outline(self) -> Op | type[Op]:
+        return NonScalar if self.value.array.ndim else self
+
+
+class NonScalar(Const, abstract=True):
+    """Stands for any constant with an axis, where rules are indexed."""
 
 
 class Opaque(Op):

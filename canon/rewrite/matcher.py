@@ -24,6 +24,7 @@ from ..errors import RuleError
 from ..ir import Const, Node, Op, Value
 from ..ir.attributes import identity
 from ..ir.brief import describe
+from ..ir.op import NonScalar
 from .outcome import Never, Wait
 from .pattern import Apply, Constrained, Exactly, Named, Pattern, Rest, Result, Variable, unwrap
 
@@ -170,7 +171,8 @@ class _Compiler:
     def _spread(self, pattern: Apply, v: str, targets: str) -> None:
         """Put a node's operands into `targets`, in each way that fits."""
         stars = [k for k, operand in enumerate(pattern.operands) if isinstance(operand, Rest)]
-        test = f"len({v}.node._operands) {'>=' if stars else '=='} {len(pattern.operands) - len(stars)}"
+        fixed = len(pattern.operands) - len(stars)
+        test = f"len({v}.node._operands) {'>=' if stars else '=='} {fixed}"
         self._check(test, lambda a: f"the operands of {a.node} do not fit {pattern}", v)
         if stars:
             given = f"{self._object(pattern)}, {stars}, {v}.node, misses"
@@ -200,7 +202,9 @@ def _tuple(expressions: Sequence[str]) -> str:
 
 def _fits(pattern: Pattern, op: Outline) -> bool:
     if type(pattern) is Exactly:
-        return op is Const or (isinstance(op, Const) and pattern.holds(op.value.array))
+        if isinstance(op, Const):
+            return pattern.holds(op.value.array)
+        return op is Const or (op is NonScalar and pattern.values.ndim > 0)
     if type(pattern) is not Apply:
         return True
     if isinstance(op, type):

@@ -57,6 +57,7 @@ def _shows_sign(node: Node) -> bool:
 def _keys(graph: Graph, nodes: list[Node]) -> dict[Value, Key]:
     """A key for each value that the order of interchangeable operands has no part in."""
     labels = _constant_labels(nodes)
+    inputs = {value: rank for rank, (_, value) in enumerate(sorted(graph.inputs.items()))}
     keys: dict[Value, Key] = {}
     for node in nodes:
         op = node.op
@@ -66,12 +67,11 @@ def _keys(graph: Graph, nodes: list[Node]) -> dict[Value, Key]:
         operands = [keys[value] for value in (difference[0] if difference else node).operands]
         if op.commutative or difference:
             operands.sort()
-        name = crc32((node.name or "").encode()) if isinstance(op, ops.Input) else 0
         depth = max([key[1] for key in operands], default=0) + 1
         for value in node.results:
             # Python hashes a tuple of integers alike in every process.
-            digest = hash((labels[op], name, bool(difference), value.index, *operands))
-            keys[value] = (isinstance(op, ops.Const), depth, digest)
+            digest = hash((labels[op], bool(difference), value.index, *operands))
+            keys[value] = (isinstance(op, ops.Const), depth, inputs.get(value, digest))
     return keys
 
 

@@ -62,7 +62,9 @@ def test_raw_edits_are_refused_and_name_the_way(graph, edit):
         edit(graph, graph.outputs["z"].node)
 
 
-@pytest.mark.parametrize("clone", [Graph.copy, copy.deepcopy, lambda g: pickle.loads(pickle.dumps(g))])
+@pytest.mark.parametrize(
+    "clone", [Graph.copy, copy.deepcopy, lambda g: pickle.loads(pickle.dumps(g))]
+)
 def test_a_copy_is_whole_and_independent(graph, clone):
     twin = clone(graph)
     graph.replace({graph.outputs["z"]: graph.inputs["x"]})

@@ -55,7 +55,10 @@ def test_a_deferred_rule_is_woken_in_the_same_run():
     graph = gated_chain(1)
     report = canon.canonicalize(graph, [lower_late, open_gate, lower_second])
     assert report.complete
-    assert (report.statistics["lower_late"].deferrals, report.statistics["lower_late"].firings) == (1, 1)
+    assert (report.statistics["lower_late"].deferrals, report.statistics["lower_late"].firings) == (
+        1,
+        1,
+    )
     assert canon.evaluate(graph, {"x": [1, 2]})[0].tolist() == [-1, -2]
 
 
@@ -100,7 +103,8 @@ def test_an_adjoint_waits_for_the_rank_of_its_input(shape):
 
 def test_a_fed_permutation_is_traced_to_the_flag_that_binds_it():
     a, p = placeholder("a", "float32", [2, 3]), placeholder("p", "int32", [2])
-    report = canon.canonicalize(Graph([a, p], {"y": tf.Neg(tf.Transpose(a, tf.Abs(p)))}))
+    permute = rule(Second)(lambda x, y: ops.transpose(x, y.ints))
+    report = canon.canonicalize(Graph([a, p], {"y": -Second(a, ops.Abs(p))}), [permute])
     assert "waits for the value of input 'p'; give it with --const p=VALUE" in str(report)
 
 

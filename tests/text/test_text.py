@@ -48,7 +48,11 @@ def test_names_stay_text(name):
 
 @pytest.mark.parametrize(
     "save",
-    [lambda t: "\ufeff" + t, lambda t: t.replace("\n", "\r\n"), lambda t: "# mine\n\n" + t.rstrip()],
+    [
+        lambda t: "\ufeff" + t,
+        lambda t: t.replace("\n", "\r\n"),
+        lambda t: "# mine\n\n" + t.rstrip(),
+    ],
 )
 def test_a_file_as_editors_save_it_reads_the_same(tmp_path, save):
     path = tmp_path / "GRAPH.CANON"
@@ -76,7 +80,7 @@ def test_a_mistake_is_named_with_its_line(old, new, message):
         loads(TEXT.replace(old, new))
 
 
-@given(st.integers(0, len(TEXT)), st.integers(0, 9), st.text("[](),.-@=:\"x019 \n\0", max_size=3))
+@given(st.integers(0, len(TEXT)), st.integers(0, 9), st.text('[](),.-@=:"x019 \n\0', max_size=3))
 def test_damaged_text_gives_a_graph_or_a_clear_error(start, length, insert):
     try:
         graph = loads(TEXT[:start] + insert + TEXT[start + length :])

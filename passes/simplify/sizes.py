@@ -1,1 +1,0 @@
-"""Shape arithmetic is rebuilt by folding, which every phase includes."""
