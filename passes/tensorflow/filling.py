@@ -54,7 +54,10 @@ def lower_range(start: Value, limit: Value, delta: Value) -> Value:
         length = ops.cast(ops.Ceil((limit - start) / delta), np.int64)
         return start + ops.cast(iota(ops.reshape(length, [1])), dtype) * delta
     first, last, step = single(start), single(limit), single(delta)
-    steps = times(iota(_count(first, last, step, dtype.itemsize == 8)), step)
+    count = _count(first, last, step, dtype.itemsize == 8)
+    if isinstance(count, int) and count < 0:
+        raise CanonError(f"a delta of {step} leads away from {last}, starting at {first}")
+    steps = times(iota(count), step)
     return ops.cast(steps if first == 0 else steps + first, dtype)
 
 
@@ -72,6 +75,8 @@ def _count(first: Size, last: Size, step: Size, wide: bool) -> Size:
 def lower_lin_space(start: Value, stop: Value, num: Value) -> Value:
     """LinSpace(start, stop, num) = start + Iota(num) * step, with both ends exact."""
     start, stop, count = ops.reshape(start, []), ops.reshape(stop, []), single(num)
+    if isinstance(count, int) and count < 1:
+        raise CanonError(f"num must be positive, not {count}")
     positions, last = iota(count), scalar(count - 1)
     step = (stop - start) / ops.cast(last, start.dtype)
     inner = start + step * ops.cast(positions, start.dtype)

@@ -38,7 +38,9 @@ def gather_in_batches(x: Value, indices: Value, axis: int, shared: int) -> Value
     """Gather along `axis`, where `x` and `indices` share their first `shared` axes."""
     if not shared:
         return ops.Gather(x, _index(indices), axis=axis)
-    if not 0 <= shared <= min(axis, indices.rank):
+    pairs = zip(x.shape[:shared], indices.shape, strict=False)
+    unequal = any(type(a) is type(b) is int and a != b for a, b in pairs)
+    if unequal or not 0 <= shared <= min(axis, indices.rank):
         raise CanonError(f"{x.facts} and {indices.facts} cannot share {shared} batch axes")
     sizes, own = ops.sizes(x), indices.rank - shared
     batch, between, after = range(shared), range(shared, axis), range(axis + 1, x.rank)

@@ -84,7 +84,10 @@ class Reshape(TensorFlowOp):
             sizes = [*kept, *draw.factors(math.prod(x.shape[len(kept) :]))]
             sizes = [*sizes[:4], math.prod(sizes[4:])][: len(sizes)]
         if sizes and draw.boolean():
-            sizes[draw.axis(len(sizes))] = -1
+            free = draw.axis(len(sizes))
+            # With a second empty axis, a -1 beside a 0 is the known corner in docs/ops.md.
+            if x.shape.count(0) < 2 or 0 not in sizes[:free] + sizes[free + 1 :]:
+                sizes[free] = -1
         draw.parameter(sizes, draw.choice(INDICES))
         return cls()
 

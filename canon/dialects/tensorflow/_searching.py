@@ -1,0 +1,58 @@
+"""TensorFlow's ops that find where values belong among sorted ones."""
+
+from __future__ import annotations
+
+import bisect
+from collections.abc import Callable
+from typing import ClassVar
+
+import numpy as np
+
+from ...ir import Array, Draw, DType, Op
+from ...ir.dtype import FLOAT32, FLOAT64, INDICES, INT32, NUMBERS
+from ._base import TensorFlowOp
+
+
+class _Bound(TensorFlowOp):
+    out_type: DType = INT32
+    _search: ClassVar[Callable[..., int]]
+
+    def evaluate(self, sorted_inputs: Array, values: Array) -> Array:
+        result = np.empty(values.shape, self.out_type)
+        for (row, column), value in np.ndenumerate(values):
+            result[row, column] = type(self)._search(sorted_inputs[row], value)
+        return result
+
+    @classmethod
+    def generate(cls, draw: Draw) -> Op:
+        values, length = draw.operand(NUMBERS, (None, None), at=1), draw.size()
+        rows = [sorted(draw.integer(0, 4) for _ in range(length)) for _ in values]
+        draw.parameter(np.reshape(rows, (len(values), length)), values.dtype, at=0)
+        return cls(out_type=draw.choice(INDICES))
+
+
+class LowerBound(_Bound):
+    """For each value, the first place in its sorted row where it could be inserted."""
+
+    _search = bisect.bisect_left
+
+
+class UpperBound(_Bound):
+    """For each value, the last place in its sorted row where it could be inserted."""
+
+    _search = bisect.bisect_right
+
+
+class Bucketize(TensorFlowOp):
+    """For each element, how many of the ascending `boundaries` it is not below."""
+
+    boundaries: tuple[float, ...]
+
+    def evaluate(self, x: Array) -> Array:
+        compared = x if x.dtype == FLOAT64 else x.astype(FLOAT32)
+        return np.asarray(np.digitize(compared, np.array(self.boundaries, FLOAT32)), INT32)
+
+    @classmethod
+    def generate(cls, draw: Draw) -> Op:
+        draw.operand((FLOAT32, FLOAT64, *INDICES))
+        return cls(boundaries=sorted(draw.choice([0, 1, -1, 0.1, 2]) for _ in range(draw.size())))
