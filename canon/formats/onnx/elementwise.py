@@ -12,7 +12,7 @@ from ...ir import Const, Op, Value
 from .emitters import Scope, emits
 from .program import Wire
 
-_SAME = [
+_SAME: list[type[Op]] = [
     ops.Neg, ops.Abs, ops.Sign, ops.Floor, ops.Ceil, ops.Round, ops.Sqrt, ops.Exp, ops.Log,
     ops.Sigmoid, ops.Softplus, ops.Erf, ops.Sin, ops.Cos, ops.Tan, ops.Asin, ops.Acos, ops.Atan,
     ops.Sinh, ops.Cosh, ops.Tanh, ops.Asinh, ops.Acosh, ops.Atanh, ops.Add, ops.Sub, ops.Mul,
@@ -81,7 +81,10 @@ def select(s: Scope, op: Op, condition: Value, x: Value, y: Value) -> Wire:
     test, a, b = lean(s, [condition, x, y])
     if x.dtype.kind != "f" or _lacks_negative_zero(x):
         return s.Where(test, a, b)
-    opposite = condition.operands[0] if isinstance(condition.op, ops.Not) else s.Not(test)
+    if condition.constant:
+        opposite: Any = ~condition.array
+    else:
+        opposite = condition.operands[0] if isinstance(condition.op, ops.Not) else s.Not(test)
     if _lacks_negative_zero(y):
         return s.Where(opposite, b, a)
     return s.Mul(s.Where(opposite, 1, a), s.Where(test, 1, b))

@@ -7,7 +7,7 @@ instruction for several nodes; what it leaves unread is dropped when the program
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,6 +16,7 @@ import numpy as np
 from ...errors import CanonError
 from ...ir import Const, DType, Graph, Input, Node, Op, Output, Tensor, Value
 from ...rewrite.matcher import Matcher
+from ...symbolic import Dim, nonnegative
 from .builder import Builder
 from .program import Wire
 
@@ -75,6 +76,8 @@ class Scope(Builder):
         self.parent = parent
         self.node: Node | None = parent.node if parent else None
         self.wires: dict[Value, Wire] = {}
+        self.positive: set[Dim] = set()
+        """Sizes that are not 0, since an instruction of this block would refuse that."""
         self.plans: dict[object, Any] = {}
         """What selections have worked out, where several nodes need the same."""
 
@@ -83,6 +86,10 @@ class Scope(Builder):
         """The first result of the node that is being emitted."""
         assert self.node is not None
         return self.node.results[0]
+
+    def filled(self, x: Value, axes: Iterable[int]) -> bool:
+        """Whether `x` is sure to have an element along each of `axes`."""
+        return all(x.shape[k] in self.positive or nonnegative(x.shape[k] - 1) for k in axes)
 
     def nested(self) -> Scope:
         """A new block, which can read this one's wires and values."""

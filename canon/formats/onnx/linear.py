@@ -12,7 +12,6 @@ from ...ir.dtype import FLOAT32, FLOAT64
 from .elementwise import lean
 from .emitters import Scope, emits
 from .program import Wire
-from .reductions import filled
 
 
 @emits(ops.MatMul)
@@ -29,7 +28,7 @@ def softmax(s: Scope, op: ops.Softmax, x: Value) -> Wire:
 def layer_norm(s: Scope, op: ops.LayerNorm, x: Value, scale: Value, bias: Value) -> Wire | Value:
     axes = range(op.axis, x.rank)
     # The instruction's epsilon is a float32, and ONNX Runtime refuses to normalize nothing.
-    if x.dtype != FLOAT64 and filled(x, axes):
+    if x.dtype != FLOAT64 and s.filled(x, axes):
         shift = [] if bias.splat == 0 else [bias]
         return s.LayerNormalization(x, scale, *shift, axis=op.axis - x.rank, epsilon=op.epsilon)
     wide, scale, bias = (ops.cast(v, np.promote_types(x.dtype, FLOAT32)) for v in (x, scale, bias))

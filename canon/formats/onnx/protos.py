@@ -135,4 +135,4 @@ class Encoder:
 
 def _hint(wire: Wire) -> str | None:
     node = wire.source
-    return node and (node.name or next(iter(node.origins), None))
+    return None if node is None else node.name or next(iter(node.origins), None)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Sequence
 from functools import reduce
 from typing import Any
@@ -11,17 +12,11 @@ import numpy as np
 from ... import ops
 from ...ir import Facts, Op, Value
 from ...ir.dtype import BOOL, FLOAT16, FLOAT32, INDICES, INT64, limits
-from ...symbolic import nonnegative
 from .emitters import Scope, emits
 from .moves import END
 from .program import Wire
 
 _UNROLLED = 8
-
-
-def filled(x: Value, axes: Sequence[int]) -> bool:
-    """Whether `x` is proved to have an element along each of `axes`."""
-    return all(nonnegative(x.shape[axis] - 1) for axis in axes)
 
 
 @emits(ops.ReduceSum, ops.ReduceProd, ops.ReduceMean, ops.ReduceMax, ops.ReduceMin)
@@ -39,19 +34,19 @@ def reduction(s: Scope, op: ops.Reduction, x: Value, keep: bool = True) -> Wire:
             # ONNX Runtime may drop NaN. The sum of magnitudes keeps it, and is never the nearer.
             extreme, bound = plain(op.name, x), plain("ReduceSum", s.Abs(x))
             return s.Min(extreme, bound) if largest else s.Max(extreme, s.Neg(bound))
-        if x.dtype in INDICES or filled(x, op.axes):
+        if x.dtype in INDICES or s.filled(x, op.axes):
             return plain(op.name, x)
         # Over nothing, the other dtypes would get a wrong limit.
         return plain(op.name, _padded(s, x, op.axes, limits(x.dtype)[not largest]))
-    if isinstance(op, ops.ReduceMean) and not filled(x, op.axes):  # It would give 0 for NaN.
+    if isinstance(op, ops.ReduceMean) and not s.filled(x, op.axes):  # It would give 0 for NaN.
         sizes = [ops.vector([ops.size(x, axis)]) for axis in op.axes]
         wide = np.promote_types(x.dtype, FLOAT32)
-        count = s.cast(reduce(ops.Mul, sizes), wide)
+        count = s.cast(reduce(operator.mul, sizes), wide)
         count = s.Squeeze(count) if len(op.axes) == x.rank and not keep else count
         return s.cast(s.Div(plain("ReduceSum", s.cast(x, wide)), count), x.dtype)
     if x.dtype.kind == "f" or _counts(x):
         return plain(op.name, x)
-    total = reduce(lambda data, axis: _whole_total(op, data, axis), op.axes, x)
+    total = reduce(lambda data, axis: _whole_total(s, op, data, axis), op.axes, x)
     return s.wire(total) if keep else s.Squeeze(total, op.axes)
 
 
@@ -61,12 +56,12 @@ def _counts(x: Value) -> bool:
     return x.dtype in INDICES and (from_bool or isinstance(x.op, ops.Shape))
 
 
-def _whole_total(op: Op, x: Value, axis: int) -> Value:
+def _whole_total(s: Scope, op: Op, x: Value, axis: int) -> Value:
     """An integer sum or product without ONNX Runtime's, which are taken in float64."""
     size, summing = x.shape[axis], isinstance(op, ops.ReduceSum)
     if not summing and isinstance(size, int) and 0 < size <= _UNROLLED:
-        return reduce(ops.Mul, [ops.slice_axis(x, axis, k, k + 1) for k in range(size)])
-    if not filled(x, [axis]):
+        return reduce(operator.mul, [ops.slice_axis(x, axis, k, k + 1) for k in range(size)])
+    if not s.filled(x, [axis]):
         after = np.array([k == axis for k in range(x.rank)], INT64)
         x = ops.Pad(x, 0 * after, after, x.dtype.type(not summing))
     scan = ops.CumSum if summing else ops.CumProd

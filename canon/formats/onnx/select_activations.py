@@ -20,14 +20,15 @@ Add, Div, Max, Min, Mul, Select = ops.Add, ops.Div, ops.Max, ops.Min, ops.Mul, o
 
 def _numbers(*values: Value | None) -> list[Any] | None:
     """The scalars `values` as attributes, which are float32, if they all can be."""
-    numbers = []
     for value in values:
-        if value is not None:
-            splat = value.splat if value.facts.shape == () else None
-            if splat is None or value.dtype not in (FLOAT32, FLOAT16) or not np.isfinite(splat):
-                return None
-        numbers.append(None if value is None else float(splat))
-    return numbers
+        if value is not None and not (
+            value.facts.shape == ()
+            and value.constant
+            and value.dtype in (FLOAT32, FLOAT16)
+            and np.isfinite(value.splat)
+        ):
+            return None
+    return [None if value is None else float(value.splat) for value in values]
 
 
 def _clipped(inner: Any, top: Any) -> list[Any]:

@@ -44,12 +44,12 @@ def upsample(s: Scope, root: Value) -> Wire | None:
 
 def _repetition(value: Value, sizes: list[Dim]) -> _Repetition | None:
     """What `value`, taken in the shape `sizes`, repeats."""
-    if isinstance(value.op, ops.Reshape):
+    while isinstance(value.op, ops.Reshape):
         value = value.operands[0]
     if isinstance(op := value.op, ops.Gather) and value.facts.shape == tuple(sizes):
         source, indices = value.operands
         old, new = source.shape[op.axis], sizes[op.axis]
-        if not (indices.constant and indices.rank == 1 and isinstance(old, int) and 0 < old):
+        if not (indices.constant and indices.rank == 1 and isinstance(old, int) and old > 0):
             return None
         assert isinstance(new, int)
         if new <= old or not np.array_equal(indices.array, np.arange(old).repeat(new // old)):

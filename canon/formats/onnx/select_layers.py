@@ -12,7 +12,6 @@ from ...ir.dtype import FLOAT32, FLOAT64
 from ...rewrite import exclusive, named, one_of, variables
 from .emitters import Scope, selects
 from .program import Wire
-from .reductions import filled
 from .windows import convolution
 
 x, w, c, d, layer = variables("x w c d layer")
@@ -41,7 +40,7 @@ def batch_norm(s: Scope, x: Value, c: Value, d: Value) -> Wire | None:
     if x.dtype != FLOAT32 or not x.ranked or x.rank < 4 or c.splat is not None:
         return None
     scale, bias = _per_channel(s, c, x), _per_channel(s, d, x)
-    if scale is None or bias is None or not filled(x, [1]):
+    if scale is None or bias is None or not s.filled(x, [1]):
         return None
     mean, variance = (np.full(x.static_size(1), n, FLOAT32) for n in (0, 1))
     return s.BatchNormalization(x, scale, bias, mean, variance, epsilon=0.0)
@@ -73,10 +72,10 @@ def _gemm(s: Scope, a: Value, b: Value, *bias: Any) -> Wire:
 
 @selects(ops.ReduceMean(x))
 def global_average_pool(s: Scope, op: ops.ReduceMean, x: Value) -> Wire | None:
-    return s.GlobalAveragePool(x) if is_global_pool(op, x) else None
+    return s.GlobalAveragePool(x) if is_global_pool(s, op, x) else None
 
 
-def is_global_pool(op: Op, x: Value) -> bool:
+def is_global_pool(s: Scope, op: Op, x: Value) -> bool:
     """Whether `op` is the mean of each whole image of `x`."""
     images = isinstance(op, ops.ReduceMean) and x.rank > 3 and op.axes == tuple(range(2, x.rank))
-    return images and x.dtype != FLOAT64 and filled(x, range(1, x.rank))
+    return images and x.dtype != FLOAT64 and s.filled(x, range(1, x.rank))

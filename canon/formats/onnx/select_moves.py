@@ -33,7 +33,7 @@ def _without(shape: Sequence[Dim], axes: Sequence[int]) -> tuple[Dim, ...]:
 @selects(ops.Reshape(named(inner, exclusive(ops.Reduction(x))), target))
 def reduce_without_axes(s: Scope, root: Value, inner: Value, x: Value) -> Wire | None:
     op: Any = inner.op
-    if root.facts.shape != _without(inner.shape, op.axes) or is_global_pool(op, x):
+    if root.facts.shape != _without(inner.shape, op.axes) or is_global_pool(s, op, x):
         return None
     return reduction(s, op, x, keep=False)
 
@@ -188,9 +188,10 @@ def shape_range(s: Scope, op: ops.Concat, parts: Sequence[Value]) -> Wire | None
 
     runs = [[part for _, part in items] for _, items in itertools.groupby(enumerate(parts), run)]
     pieces: list[Any] = []
-    for sizes in runs:
-        if len(sizes) > 1:
-            first = sizes[0].op.attributes["axis"]
-            sizes = [s.Shape(sizes[0].operands[0], start=first, end=first + len(sizes))]
-        pieces += sizes
+    for first, *others in runs:
+        if others:
+            axis = first.op.attributes["axis"]
+            pieces.append(s.Shape(first.operands[0], start=axis, end=axis + 1 + len(others)))
+        else:
+            pieces.append(first)
     return s.Concat(*pieces, axis=op.axis) if len(pieces) > 1 else s.wire(pieces[0])

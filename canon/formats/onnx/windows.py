@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from ... import ops
 from ...ir import Value
 from ...ir.dtype import FLOAT16, FLOAT32, limits
+from ...symbolic import Dim, maximum
 from .emitters import Scope, emits
 from .moves import END
 from .program import Wire
@@ -16,15 +18,45 @@ def _sliding(op: Any) -> dict[str, Any]:
     return {"strides": op.strides, "pads": [pair[end] for end in (0, 1) for pair in op.pads]}
 
 
+def _same_padding(op: Any, x: Value, window: Sequence[Dim], fill: float) -> tuple[Value, Any]:
+    """The operand and the attributes of `op`, with auto_pad for a Pad that computes just that."""
+    plain = x, _sliding(op)
+    if not isinstance(x.op, ops.Pad) or not x.used_once:
+        return plain
+    source, before, after, value = x.operands
+    lows, highs = before.facts.elements, after.facts.elements
+    if value.splat != fill or not lows or not highs or None in lows + highs:
+        return plain
+    if lows[:2] + highs[:2] != (0,) * 4:
+        return plain
+    rows: Any = zip(
+        source.shape[2:], x.shape[2:], lows[2:], op.pads, window, op.strides, strict=True
+    )
+    for size, padded, low, pads, taps, stride in rows:
+        if not isinstance(taps, int) or taps < stride:  # Runtimes differ on a negative pad.
+            return plain
+        wanted = maximum(taps - 1 - (size - 1) % stride, 0) // 2
+        count = (padded + sum(pads) - taps) // stride
+        if low + pads[0] != wanted or count != (size - 1) // stride:
+            return plain
+    return source, {"strides": op.strides, "auto_pad": "SAME_UPPER"}
+
+
 @emits(ops.Conv, ops.ConvTranspose)
-def convolution(s: Scope, op: ops.Conv, *operands: Any) -> Wire:
-    return s.emit(op.name, *operands, dilations=op.dilations, group=op.groups, **_sliding(op))
+def convolution(s: Scope, op: Any, x: Value, w: Value, *bias: Wire) -> Wire:
+    sliding = _sliding(op)
+    if isinstance(op, ops.Conv):
+        s.positive.update(size for size in s.root.shape[2:] if not isinstance(size, int))
+        if max(op.dilations) == 1:
+            x, sliding = _same_padding(op, x, w.shape[2:], 0)
+    return s.emit(op.name, x, w, *bias, dilations=op.dilations, group=op.groups, **sliding)
 
 
 @emits(ops.MaxPool)
 def max_pool(s: Scope, op: ops.MaxPool, x: Value) -> Wire:
     if x.dtype in (FLOAT32, FLOAT16) or x.dtype.itemsize == 1:
-        return s.MaxPool(x, kernel_shape=op.window, **_sliding(op))
+        x, sliding = _same_padding(op, x, op.window, limits(x.dtype)[0])
+        return s.MaxPool(x, kernel_shape=op.window, **sliding)
     before, after = zip((0, 0), (0, 0), *op.pads, strict=True)
     cells = s.Pad(x, before + after, limits(x.dtype)[0])
     for axis, (size, stride) in enumerate(zip(op.window, op.strides, strict=True), 2):

@@ -84,7 +84,6 @@ CASES = [
     ("Slice Slice", lambda x: [ops.slice_axis(x, 3, a, b) for a, b in [(0, 3), (2, 6)]]),
     ("Unsqueeze", lambda x: ops.expand_dims(x, [0, 3])),
     ("Reshape", lambda x: ops.reshape(x, [ops.size(x, 0) * 3, 24])),
-    ("Shape", lambda x: ops.vector([ops.Dim(x, axis=0), ops.Dim(x, axis=1)])),
     ("Resize", lambda x: repeat(repeat(x, 2, 2), 3, 3)),
     ("Resize", lambda x: ops.Gather(x, np.arange(6).repeat(2), axis=3)),
     ("Gather", lambda x: ops.Gather(x, np.tile(np.arange(6), 2), axis=3)),
@@ -155,3 +154,23 @@ def test_two_dynamic_sizes_are_flattened_without_computing_them():
         return ops.reshape(x, [a * b, c])
 
     assert selected(flat, ["a", "b", "c"], IMAGE[0], IMAGE[0, :, :, :0]) == ["Flatten"]
+
+
+def test_consecutive_sizes_are_one_shape():
+    assert selected(lambda x: ops.vector(ops.sizes(x)[1:]), list("abcd"), IMAGE) == ["Shape"]
+
+
+@pytest.mark.parametrize("lower", [False, True])
+def test_same_padding_of_a_dynamic_image_is_left_to_the_convolution(lower):
+    def network(x):
+        totals = [ops.maximum(2 - (size - 1) % 2, 0) for size in ops.sizes(x)[2:]]
+        halves = [total // 2 for total in totals], [total - total // 2 for total in totals]
+        before, after = (ops.vector([0, 0, *half]) for half in halves[:: -1 if lower else 1])
+        padded = ops.Pad(x, before, after, np.float32(0))
+        y = ops.Conv(
+            padded, weights(2, 3, 3, 3), strides=[2, 2], pads=[(0, 0)] * 2, dilations=[1, 1]
+        )
+        return y, ops.ReduceMean(y, axes=[2, 3])
+
+    instructions = selected(network, ["n", 3, "h", "w"], IMAGE, IMAGE[:, :, :3, :1])
+    assert "Pad" in instructions if lower else instructions == ["Conv", "GlobalAveragePool"]
