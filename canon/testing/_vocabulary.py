@@ -57,7 +57,7 @@ def vocabulary_of(items: Iterable[Rule | GraphPass]) -> Vocabulary:
         roots += [item.function, *getattr(item, "patterns", ())]
     numbers: dict[float, None] = {}
     kinds: list[type[Op]] = []
-    for thing in _reachable(roots, names):
+    for thing in reachable(roots, names):
         if isinstance(thing, int | float | np.integer | np.floating) and thing == thing:
             with contextlib.suppress(OverflowError):
                 numbers[float(thing)] = None
@@ -72,7 +72,7 @@ def vocabulary_of(items: Iterable[Rule | GraphPass]) -> Vocabulary:
     return Vocabulary(tuple(numbers), tuple(k for k in concrete(kinds) if k is not Const))
 
 
-def _reachable(roots: list[Any], names: set[str]) -> Iterator[Any]:
+def reachable(roots: list[Any], names: set[str]) -> Iterator[Any]:
     """All that `roots` refer to, short of libraries. `names` collects the identifiers met."""
     seen: dict[int, Any] = {}
     stack = roots[::-1]
