@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
+import re
 import sys
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar, Self, get_type_hints, overload
 from weakref import WeakValueDictionary
 
@@ -175,7 +177,7 @@ class Op:
     def generate(cls, draw: Draw) -> Op:
         """Draw valid operands and return an op that fits them.
 
-        The default suits an elementwise op on any dtype, with default attributes.
+        The default suits an elementwise op on any dtype, whose attributes take any simple value.
         """
         operands: list[Array] = []
         for _ in cls.operand_names:
@@ -183,7 +185,7 @@ class Op:
             operands.append(
                 draw.operand() if first is None else draw.operand(first.dtype, first.shape)
             )
-        return cls()
+        return cls._make({name: draw.choice(_samples(cls, name)) for name in cls._fields})
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._make, (self.attributes,)
@@ -196,6 +198,19 @@ class Op:
 @lru_cache(4096, typed=True)
 def _simple(kind: Any, /, **attributes: Any) -> Any:
     return kind._intern(attributes)
+
+
+@cache
+def _samples(cls: type[Op], name: str) -> list[Any]:
+    """Simple values that an attribute's type allows, its default first."""
+    field = getattr(attrs.fields(cls), name)
+    literals = re.findall(r"""['"](.*?)['"]""", str(field.type))
+    samples: dict[object, Any] = {}
+    for sample in (field.default, False, True, 2, -1, 0.5, (), (0,), (1, 0), *literals, *DTYPES):
+        with contextlib.suppress(CanonError):
+            value = cls._normalise(name, sample)
+            samples.setdefault(identity(value), value)
+    return list(samples.values())
 
 
 def _declare_fields(cls: type[Op], annotations: dict[str, Any]) -> None:

@@ -39,6 +39,10 @@ _MAX_ELEMENTS = 4096
 _MAX_PARAMETER = 64
 _TRIES = 4
 _MAX_RETRIES = 8
+_MAX_LEVEL = 7
+_NEW, _SHARED, _NESTED, _PREVIOUS = range(4)
+LEAF_WAYS = (_NEW, _NEW, _NEW, _SHARED, _SHARED, _NESTED, _NESTED, _NESTED, _PREVIOUS)
+"""What to try at a leaf that a guard refuses."""
 
 
 @attrs.frozen
@@ -75,7 +79,7 @@ class Builder:
         self._inputs: dict[str, tuple[Term, Need]] = {}
         self._nodes: dict[object, tuple[Term, ...]] = {}
         self._recipes: dict[Node, Recipe] = {}
-        self._scopes: dict[Value, str] = {}
+        self._placed: list[tuple[Term, str]] = []
         self._places: dict[Pattern, str] = {}
         self._prefix, self._level, self._retries = "", 0, 0
         self.leaves = Leaves(self)
@@ -97,10 +101,9 @@ class Builder:
     def attempt(self, build: Callable[[], T], tries: int = _TRIES) -> T:
         """Call `build` until it works, and leave no trace of the failures."""
         choices = self.choices
-        lists: list[Any] = [self.terms, self.axes, self.permutations]
+        lists: list[Any] = [self.terms, self.axes, self.permutations, self._placed]
         dicts: list[dict[Any, Any]] = [
-            self.bound, self.matched, self._inputs, self._nodes, self._recipes, self._scopes,
-            choices.made,
+            self.bound, self.matched, self._inputs, self._nodes, self._recipes, choices.made,
         ]  # fmt: skip
         marks, given = [len(state) for state in lists + dicts], choices.given
         try:
@@ -230,7 +233,7 @@ class Builder:
         for result in node.results:
             if result.facts.static and math.prod(result.facts.dims) > _MAX_ELEMENTS:
                 raise Rejected("a tensor is too large")
-        if undefined(op, arrays):
+        if undefined(op, arrays) is not None:
             raise Rejected(f"the result of {op.name} is undefined")
         results = run_node(node, arrays)
         if not results or any(array.size > _MAX_ELEMENTS for array in results):
@@ -241,38 +244,48 @@ class Builder:
         return terms
 
     def _leaf(self, need: Need, wish: Need, scope: str, name: str, constant: bool) -> Term:
-        scenery, choices = self.scenery, self.choices
-        if self.echo:
-            (value, *self.echo) = self.echo
-            term = next(term for term in self.terms if term.value is value)
-            if meets(term.array, need) and not choices.chance(scope, "differ", 15):
-                return self.accepted(term, need)
-        goal = self.leaves.narrowed(need, wish, scope)
-        # The results of one node tend to be used together.
-        siblings = bool(self.terms) and len(self.terms[-1].value.node.results) > 1
-        shared = max(scenery.shared, 80 * siblings, 20 * (need.values is not None))
-        nested = scenery.nested // self._level**2 if scenery.parts else 0
-        way = choices.weighted(scope, "leaf", (max(100 - shared - nested, 5), shared, nested))
-        if way == 1:
-            fitting = [
-                term
-                for term in self.terms[::-1]
-                if meets(term.array, need)
-                and not term.value.pending
-                and (term.value.constant or not constant)
-                and (need.values is None or np.array_equal(term.array, need.values))
-            ]
-            if fitting:  # The latest are the likeliest, so that graphs grow deep.
-                weights = [4, 2, *[1] * len(fitting)][: len(fitting)]
-                return fitting[choices.weighted(scope, "shared", weights)]
-        if way == 2 and scenery.parts and self._level < 4 and need.values is None and not constant:
-            try:
-                return self.attempt(lambda: self._nested(need, wish, scope), 1)
-            except Rejected:
-                choices.made[scope, "leaf"] = 0
-        term = self.accepted(self.leaves.make(goal, scope, name, constant), need)
-        self._scopes.setdefault(term.value, scope)
+        term = self._echoed(need, scope) if self.echo else None
+        if term is None:
+            scenery, free = self.scenery, need.values is None and not constant
+            # The results of one node tend to be used together.
+            siblings = bool(self.terms) and len(self.terms[-1].value.node.results) > 1
+            shared = max(scenery.shared, 80 * siblings, 20 * (need.values is not None))
+            nested = scenery.nested // self._level**2 if scenery.parts else 0
+            weights = (max(100 - shared - nested, 5), shared, nested, 3)
+            way = self.choices.weighted(scope, "leaf", weights)
+            if way == _SHARED:
+                term = self._shared(self.terms[::-1], need, scope, constant)
+            elif way == _PREVIOUS:
+                term = self._shared([t for t, _ in self._placed[-1:]], need, scope, constant)
+            elif way == _NESTED and scenery.parts and self._level < _MAX_LEVEL and free:
+                try:
+                    term = self.attempt(lambda: self._nested(need, wish, scope), 1)
+                except Rejected:
+                    self.choices.made[scope, "leaf"] = _NEW
+        if term is None:
+            goal = self.leaves.narrowed(need, wish, scope)
+            term = self.accepted(self.leaves.make(goal, scope, name, constant), need)
+        self._placed.append((term, scope))
         return term
+
+    def _echoed(self, need: Need, scope: str) -> Term | None:
+        value, *self.echo = self.echo
+        if self.choices.chance(scope, "differ", 15):
+            return None
+        return self._shared([t for t in self.terms if t.value is value], need, scope, False)
+
+    def _shared(self, terms: Sequence[Term], need: Need, scope: str, constant: bool) -> Term | None:
+        fitting = [
+            term
+            for term in terms
+            if meets(term.array, need)
+            and not (term.value.pending and self.scenery.merged)  # A rule would only wait.
+            and (term.value.constant or not constant)
+            and (need.values is None or np.array_equal(term.array, need.values))
+        ]
+        # The latest are the likeliest, so that graphs grow deep.
+        weights = [4, 2, *[1] * len(fitting)][: len(fitting)]
+        return fitting[self.choices.weighted(scope, "shared", weights)] if fitting else None
 
     def _nested(self, need: Need, wish: Need, scope: str) -> Term:
         pattern = self.choices.pick(scope, "part", self.scenery.parts)
@@ -304,7 +317,8 @@ class Builder:
             sets += [dict(self._refill(inputs, f"feed{k}")) for k in range(1, feeds)]
         if feeds > 1 and not all(term.value.facts.static for term, _ in inputs.values()):
             sets += [dict(self._refill(inputs, f"feed size{k}", True)) for k in range(2)]
-        return Case(graph, sets, self._recipes, root, list(self.matched), self._scopes)
+        leaves = [(term.value, scope) for term, scope in self._placed]
+        return Case(graph, sets, self._recipes, root, list(self.matched), leaves)
 
     def _refill(
         self, inputs: dict[str, tuple[Term, Need]], scope: str, resize: bool = False

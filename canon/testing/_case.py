@@ -86,5 +86,5 @@ class Case:
     root: Node | None = None
     """Where the pattern was put."""
     matched: Sequence[Node] = ()
-    scopes: Mapping[Value, str] = attrs.field(factory=dict[Value, str])
-    """The scope of the choices that made each leaf."""
+    leaves: Sequence[tuple[Value, str]] = ()
+    """What stands at each leaf of the pattern, and the scope of the choices that put it there."""

@@ -108,12 +108,13 @@ def extremes(dtype: DType) -> list[Any]:
         edges += [math.sqrt(info.max) * 2, math.sqrt(info.tiny) / 2, 1 / float(info.eps) + 1]
         edges += [np.nextafter(dtype.type(n), 0) for n in (0.5, 1)]
         edges += [2.0**bits for bits in (7, 8, 15, 16, 31, 32, 63)] + [1e-9, 1e9, 1 + 1e-9]
+        edges += [1 + 2.0**-11 + 2.0**-40]  # Rounded twice, it goes the other way.
         return [sign * float(edge) for edge in edges for sign in (1, -1)]
     if dtype.kind == "b":
         return [0, 1]
     low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
     edges = [2**bits + step for bits in (7, 8, 11, 15, 16, 24, 31, 32, 53) for step in (-1, 0, 1)]
-    edges += [high // 2 + 1, math.isqrt(high) + 1]
+    edges += [high // 2 + 1, math.isqrt(high) + 1, 2**60 + 2**36 + 1]
     inside = [sign * n for n in edges for sign in (1, -1) if low <= sign * n <= high]
     return [low, high, low + 1, high - 1] * (1 + len(inside) // 8) + inside
 

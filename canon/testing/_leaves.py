@@ -11,7 +11,7 @@ import numpy as np
 from .. import ops
 from ..ir import Array, Const, DType, Tensor, placeholder
 from ..ir.draw import Need
-from ..ir.dtype import BOOL, FLOAT16, FLOAT32, FLOAT64, INDICES, INT32, INT64
+from ..ir.dtype import BOOL, DTYPES, FLOAT16, FLOAT32, FLOAT64, INDICES, INT32, INT64
 from ._case import Term
 from ._choices import Rejected
 from ._contents import FLAVOURS, ORDINARY, POOL, confined, contents, converted, extremes, fits
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from ._builder import Builder
 
 _MAX_ELEMENTS = 300
+_MAX_SIZE = 260
 _SIZES = (1, 2, 3, 4, 0, 5, 6, 7, 8)
 # A case draws all its sizes with one of these weightings. Where sizes are all alike, any shapes
 # fit together, and a mix-up of axes gives wrong values instead of an error.
@@ -42,12 +43,17 @@ _NUDGES = (1e-9, -1e-9, 1e-5, -1e-5, 1e-3, -1e-3, 1e-2, -1e-2)
 class Leaves:
     def __init__(self, builder: Builder) -> None:
         self._builder, self._choices = builder, builder.choices
-        self._palette = _PALETTES[self._choices.weighted("", "palette", (8, 4, 2, 2, 1, 2))]
+        palette = _PALETTES[self._choices.weighted("", "palette", (8, 4, 2, 2, 1, 2))]
+        # A guard may ask for a size above or below one that it names.
+        named = [int(n) for n in builder.vocabulary.numbers if 8 < n < _MAX_SIZE and n % 1 == 0]
+        large = [size + step for size in named[:4] for step in (0, 1)]
+        self._sizes = (*_SIZES, *large)
+        self._palette = (*palette, *[int(palette is _PALETTES[-1])] * len(large))
         # Long patterns match only if nearly all their leaves are as in a real model.
         self._tidy = self._choices.chance("", "tidy", 30)
 
-    def size(self, scope: str, label: str | int, low: int = 0, high: int = 8) -> int:
-        size = _SIZES[self._choices.weighted(scope, label, self._palette)]
+    def size(self, scope: str, label: str | int, low: int = 0, high: int = _MAX_SIZE) -> int:
+        size = self._sizes[self._choices.weighted(scope, label, self._palette)]
         return max(low, min(size, high))
 
     def dtype(self, options: Sequence[DType], scope: str) -> DType:
@@ -73,7 +79,7 @@ class Leaves:
             largest = max(free, key=sizes.__getitem__, default=None)
             if largest is None or sizes[largest] <= max(need.min_size, 1):
                 break
-            sizes[largest] -= 1
+            sizes[largest] = max(sizes[largest] * 2 // 3, need.min_size)
         return tuple(sizes)
 
     def _facing(self, need: Need, other: tuple[int, ...], scope: str) -> tuple[int | None, ...]:
@@ -124,6 +130,8 @@ class Leaves:
         """A new constant, input, or small computation on sizes."""
         choices = self._choices
         dtype = self.dtype(need.dtypes, scope)
+        if dtype not in DTYPES:
+            raise Rejected("an operand that is no tensor needs an op in the pattern")
         if need.values is not None:
             weights: tuple[int, ...] = (4, 12, 4)
         elif self._tidy and need.broadcasts is not None:

@@ -16,7 +16,7 @@ import numpy as np
 from .. import ops
 from ..errors import CanonError
 from ..ir import Array, CanonicalOp, Const, Node, Op
-from ._running import Arrays, Program, run_node
+from ._running import Arrays, Program, run_node, run_spitefully
 
 _ULPS = 4
 """How far a free rounding is moved."""
@@ -118,7 +118,7 @@ class Comparison:
         self, node: Node, operands: Sequence[Array], random: np.random.Generator
     ) -> Sequence[Array]:
         """Other results that `node` could just as well have given."""
-        op, results = node.op, list(run_node(node, operands))
+        op, results = node.op, list(run_spitefully(node, operands))
         free = self._free(op)
         floats = [x for x in operands if x.dtype.kind == "f"]
         for k, result in enumerate(results):
@@ -234,14 +234,15 @@ def _moved(array: Array, random: Any, unit: Any = None) -> Array:
 
 
 def _out_of_range(arrays: Sequence[Array]) -> bool:
-    """Whether a run has numbers so large that overflow is a matter of the order of operations."""
+    """Whether a run has numbers so far from 1 that overflow is a matter of the order of operations."""
     floats = [array for array in arrays if array.dtype.kind == "f" and array.size]
     if all(np.isfinite(array).all() for array in floats):
         return False
-    return any(
-        np.abs(array[np.isfinite(array)]).max(initial=0) > np.finfo(array.dtype).max ** 0.25
-        for array in floats
-    )
+    for array in floats:
+        sizes, bound = np.abs(array[np.isfinite(array)]), np.finfo(array.dtype).max ** 0.25
+        if ((sizes > bound) | ((sizes < 1 / bound) & (sizes > 0))).any():
+            return True
+    return False
 
 
 def _describe(name: str, a: Array, b: Array, exceeded: Array | None) -> str:

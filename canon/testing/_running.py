@@ -34,12 +34,25 @@ def run_node(node: Node, operands: Sequence[Array]) -> tuple[Array, ...]:
     return tuple([np.asarray(result, order="C") for result in results])
 
 
-def undefined(op: Op, operands: Sequence[Array]) -> bool:
-    """Whether `op` may give anything for `operands`, though numpy gives something."""
+def undefined(op: Op, operands: Sequence[Array]) -> Array | None:
+    """The elements at which `op` may give anything, though numpy gives something, if any."""
     if isinstance(op, ops.Cast) and operands[0].dtype.kind == "f" and op.to.kind in "iu":
-        whole, bounds = np.trunc(operands[0].astype(np.float64)), np.iinfo(op.to)
-        return not ((whole >= bounds.min) & (whole < float(bounds.max + 1))).all()
-    return False
+        with np.errstate(all="ignore"):
+            whole, bounds = np.trunc(operands[0].astype(np.float64)), np.iinfo(op.to)
+        fine = (whole >= bounds.min) & (whole < float(bounds.max + 1))
+    elif isinstance(op, ops.ShiftLeft | ops.ShiftRight):
+        fine = (operands[1] >= 0) & (operands[1] < 8 * operands[1].itemsize)
+    else:
+        return None
+    return None if fine.all() else np.asarray(~fine)
+
+
+def run_spitefully(node: Node, operands: Sequence[Array]) -> Sequence[Array]:
+    """As `run_node`, but with junk where the result is undefined, so that no rule relies on it."""
+    results = run_node(node, operands)
+    if (junk := undefined(node.op, operands)) is None:
+        return results
+    return [np.where(junk, np.array(85, results[0].dtype), results[0])]
 
 
 class Program:
@@ -50,7 +63,7 @@ class Program:
         self.nodes = [n for n in graph.ordered() if not isinstance(n.op, Input | Output)]
         self.inputs, self.outputs = graph.inputs, graph.outputs
 
-    def run(self, feeds: Mapping[str, Array], runner: Runner = run_node) -> Arrays:
+    def run(self, feeds: Mapping[str, Array], runner: Runner = run_spitefully) -> Arrays:
         arrays = {value: feeds[name] for name, value in self.inputs.items()}
         for node in self.nodes:
             try:

@@ -10,7 +10,7 @@ from __future__ import annotations
 import random
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from types import FrameType
 from typing import Any
@@ -18,27 +18,28 @@ from typing import Any
 import attrs
 
 from ..ir import Value
+from ._builder import LEAF_WAYS
 from ._case import Case
 from ._choices import Choices, Key, Rejected, Tape
 from ._plans import Plan
 from ._trial import Declined, Fault, Subject, trial
 from ._vocabulary import is_library
 
-_PATIENCE = 6000
+_PATIENCE = 4000
 """How many cases in a row may fail to fire or to get further, before the search gives up."""
 _ATTEMPTS_PER_FIRING = 30
 _READERS = {
-    id(getattr(Value, name).fget.__code__) for name in ("splat", "array", "ints", "constant")
+    id(getattr(Value, name).fget.__code__) for name in ("op", "splat", "array", "ints", "constant")
 }
 
 
 class Trace:
-    """Which instructions of a subject's own code ran, and which constant it looked at last."""
+    """Which instructions of a subject's own code ran, and which values it looked into."""
 
     def __init__(self, own: dict[str, bool]) -> None:
         self._own = own
         self._steps: list[int] = []
-        self.read: Value | None = None
+        self.read: list[Value] = []
 
     @contextmanager
     def watch(self) -> Iterator[None]:
@@ -60,7 +61,7 @@ class Trace:
             frame.f_trace_opcodes = True
             return self._stepped
         if id(code) in _READERS:
-            self.read = frame.f_locals["self"]
+            self.read.append(frame.f_locals["self"])
         return None
 
     def _stepped(self, frame: FrameType, event: str, argument: Any) -> Any:
@@ -80,8 +81,8 @@ class Trace:
 class _Entry:
     tape: Tape
     reach: tuple[int, int]
-    blamed: str | None
-    """The scope of the leaf that a guard probably refused."""
+    blamed: Sequence[str]
+    """The scopes of the leaves that the code looked into, from the last, which it may have refused."""
 
 
 @attrs.define
@@ -142,8 +143,10 @@ class Search:
         if self._frontier and (not self._fired or rng.random() < 0.15):
             rivals = rng.choices(self._frontier, k=6 if not self._fired else 1)
             entry = max([*rivals, self._frontier[-1]][: rng.choice((1, 7, 7))], key=_reach)
-            if entry.blamed is not None and rng.random() < 0.6:
-                return _without(entry.tape, entry.blamed, rng.choice((0.5, 1)), rng)
+            if entry.blamed and rng.random() < 0.7:
+                scope = entry.blamed[min(int(rng.expovariate(1)), len(entry.blamed) - 1)]
+                tape = _without(entry.tape, scope, rng.choice((0.5, 1)), rng)
+                return tape | {(scope, "leaf"): rng.choice(LEAF_WAYS)}
         elif self._fired:
             entry = rng.choice(rng.choice((self._fired, self._novel)))
         else:
@@ -166,5 +169,6 @@ def _without(tape: Tape, scope: str, share: float, rng: random.Random) -> dict[K
     return {key: value for key, value in tape.items() if key[0] != scope or rng.random() >= share}
 
 
-def _blamed(case: Case, trace: Trace) -> str | None:
-    return None if trace.read is None else case.scopes.get(trace.read)
+def _blamed(case: Case, trace: Trace) -> list[str]:
+    leaves = case.leaves[::-1]
+    return list({scope: None for v in trace.read[:-20:-1] for leaf, scope in leaves if leaf is v})

@@ -157,7 +157,7 @@ def _compare(
 
     def run_valid(node: Node, operands: Sequence[Array]) -> Sequence[Array]:
         recipe = None if arrays is feeds[0] else recipes.get(node)
-        if undefined(node.op, operands) or (recipe and not recipe.admits(operands)):
+        if undefined(node.op, operands) is not None or (recipe and not recipe.admits(operands)):
             raise CanonError("its operands are not valid")
         return run_node(node, operands)
 
