@@ -94,6 +94,7 @@ class Builder:
         finally:
             self.bound, self._places, self._prefix = outer
             self._level -= 1
+            self.echo = ()
 
     def allow_retries(self) -> None:
         self._retries = 0
@@ -155,6 +156,8 @@ class Builder:
     def accepted(self, term: Term, need: Need) -> Term:
         """`term`, if it can be the operand that `need` describes."""
         array = term.array
+        if need is ANY:
+            return term
         if need.values is None:
             fine = need is ANY or meets(array, need)  # A root may be a list.
         elif array.dtype.kind != need.values.dtype.kind or array.ndim > need.values.ndim + 1:

@@ -47,6 +47,8 @@ def examine(
             if member not in apart and not (found := examine(member, firings, seed, shrink=shrink)):
                 return attrs.evolve(found, rule=name, details=f"# {member.name}\n{found.details}")
     if isinstance(subject, Rule):
+        graphs = all(isinstance(example, Graph) for example in subject.examples)
+        require(graphs, f"rule {name}: an example must be a canon.Graph")
         firings *= max(1, len(concrete(subject._roots)) // _KINDS_PER_QUOTA)
     plan = plan_for(subject)
     search = Search(subject, plan, zlib.crc32(f"{seed} {name}".encode()))

@@ -37,7 +37,7 @@ _DTYPES = {FLOAT32: 20, FLOAT64: 10, FLOAT16: 4, INT32: 7, INT64: 6, BOOL: 3}
 _FLAVOURS = (4, 4, 2, 2, 4, 3, 2, 1)
 _PLAIN = (0, 1, -1, 2, 0.5, 3, -2, 4, 6, 0.25, -0.5, 1e-5)
 _ODD = (-0.0, math.inf, -math.inf, math.nan, -0.0)
-_NUDGES = (1e-9, -1e-9, 1e-5, -1e-5, 1e-3, -1e-3, 1e-2, -1e-2)
+NUDGES = (1e-9, -1e-9, 1e-5, -1e-5, 1e-3, -1e-3, 1e-2, -1e-2)
 
 
 class Leaves:
@@ -236,7 +236,7 @@ class Leaves:
         }[way]
         number = choices.pick(scope, way, options)
         if way == "nudged":
-            nudge = choices.pick(scope, "nudge", _NUDGES)
+            nudge = choices.pick(scope, "nudge", NUDGES)
             number += nudge * (abs(number) or 1) if dtype.kind == "f" else math.copysign(1, nudge)
         return -number if way == "own" and choices.chance(scope, "minus", 12) else number
 

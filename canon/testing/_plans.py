@@ -9,14 +9,15 @@ from typing import TypeAlias
 import numpy as np
 
 from .. import ops
-from ..ir import Const, Input, Op, Value
-from ..ir.draw import Need
+from ..ir import Const, Graph, Input, Node, Op, Value
+from ..ir.editor import upstream
 from ..rewrite import GraphPass, Pipeline, Rule, RuleSet
 from ..rewrite.pattern import Pattern
 from ._builder import Builder, Scenery, any_use
 from ._case import Case, Term
 from ._choices import Choices, Rejected
-from ._trial import Subject, cases_in
+from ._examples import variation
+from ._trial import Subject
 from ._vocabulary import Vocabulary, canonical_kinds, vocabulary_of
 
 Plan: TypeAlias = Callable[[Choices], Case]
@@ -37,7 +38,8 @@ def plan_for(subject: Subject) -> Plan:
     if isinstance(subject, Rule):
         return _rule_plan(subject, vocabulary)
     patterns = [pattern for part in parts for pattern in getattr(part, "patterns", ())]
-    return graph_plan(canonical_kinds(), patterns, vocabulary, feeds=_FEEDS)
+    examples = [graph for part in parts for graph in getattr(part, "examples", ())]
+    return graph_plan(canonical_kinds(), patterns, vocabulary, examples, feeds=_FEEDS)
 
 
 def _rule_plan(rule: Rule, vocabulary: Vocabulary) -> Plan:
@@ -47,17 +49,21 @@ def _rule_plan(rule: Rule, vocabulary: Vocabulary) -> Plan:
     def build(choices: Choices) -> Case:
         builder = Builder(choices, vocabulary, scenery)
         if rule.examples and choices.chance("", "example", 50):
-            return _example(rule, builder)
+            ends = variation(choices.pick("", "which", rule.examples), builder, "example")
+            outputs = list({term.value: None for term in ends})
+            nodes = upstream([value.node for value in outputs])[::-1]
+            roots = [node for node in nodes if isinstance(node.op, rule._roots)]
+            if not roots:
+                raise Rejected("an example has no node that the pattern could match")
+            root = roots[choices.weighted("", "root", [4] + [1] * len(roots[1:]))]
+            builder.matched.clear()
+            return builder.finish(outputs + _context(builder, root), root, _FEEDS)
         root = builder.place(choices.pick("", "pattern", rule.patterns), "p").value.node
         matched = dict(builder.matched)
         outputs = list(root.results)
         if len(outputs) > 1 and choices.chance("", "unused", 25):
             del outputs[choices.below("", "unused result", len(outputs))]
-        inner = [term for term in builder.terms if term.value.node is not root]
-        if choices.chance("", "context", 25):
-            for k, term in enumerate(inner):
-                if not isinstance(term.value.op, Input):
-                    outputs += _outside_use(builder, term, f"use{k}")
+        context = _context(builder, root)
         if nearby and choices.chance("", "user", 8):
             builder.scenery = Scenery(shared=90, nested=0)
             with contextlib.suppress(Rejected):
@@ -65,36 +71,29 @@ def _rule_plan(rule: Rule, vocabulary: Vocabulary) -> Plan:
                 if any(operand.node is root for operand in user.value.operands):
                     outputs = [*outputs[1:], user.value] if root.results[1:] else [user.value]
         builder.matched = matched
-        return builder.finish(outputs, root, _FEEDS)
+        return builder.finish(outputs + context, root, _FEEDS)
 
     return build
 
 
-def _outside_use(builder: Builder, term: Term, scope: str) -> list[Value]:
-    """Perhaps an output that needs `term`: the value itself, or a user of it."""
-    way = builder.choices.weighted(scope, "use", (4, 1, 1))
-    if way == 2 and term.array.dtype != object:
-        return [builder.node(ops.Select(), [builder.leaves.literal(_TRUE), term, term])[0].value]
-    return [term.value] * bool(way and term.array.dtype != object)
-
-
-def _example(rule: Rule, builder: Builder) -> Case:
-    graph = builder.choices.pick("", "which", rule.examples)
-    leaves, feeds = builder.leaves, {}
-    for name, value in graph.inputs.items():
-        shape = leaves.shape(Need(), name) if value.facts.shape is None else value.facts.shape
-        sizes = [n if isinstance(n, int) else leaves.size("", f"size {n}") for n in shape]
-        feeds[name] = leaves.data(Need(), value.dtype, sizes, name)
-    cases = cases_in(rule, graph, feeds)
-    if not cases:
-        raise Rejected("an example has no node that the pattern could match")
-    return builder.choices.pick("", "root", cases)
+def _context(builder: Builder, root: Node) -> list[Value]:
+    """Perhaps some outputs that need the values below `root`: those values, or users of them."""
+    outputs = []
+    for k, term in enumerate(builder.terms[:] if builder.choices.chance("", "context", 25) else []):
+        inner = term.value.node is not root and not isinstance(term.value.op, Input)
+        way = builder.choices.weighted(f"use{k}", "use", (4, 1, 1))
+        if way and inner and term.array.dtype != object:
+            if way == 2:
+                term = builder.node(ops.Select(), [builder.leaves.literal(_TRUE), term, term])[0]
+            outputs.append(term.value)
+    return outputs
 
 
 def graph_plan(
     kinds: Sequence[type[Op]],
     patterns: Sequence[Pattern] = (),
     vocabulary: Vocabulary | None = None,
+    examples: Sequence[Graph] = (),
     *,
     steps: int = 6,
     feeds: int = 1,
@@ -111,6 +110,8 @@ def graph_plan(
     def build(choices: Choices) -> Case:
         builder = Builder(choices, words, scenery, special)
         roots: list[Term] = []
+        if examples and choices.chance("", "example", 15):
+            roots += variation(choices.pick("", "which", examples), builder, "example")
         for step in range(1 + choices.below("", "steps", steps)):
             scope = f"step{step}"
             if step and choices.weighted(scope, "kept", (0, 1)) == 0:

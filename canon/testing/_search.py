@@ -77,12 +77,13 @@ class Trace:
         return {(step, n if n < 6 else 6) for step, n in Counter(self._steps).items()}
 
 
-@attrs.frozen
+@attrs.define
 class _Entry:
     tape: Tape
     reach: tuple[int, int]
     blamed: Sequence[str]
-    """The scopes of the leaves that the code looked into, from the last, which it may have refused."""
+    """The scopes of the leaves that the code looked into, and may have refused, from the last."""
+    tries: int = 0
 
 
 @attrs.define
@@ -141,8 +142,11 @@ class Search:
     def _mutant(self, rng: random.Random) -> Tape:
         """A kept case, less some of its choices."""
         if self._frontier and (not self._fired or rng.random() < 0.15):
-            rivals = rng.choices(self._frontier, k=6 if not self._fired else 1)
-            entry = max([*rivals, self._frontier[-1]][: rng.choice((1, 7, 7))], key=_reach)
+            # The one that got furthest may be in a dead end, so the least tried gets turns too.
+            rivals = rng.choices(self._frontier, k=6)
+            furthest = max(rivals, key=lambda rival: rival.reach)
+            entry = rng.choice((furthest, min(self._frontier, key=lambda rival: rival.tries)))
+            entry.tries += 1
             if entry.blamed and rng.random() < 0.7:
                 scope = entry.blamed[min(int(rng.expovariate(1)), len(entry.blamed) - 1)]
                 tape = _without(entry.tape, scope, rng.choice((0.5, 1)), rng)
@@ -159,10 +163,6 @@ class Search:
         for key in rng.sample(list(tape), min(len(tape), 2 + int(share * len(tape)))):
             del tape[key]
         return tape
-
-
-def _reach(entry: _Entry) -> tuple[int, int]:
-    return entry.reach
 
 
 def _without(tape: Tape, scope: str, share: float, rng: random.Random) -> dict[Key, int]:

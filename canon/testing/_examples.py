@@ -1,0 +1,77 @@
+"""Variations on the example graphs of a rule.
+
+An example shows only where a rule is right. Its faults are in the near misses that it should
+decline, so a few of the nodes are changed each time.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..ir import Const, DType, Graph, Input, Node, Op, Output, Value, placeholder
+from ..ir.draw import Need
+from ..ir.dtype import FLOATS
+from ._builder import Builder, any_use
+from ._case import GENERATION_FAULTS, Term
+from ._choices import Rejected
+from ._leaves import NUDGES
+
+
+def variation(example: Graph, builder: Builder, scope: str) -> list[Term]:
+    """The outputs of a graph that is built like `example`."""
+    graph: Graph = example.copy()  # Its regions may come to be rewritten.
+    nodes = [node for node in graph.ordered() if not isinstance(node.op, Output)]
+    retyped = builder.choices.weighted(scope, "floats", (12, 0, 4, 2))
+    real = FLOATS[retyped - 1] if retyped else None
+    terms: dict[Value, Term] = {}
+    try:
+        for k, node in enumerate(nodes):
+            if isinstance(node.op, Input):
+                results = [_input(node.results[0], real, builder, f"{scope}/{k}")]
+            else:
+                odds = (4 * len(nodes), 1, 1, 1)
+                way = builder.choices.weighted(f"{scope}/{k}", "change", odds)
+                operands = [terms[value] for value in node.operands]
+                results = _node(node, operands, real, way, builder, f"{scope}/{k}")
+            terms.update(zip(node.results, results, strict=True))
+    except GENERATION_FAULTS as error:
+        raise Rejected("a variation on an example is invalid") from error
+    return [terms[value] for value in graph.outputs.values()]
+
+
+def _input(value: Value, real: DType | None, builder: Builder, scope: str) -> Term:
+    leaves, dims = builder.leaves, value.facts.shape
+    dtype = real if real is not None and value.dtype.kind == "f" else value.dtype
+    shape = leaves.shape(Need(), scope) if dims is None else dims
+    sizes = [n if isinstance(n, int) else leaves.size("", f"size {n}") for n in shape]
+    named = None if dims is None else [n if isinstance(n, int) else str(n) for n in dims]
+    fed = placeholder(builder.unused(value.node.name or "x"), dtype, named)
+    return builder.add_input(Term(fed, leaves.data(Need(), dtype, sizes, scope)), Need())
+
+
+def _node(
+    node: Node, operands: list[Term], real: DType | None, way: int, builder: Builder, scope: str
+) -> list[Term]:
+    op, choices = node.op, builder.choices
+    if isinstance(op, Const):
+        array = op.value.array
+        array = array.astype(real) if real is not None and array.dtype.kind == "f" else array
+        if way == 1 and array.dtype.kind == "f":
+            factor = choices.pick(scope, "factor", [-1, *(1 + nudge for nudge in NUDGES)])
+            array = np.asarray(array * factor, array.dtype)
+        elif way:
+            need = Need(dtypes=(array.dtype,), shape=array.shape if way < 3 else None)
+            return [builder.leaves.make(need, scope, "c", way < 3)]
+        return [builder.leaves.literal(array)]
+    if way == 1 and len(operands) > 1 and not op.commutative:
+        operands = [operands[1], operands[0], *operands[2:]]
+    elif way == 2 and operands:
+        position = choices.below(scope, "position", len(operands))
+        alike = [t for t in builder.terms if t.array.dtype == operands[position].array.dtype]
+        operands[position] = choices.pick(scope, "operand", alike)
+    elif way and len(node.results) == 1:
+        kinds: list[type[Op]] = [type(op), *builder.vocabulary.kinds]
+        kind = kinds[choices.below(scope, "kind", len(kinds)) if way == 3 else 0]
+        builder.echo = [term.value for term in operands]
+        return [builder.place(any_use(kind), scope)]
+    return list(builder.node(op, operands))
