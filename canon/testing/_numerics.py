@@ -234,7 +234,7 @@ def _moved(array: Array, random: Any, unit: Any = None) -> Array:
 
 
 def _out_of_range(arrays: Sequence[Array]) -> bool:
-    """Whether a run has numbers so far from 1 that overflow is a matter of the order of operations."""
+    """Whether a run has numbers so far from 1 that overflow depends on the order of the ops."""
     floats = [array for array in arrays if array.dtype.kind == "f" and array.size]
     if all(np.isfinite(array).all() for array in floats):
         return False
