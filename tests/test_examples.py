@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from commands import EXAMPLES, TRANSFORMER, canon
+from commands import EXAMPLES, TRANSFORMER, canon, program, write
 
 SOUND = ["custom_op.py", "fusion.py", "gates.py", "plugin/canon_even_functions.py"]
 
@@ -30,6 +30,12 @@ def test_the_fusion_finds_every_layer_norm():
     norms = outcome["before"]["ops"]["tf.SquaredDifference"]
     assert outcome["rules"]["fuse_moments_norm"]["firings"] == norms > 0
     assert outcome["verify"]["same"]
+
+
+def test_an_op_that_infers_its_operands_type_does_not_pass_on_its_elements(tmp_path):
+    text = program("", "c = Const(bool[2], [True, False])", "y = gates.Not(c)")
+    flags = ["--load", EXAMPLES / "gates.py", "--print-after", "tidy"]
+    assert "[False, True]" in canon("opt", write(tmp_path / "m.canon", text), *flags).out
 
 
 def test_the_gates_become_a_half_adder_of_nands(tmp_path):

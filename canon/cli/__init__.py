@@ -9,8 +9,10 @@ from __future__ import annotations
 import argparse
 import importlib
 import sys
+import traceback
 from collections.abc import Sequence
 from contextlib import nullcontext
+from pathlib import Path
 from typing import NoReturn
 
 from ..errors import CanonError, unknown_name
@@ -52,14 +54,28 @@ def main(argv: Sequence[str] | None = None) -> int:
     with terminal.session():
         try:
             return _run(sys.argv[1:] if argv is None else argv)
-        except (CanonError, OSError) as error:
-            if not isinstance(error, BrokenPipeError):
-                terminal.error(str(error))
-        except MemoryError:
-            terminal.error("out of memory")
+        except BrokenPipeError:
+            pass
         except KeyboardInterrupt:
             return 130
+        except Exception as error:
+            if sys.flags.dev_mode:
+                raise
+            terminal.error(_message(error))
         return 2
+
+
+def _message(error: Exception) -> str:
+    if isinstance(error, CanonError | OSError):
+        return str(error)
+    # Most often it comes from a method of a user's op, so that is the line to show.
+    frames = traceback.extract_tb(error.__traceback__)
+    libraries = (sys.prefix, sys.base_prefix, str(Path(__file__).parents[1]), "<")
+    last = ([frame for frame in frames if not frame.filename.startswith(libraries)] or frames)[-1]
+    return (
+        f"{last.filename}:{last.lineno}: {type(error).__name__} in {last.name}: {error}; "
+        "PYTHONDEVMODE=1 shows the traceback"
+    )
 
 
 def _run(argv: Sequence[str]) -> int:

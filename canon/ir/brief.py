@@ -28,7 +28,9 @@ def describe(bound: object) -> str:
     """A value, a run of operands or an attribute."""
     if isinstance(bound, Value):
         if isinstance(bound.op, Const) and bound.op.value.array.size <= 8:
-            return repr(bound.op.value)
+            array = bound.op.value.array
+            numbers = ", ".join(map(str, array.reshape(-1)))
+            return f"{bound.facts} {f'[{numbers}]' if array.ndim else numbers}"
         return f"{bound.node}{f':{bound.index}' * bool(bound.index)} {brief(bound.facts)}"
     if type(bound) is tuple and bound and isinstance(bound[0], Value):
         return f"({', '.join([*map(describe, bound[:3]), *['...'] * (len(bound) > 3)])})"

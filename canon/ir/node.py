@@ -116,6 +116,10 @@ def _infer(op: Op, *operands: Facts) -> tuple[tuple[Facts, ...], bool]:
         with contextlib.suppress(Unknown):
             facts = op.infer(*operands)
     facts = (facts,) if isinstance(facts, Facts) else tuple(facts)
+    if op.dialect:  # `return x` in a user's `infer` means the type of x, and not its elements.
+        facts = tuple(
+            [Facts(f.dtype, f.shape) if f.elements and f in operands else f for f in facts]
+        )
     return facts, any(f.shape is not None and None in f.shape for f in facts)
 
 

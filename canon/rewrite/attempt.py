@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from types import FrameType
@@ -59,6 +60,23 @@ def attempt(rule: Rule, node: Node) -> Attempt | None:
         reason = said if said == str(Never()) else f"the rule said never({said!r})"
         return Attempt("misses", f"{reason} at {line}", _WHOLE, texts, inner)
     return Attempt("misses", str(outcome), _WHOLE - 1 / (outcome.progress + 1), texts, inner)
+
+
+def spellings(rule: Rule) -> dict[str, str]:
+    """The parts of the pattern that the author's module has names for, the longest first."""
+    parts = {part for pattern in rule.patterns for part in walk(pattern)}.difference(rule.patterns)
+    named = {
+        str(part): name
+        for name, part in rule.function.__globals__.items()
+        if isinstance(part, Pattern) and not isinstance(part, Variable) and part in parts
+    }
+    return dict(sorted(named.items(), key=lambda item: -len(item[0])))
+
+
+def respelt(text: str, names: Mapping[str, str]) -> str:
+    for spelling, name in names.items():
+        text = re.sub(rf"(?<![\w.|]){re.escape(spelling)}", name, text)
+    return text
 
 
 def _bindings(rule: Rule, node: Node) -> tuple[dict[str, Any], Sequence[Node]]:

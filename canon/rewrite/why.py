@@ -9,7 +9,7 @@ import attrs
 
 from ..errors import CanonError, unknown_name
 from ..ir import Graph, Node
-from .attempt import Attempt, attempt
+from .attempt import Attempt, attempt, respelt, spellings
 from .causes import _lack
 from .discovery import extend, standard_pipeline
 from .driver import as_pipeline, canonicalize
@@ -96,6 +96,7 @@ class _Watcher(Observer):
         self._roots_of: dict[Node, list[Node]] = {}
         self._fired: dict[object, Finding] = {}
         self._kinds: dict[str, None] = {}
+        self._names = spellings(rule) if isinstance(rule, Rule) else {}
         self._inner = _Inner(self)
 
     def before_phase(self, name: str, graph: Graph) -> None:
@@ -198,7 +199,7 @@ class _Watcher(Observer):
         patterns = self.rule.patterns if isinstance(self.rule, Rule) else ()
         return Story(
             self.rule.name,
-            tuple(map(str, patterns)),
+            tuple(respelt(str(pattern), self._names) for pattern in patterns),
             tuple(self._fired.values()),
             tuple(waiting),
             tuple(misses.values()),
@@ -215,9 +216,14 @@ class _Watcher(Observer):
             notes.append(f"then {record.spoiler}")
         if not alive:
             notes.append(f"then {record.fate or 'the node lost its users, or was merged'}")
-        return Finding(node.name, node.kind, reason, best.bindings, tuple(notes))
+        return Finding(
+            node.name, node.kind, respelt(reason, self._names), best.bindings, tuple(notes)
+        )
 
     def _remarks(self) -> Iterator[str]:
+        for spelling, name in self._names.items():
+            parts = {k: v for k, v in self._names.items() if k != spelling}
+            yield f"where {name} = {respelt(spelling, parts)}"
         if not self._phases:
             yield "it is not in the pipeline"
         if self._records or self._fired or not isinstance(self.rule, Rule):

@@ -162,6 +162,13 @@ def test_a_mistake_in_a_rules_file_is_reported_with_its_line(folder, text, messa
     assert status == 2 and message in err
 
 
+def test_a_mistake_in_an_op_is_reported_with_its_line(folder):
+    ops = rules_file(folder / "ops.py", "class Odd(Op):\n  def evaluate(self, x): return x.missing")
+    write(folder / "odd.canon", program("a: float32[n]", "y = user.Odd(a)"))
+    status, _, err = canon("run", "odd.canon", "--load", ops, "--feed", "in.npz")
+    assert status == 2 and "ops.py:5: AttributeError in evaluate" in err
+
+
 def test_a_file_that_adds_nothing_gets_a_warning(folder):
     empty = rules_file(folder / "empty.py", "def forgot_the_decorator(x): return x")
     status, _, err = canon("opt", "square.canon", "--load", empty)

@@ -128,7 +128,6 @@ def scalar(name, value, dtype="float32"):
             ["c = Const(float32[2], [-1e9, 0.002])", "y = Add(a, c)"],
         ),
     ],
-    ids=["clip", "sign", "nan", "negative", "broadcast", "sizes", "true", "false", "epsilon", "beside_a_mask"],
 )
 def test_generated_inputs_show_faults_of_each_kind(signature, before, after):
     assert differs(signature, before, after)

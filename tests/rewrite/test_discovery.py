@@ -37,7 +37,8 @@ def test_the_example_package_adds_its_pass(tmp_path):
 
 
 def test_load_knows_the_ops_of_an_installed_package(tmp_path):
-    script = f"import canon; print(canon.canonicalize(canon.load({str(EXAMPLES / 'custom_op.pbtxt')!r})))"
+    model = str(EXAMPLES / "custom_op.pbtxt")
+    script = f"import canon; print(canon.canonicalize(canon.load({model!r})))"
     assert with_installed(tmp_path, "custom_op", "-c", script).stdout.startswith("canonical")
 
 

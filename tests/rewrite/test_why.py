@@ -76,6 +76,19 @@ def test_a_guard_is_named_with_its_line_and_the_variables(number, said, offset):
     assert miss.bindings == {"x": "'a' (Input) float32[2, 2]", "factor": f"float32[] {number}.0"}
 
 
+exponential = Exp(x)
+
+
+def test_parts_of_a_pattern_go_by_the_names_that_the_author_gave_them():
+    @rule(Neg(exponential))
+    def negated(x):
+        return None
+
+    told = story(negated, "y = Neg(a)")
+    assert (told.patterns, told.notes) == (("Neg(exponential)",), ("where exponential = Exp(x)",))
+    assert told.misses[0].reason.startswith("expected exponential, found 'a'")
+
+
 def test_the_nearest_miss_comes_first():
     lines = ["far = Neg(b)", "s = Softmax(a, axis=0)", "near = Neg(s)", "y = Add(far, near)"]
     assert [miss.node for miss in story(negated_softmax, *lines).misses] == ["near", "far"]
