@@ -10,8 +10,10 @@ from .errors import CanonError, RuleError
 from .evaluate import evaluate
 from .fingerprint import fingerprint
 from .formats import load, save
-from .ir import Draw, Facts, Graph, Node, Op, Value, const, placeholder, verify
+from .invariants import verify
+from .ir import Draw, Facts, Graph, Node, Op, Value, const, placeholder
 from .ir.dtype import FLOATS, INTEGERS, NUMBERS
+from .layout import channels_first
 from .rewrite import (
     FOLD_LIMIT,
     GraphPass,
@@ -68,6 +70,7 @@ __all__ = [
     "Value",
     "Wait",
     "canonicalize",
+    "channels_first",
     "const",
     "constant",
     "either",

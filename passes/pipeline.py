@@ -8,12 +8,15 @@ from types import ModuleType
 
 from canon import Phase, Pipeline, RuleSet, rules_of
 
+from .backend import broadcasts as explicit
+from .backend import composites
 from .fuse import gelu, layer_norm, scales, softmax
 from .simplify import (
     activations,
     arithmetic,
     broadcasts,
     control,
+    dilation,
     logic,
     products,
     reductions,
@@ -40,7 +43,7 @@ _FUSE = [*_SIMPLIFY, *_passes(softmax, layer_norm, gelu)]
 STANDARD = Pipeline(
     [
         # Rules over several source ops must run before lowering takes their patterns apart.
-        Phase("source", []),
+        Phase("source", _passes(dilation)),
         Phase("lower", [LOWER]),
         Phase("simplify", _SIMPLIFY),
         # Fusions ask who else uses a value, which is known once the duplicates have met.
@@ -48,5 +51,9 @@ STANDARD = Pipeline(
         # Folding merges the constants by which the fusions know their patterns.
         Phase("fold", [*_FUSE, *_passes(scales)]),
         Phase("order", [order_operands]),
-    ]
+    ],
+    optional=[
+        Phase("decompose", _passes(composites)),
+        Phase("explicit_broadcasts", [rules_of("explicit_broadcasts", explicit)]),
+    ],
 )

@@ -20,6 +20,7 @@ import attrs
 from ..errors import CanonError
 from ..formats import save, saved_kind
 from ..ir import Array, Graph
+from ..layout import channels_first
 from ..rewrite import Pipeline, Report, canonicalize
 from . import options, terminal
 from .arrays import read_arrays
@@ -32,6 +33,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", dest="out", metavar="OUT", help="write a .onnx, .canon or .dot file")
     options.add_opset(parser)
     parser.add_argument("--json", action="store_true", help="print the outcome as JSON")
+    parser.add_argument(
+        "--channels-first", metavar="A,B", type=options.names_in, action="extend", default=[],
+        help="make these channels-last inputs and outputs channels-first",
+    )  # fmt: skip
     options.add_pipeline(parser)
     group = parser.add_argument_group("checking the result")
     group.add_argument(
@@ -58,6 +63,8 @@ def run(arguments: argparse.Namespace) -> int:
     pipeline = options.pipeline(arguments)
     printing = PrintAfter(pipeline, arguments.print_after)
     graph = source = options.model(arguments)
+    if arguments.channels_first:
+        graph = source = channels_first(source, *arguments.channels_first, pipeline=pipeline)
     if arguments.verify or feeds:
         graph = source.copy()
     before = op_counts(graph)

@@ -60,6 +60,14 @@ def add_pipeline(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     group.add_argument(
         "--exact", action="store_true", help="leave out the optional rules that may move rounding"
     )
+    for name, text in (
+        ("decompose", "write Softmax, LayerNorm and Gelu as their parts"),
+        ("explicit-broadcasts", "give the operands of each elementwise op the shape of its result"),
+    ):
+        group.add_argument(
+            f"--{name}", dest="optional", action="append_const", const=name.replace("-", "_"),
+            default=[], help=text,
+        )  # fmt: skip
     return group
 
 
@@ -82,7 +90,7 @@ def pipeline(arguments: argparse.Namespace) -> Pipeline:
     whole._check(arguments.disable)
     result = whole.only(*arguments.only) if arguments.only else whole
     result = result.without(*[name for name in arguments.disable if name in result._names])
-    return result.exact() if arguments.exact else result
+    return (result.exact() if arguments.exact else result).enable(*arguments.optional)
 
 
 def model(arguments: argparse.Namespace, name: str = "model") -> Graph:

@@ -151,7 +151,8 @@ class Reverse(CanonicalOp):
         return moved(self, x.shape, [x])
 
     def evaluate(self, x: Array) -> Array:
-        return np.flip(x, self.axes)
+        # A copy: on a backward view numpy takes other loops, whose tan and the like round otherwise.
+        return np.flip(x, self.axes).copy()
 
     @classmethod
     def generate(cls, draw: Draw) -> Op:

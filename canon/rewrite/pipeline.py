@@ -58,6 +58,8 @@ class Pipeline:
     target: tuple[type[Op], ...] = attrs.field(
         default=(CanonicalOp,), converter=tuple[type[Op], ...], kw_only=True
     )
+    optional: tuple[Phase, ...] = attrs.field(default=(), converter=tuple[Phase, ...], kw_only=True)
+    """Phases that run only after `enable`."""
 
     @property
     def passes(self) -> list[Pass]:
@@ -93,6 +95,16 @@ class Pipeline:
                 for phase in phases
             ]
         return attrs.evolve(self, phases=phases)
+
+    def enable(self, *names: str) -> Pipeline:
+        """With the optional phases of these names too: last, in the order of `optional`."""
+        known = [phase.name for phase in self.optional]
+        for name in names:
+            if name not in known:
+                raise unknown_name("optional phase", name, known)
+        kept = [phase for phase in self.phases if phase.name not in known]
+        wanted = {*names, *(phase.name for phase in self.phases)}
+        return attrs.evolve(self, phases=kept + [p for p in self.optional if p.name in wanted])
 
     def without(self, *names: str) -> Pipeline:
         """Without the phases, passes and rules of these names."""

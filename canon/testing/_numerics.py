@@ -93,7 +93,8 @@ class Comparison:
     def _widen(
         self, margins: dict[str, _Margin], feeds: Mapping[str, Array], runs: tuple[Arrays, Arrays]
     ) -> None:
-        if not any(self._free(op) or isinstance(op, _EITHER_ZERO) for op in self._ops):
+        loose = any(self._free(op) or isinstance(op, _EITHER_ZERO) for op in self._ops)
+        if not loose and not self._approximate:
             return
         reordered = self._approximate or any(isinstance(op, _ACCUMULATING) for op in self._ops)
         if reordered and _out_of_range([array for run in runs for array in run.values()]):

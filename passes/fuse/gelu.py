@@ -10,6 +10,7 @@ import numpy as np
 from canon import Value, named, one_of, rule, variables
 from canon.ops import Add, Div, Erf, Erfc, Gelu, Mul, Neg, Sub, Tanh
 
+from ..simplify.examples import example
 from ..simplify.queries import made_by, scalar
 
 Polynomial: TypeAlias = dict[int, float]
@@ -73,7 +74,15 @@ def _is_multiple(found: Polynomial | None, wanted: Polynomial, by: float, x: Val
     return all(math.isclose(found[k], wanted[k] * by, rel_tol=tolerance) for k in wanted)
 
 
-@rule(x * named(gate, one_of(Add, Sub, Mul, Div, Erfc)(*xs)), approximate=True)
+_EXAMPLES = [
+    example(lambda x: x * 0.5 * (Erf(x / math.sqrt(2)) + 1), ["n", 3]),
+    example(lambda x: x * (0.5 - Erf(x * math.sqrt(0.5)) * 0.5), ["n"], dtype="float64"),
+    example(lambda x: x * Erfc(-x * math.sqrt(0.5)), [5]),
+    example(lambda x: x * (Tanh(x * _SLOPE * (x * x * 0.044715 + 1)) + 1), [2, "n"]),
+]
+
+
+@rule(x * named(gate, one_of(Add, Sub, Mul, Div, Erfc)(*xs)), approximate=True, examples=_EXAMPLES)
 def fuse_gelu(x: Value, gate: Value) -> Value | None:
     """x * (1 + erf(x / sqrt(2))) / 2 = gelu(x), and so with erfc or tanh, up to a constant factor."""
     curve = _chain(gate)[-1]

@@ -8,20 +8,22 @@ from canon import Value, const, exclusive, named, ops, rule, variables
 from canon.ops import LayerNorm, Max, ReduceMean, Sqrt
 
 from ..simplify.axes import Axes, inverse, wide_axes
+from ..simplify.examples import example
 from ..simplify.queries import made_by, scalar
 
 x, m, d, g, b, k, s, v, axes = variables("x m d g b k s v axes")
 _MEAN = named(m, ReduceMean(x, axes=axes))
+_ROOT = named(k, Sqrt(v))
 
 
-@rule(x * k + (b - _MEAN * k), x / k + (b - _MEAN / k), approximate=True)
+@rule(x * k + (b - _MEAN * k), x / _ROOT + (b - _MEAN / _ROOT), approximate=True)
 def centre_before_scaling(root: Value, x: Value, m: Value, k: Value, b: Value) -> Value:
     """x * k + (b - mean(x) * k) = (x - mean(x)) * k + b, and so for quotients."""
     scaled = next(operand for operand in root.operands if not made_by(operand, ops.Sub))
     return scaled.op(x - m, k) + b
 
 
-@rule(x * k - _MEAN * k, x / k - _MEAN / k, approximate=True)
+@rule(x * k - _MEAN * k, x / _ROOT - _MEAN / _ROOT, approximate=True)
 def factor_centring(root: Value, x: Value, m: Value, k: Value) -> Value:
     """x * k - mean(x) * k = (x - mean(x)) * k, and so for quotients."""
     return root.operands[0].op(x - m, k)
@@ -39,26 +41,53 @@ def _root_of(square: Value) -> Value | None:
 
 
 def _is_variance(v: Value, x: Value, m: Value, axes: Axes) -> bool:
-    """Whether `v` is mean((x - m)²) or mean(x²) - m², perhaps kept from going below 0."""
+    """Whether `v` is mean(d²) for d = x - m, or mean(d²) - mean(d)² for that d or for x.
+
+    It may be kept from going below 0.
+    """
     if made_by(v, Max):
         floors = [scalar(operand) for operand in v.operands]
         if 0 not in floors:
             return False
         v = v.operands[1 - floors.index(0)]
+    shift = None
     if made_by(v, ops.Sub):
-        mean, square = v.operands
-        return _is_mean(mean, axes) and (_root_of(mean.operands[0]), _root_of(square)) == (x, m)
-    difference = _root_of(v.operands[0]) if _is_mean(v, axes) else None
-    if difference is None or not made_by(difference, ops.Sub):
+        v, square = v.operands
+        shift = _root_of(square)
+        if shift is None or not _is_mean(shift, axes):
+            return False
+    base = _root_of(v.operands[0]) if _is_mean(v, axes) else None
+    if base is None or (shift is not None and shift.operands[0] is not base):
         return False
-    return difference.operands in ((x, m), (m, x))
+    if made_by(base, ops.Sub) and base.operands in ((x, m), (m, x)):
+        return True
+    return base is x and shift is not None
 
 
+def _normalised(x: Value, axes: list[int], corrected: bool = False) -> Value:
+    d = x - ReduceMean(x, axes=axes)
+    variance = ReduceMean(d * d, axes=axes)
+    if corrected:
+        drift = ReduceMean(d, axes=axes)
+        variance = Max(variance - drift * drift, 0)
+    return d / Sqrt(variance + 2**-8)
+
+
+_EXAMPLES = [
+    example(lambda x: _normalised(x, [1]), ["n", 4]),
+    example(lambda x: _normalised(x, [1, 2], corrected=True), [2, "m", 3], dtype="float64"),
+    example(lambda x: _normalised(x, [1]), ["n", 3, 2, 1]),
+    example(lambda x: _normalised(x, [1, 3]), [2, 3, "m", 2]),
+]
 _CENTRED, _DEVIATION = x - _MEAN, Sqrt(v)
 
 
 @rule(
-    _CENTRED / _DEVIATION, _CENTRED * g / _DEVIATION, _CENTRED * (g / _DEVIATION), approximate=True
+    _CENTRED / _DEVIATION,
+    _CENTRED * g / _DEVIATION,
+    _CENTRED * (g / _DEVIATION),
+    approximate=True,
+    examples=_EXAMPLES,
 )
 def fuse_layer_norm(x: Value, m: Value, v: Value, axes: Axes, g: Any = None) -> Value | None:
     """(x - mean(x)) / sqrt(variance(x) + epsilon) = layer_norm(x, 1, 0), on the axes moved last."""

@@ -16,6 +16,7 @@ from canon.ops import Add, Conv, ConvTranspose, Div, LayerNorm, MatMul, Mul, Neg
 
 from ..simplify.axes import wide_axes
 from ..simplify.queries import (
+    HORIZON,
     Array,
     contents,
     feeds_a_step,
@@ -207,7 +208,7 @@ def fold_scale(root: Value, y: Value) -> Value | None:
     return None if build is None or _is_folding(y) or feeds_a_step(root) else build()
 
 
-_STEP = exclusive(named(y, one_of(Add, Mul, Div)(x, _C)))
+_STEP = named(y, one_of(Add, Mul, Div)(x, _C))
 
 
 @rule(one_of(Conv, ConvTranspose, MatMul)(_STEP, w), approximate=True)
@@ -215,6 +216,8 @@ def fold_input_scale(op: Op, root: Value, y: Value, w: Value) -> Value | None:
     """(x * a) @ w = x @ (a * w) and (x + b) @ w = x @ w + b @ w, and so for convolutions."""
     step, weights = _affine(y), contents(w)
     if step is None or weights is None or _weights_of(root) is None or _is_gated(step.x):
+        return None
+    if not y.used_once and (step.scale is None or not _only_weighted(y, root)):
         return None
     vector = _along(_times(step.scale, step.shift), _channels(root))
     if vector is None or _is_folding(y) or feeds_a_step(root):
@@ -234,6 +237,15 @@ def fold_input_scale(op: Op, root: Value, y: Value, w: Value) -> Value | None:
         return None
     bias = _rounded(shift, y)
     return None if bias is None else op(step.x, w) + bias
+
+
+def _only_weighted(y: Value, product: Value) -> bool:
+    """Whether each of the few users of `y` applies constant weights to it, as `product` does."""
+    users = y.users
+    return len(users) <= HORIZON and all(
+        type(user.op) is type(product.op) and _weights_of(user.results[0]) is not None
+        for user in users
+    )
 
 
 def _is_gated(x: Value) -> bool:

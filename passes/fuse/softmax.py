@@ -1,4 +1,4 @@
-"""Recognises Softmax."""
+"""Recognises Softmax. Without its shift, exp(x) / sum(exp(x)) overflows to NaN: it is not one."""
 
 from __future__ import annotations
 
@@ -6,8 +6,9 @@ from canon import Value, named, ops, rule, variables
 from canon.ops import Exp, Log, ReduceMax, ReduceSum, Softmax
 
 from ..simplify.axes import Axes
+from ..simplify.queries import literal
 
-x, e, axes, axis = variables("x e axes axis")
+x, c, axes, axis = variables("x c axes axis")
 _SHIFTED = x - ReduceMax(x, axes=axes)
 _EXP = Exp(_SHIFTED)
 
@@ -19,12 +20,6 @@ _EXP = Exp(_SHIFTED)
 )
 def fuse_softmax(x: Value, axes: Axes) -> Value | None:
     """e / sum(e) = softmax(x), where e = exp(x - max(x)); and so is the exponential of its log."""
-    return _softmax(x, axes)
-
-
-@rule(named(e, Exp(x)) / ReduceSum(e, axes=axes), approximate=True)
-def fuse_unshifted_softmax(x: Value, axes: Axes) -> Value | None:
-    """exp(x) / sum(exp(x)) = softmax(x)."""
     return _softmax(x, axes)
 
 
@@ -46,3 +41,9 @@ def _softmax(x: Value, axes: Axes) -> Value | None:
 def drop_softmax_shift(x: Value, axes: Axes, axis: int) -> Value | None:
     """softmax(x - max(x)) = softmax(x)."""
     return Softmax(x, axis=axis) if axes == (axis,) else None
+
+
+@rule(Softmax(x + literal(c), axis=axis), approximate=True)
+def drop_softmax_constant(x: Value, c: Value, axis: int) -> Value | None:
+    """softmax(x + c) = softmax(x), for a scalar c too small to round the digits of x away."""
+    return Softmax(x, axis=axis) if c.rank == 0 and abs(c.array) <= 1 else None

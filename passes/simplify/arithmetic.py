@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from canon import Op, Value, either, named, one_of, ops, rule, variables
+from canon import Op, Value, either, exclusive, named, one_of, ops, rule, variables
 from canon.ops import Abs, Add, Cast, Div, FloorDiv, Mul, Neg, Pow, Sub
 
 from .queries import feeds_a_step, holds_sizes, is_float, literal, made_by, never_negative, scalar
 
-x, y, c, d = variables("x y c d")
+x, y, c, d, xs = variables("x y c d xs")
 _C = literal(c)
 
 
-@rule(x * 1, x / 1, FloorDiv(x, 1), x**1, x + -0.0, -(-x))
+@rule(x * 1, x / 1, FloorDiv(x, 1), x**1, x + -0.0, Neg(Neg(x)))
 def drop_identity(x: Value) -> Value:
     """x * 1 = x / 1 = x ** 1 = x + -0 = --x = x."""
     return x
@@ -48,8 +48,8 @@ def negate_from_zero(x: Value) -> Value | None:
 def _takes_a_sign(x: Value) -> bool:
     """Whether -x is about to be rewritten, so that the rules for its users must let it be."""
     if made_by(x, Add, Mul, Div):
-        return any(operand.constant for operand in x.operands)
-    return made_by(x, Neg, Sub)
+        return x.used_once and any(operand.constant for operand in x.operands)
+    return made_by(x, Neg) or (made_by(x, Sub) and x.used_once)
 
 
 @rule(x + -y, x - -y)
@@ -60,7 +60,7 @@ def absorb_negation(op: Op, root: Value, x: Value, y: Value) -> Value | None:
     return x - y if isinstance(op, Add) else x + y
 
 
-@rule(-x - y, -x + -y, approximate=True)
+@rule(exclusive(-x) - y, -x + -y, approximate=True)
 def factor_negation(root: Value, x: Value, y: Value) -> Value | None:
     """-x - y = -x + -y = -(x + y), but for the sign of a zero."""
     if holds_sizes(root) or _takes_a_sign(x) or made_by(y, Neg, ops.Const):
@@ -79,7 +79,7 @@ def sink_negation(op: Op, root: Value, x: Value, y: Value) -> Value | None:
     return product if y.constant else -product
 
 
-@rule(-(x * _C), -(x / _C), -(_C / x))
+@rule(-exclusive(x * _C), -exclusive(x / _C), -exclusive(_C / x))
 def negate_factor(root: Value, x: Value, c: Value) -> Value | None:
     """-(x * c) = x * -c, and so for quotients."""
     (inner,) = root.operands
@@ -88,7 +88,7 @@ def negate_factor(root: Value, x: Value, c: Value) -> Value | None:
     return inner.op(*[-c if operand is c else operand for operand in inner.operands])
 
 
-@rule(-(x - y), -(x + _C), approximate=True)
+@rule(-exclusive(x - y), -exclusive(x + _C), approximate=True)
 def reverse_difference(root: Value, x: Value, y: Any = None, c: Any = None) -> Value | None:
     """-(x - y) = y - x, and -(x + c) = -c - x, but for the sign of a zero."""
     return None if holds_sizes(root) else (-c if y is None else y) - x
@@ -105,14 +105,13 @@ def multiply_by_exact_inverse(x: Value, c: Value) -> Value | None:
     return x * inverse if exact else None
 
 
-def _is_inverse(x: Value) -> bool:
-    return made_by(x, Div) and scalar(x.operands[0]) == 1
-
-
-@rule(x * (1 / y), approximate=True)
+@rule(x * (1 / named(y, one_of(ops.Sqrt, Add)(*xs))), approximate=True)
 def divide_directly(root: Value, x: Value, y: Value) -> Value | None:
-    """x * (1 / y) = x / y."""
-    return x / y if is_float(x) and not _is_inverse(x) and not feeds_a_step(root) else None
+    """x * (1 / y) = x / y, for a y whose inverse cannot overflow: a root, or a sum with about 1."""
+    if made_by(y, Add) and not any(abs(scalar(v) or 0) >= 2**-4 for v in y.operands):
+        return None
+    both = made_by(x, Div) and scalar(x.operands[0]) == 1
+    return x / y if is_float(x) and not both and not feeds_a_step(root) else None
 
 
 @rule(x + x)

@@ -5,13 +5,24 @@ from __future__ import annotations
 import math
 from functools import reduce
 
-from canon import FOLD_LIMIT, Op, Value, const, named, one_of, ops, rule, variables
+import numpy as np
+
+from canon import FOLD_LIMIT, Op, Value, const, either, named, one_of, ops, rule, variables
 from canon.ops import Broadcast, Const, Elementwise, Reshape, Size, Tile
 
-from .axes import same_axes, wide_axes
+from .axes import groups, keeps_order, same_axes, wide_axes
+from .examples import example
 from .queries import Array, elements, holds_sizes, made_by
 
-x, y, s, t, xs, ys = variables("x y s t xs ys")
+x, y, p, s, t, xs, ys = variables("x y p s t xs ys")
+
+
+def common_size(root: Value, axis: int) -> Size:
+    """The size that the operands of `root` broadcast to along `axis`, counted from the end."""
+    if isinstance(size := root.shape[axis], int):
+        return size
+    facing = [v for v in root.operands if v.rank >= -axis and v.shape[axis] != 1]
+    return reduce(ops.CommonSize, [ops.vector([ops.size(v, axis)]) for v in facing])
 
 
 def spread(x: Value, root: Value) -> Value | None:
@@ -20,14 +31,7 @@ def spread(x: Value, root: Value) -> Value | None:
         return None
     if x.facts.shape == root.shape:
         return x
-    shape: list[Size] = []
-    for axis, size in enumerate(root.shape, -root.rank):
-        if isinstance(size, int):
-            shape.append(size)
-        else:
-            facing = [v for v in root.operands if v.rank >= -axis and v.shape[axis] != 1]
-            shape.append(reduce(ops.CommonSize, [ops.vector([ops.size(v, axis)]) for v in facing]))
-    return ops.broadcast(x, shape)
+    return ops.broadcast(x, [common_size(root, axis) for axis in range(-root.rank, 0)])
 
 
 def compact(array: Array) -> Array:
@@ -50,6 +54,9 @@ def _narrowest(x: Value) -> Value:
             return x
         array = compact(x.array)
         return x if array.shape == x.shape else const(array)
+    if made_by(x, ops.Transpose) and made_by(inner := x.operands[0], Broadcast):
+        source = _narrowest(inner)
+        return x if source is inner else x.op(_aligned(source, inner))
     if made_by(x, Broadcast, Reshape) and holds_sizes(x.operands[1]):
         source = x.operands[0]
         if source.ranked and (made_by(x, Broadcast) or source.rank == 0):
@@ -57,19 +64,20 @@ def _narrowest(x: Value) -> Value:
     return x
 
 
-@rule(Elementwise(*xs, one_of(Const, Broadcast, Reshape)(*ys), *t))
+@rule(
+    Elementwise(
+        *xs, either(one_of(Const, Broadcast, Reshape)(*ys), ops.Transpose(Broadcast(x, s))), *t
+    )
+)
 def sink_broadcast(op: Op, root: Value) -> Value | None:
     """f(broadcast(x), y) = broadcast(f(x, y)). A constant that repeats itself is a broadcast."""
-    if holds_sizes(root):
+    if holds_sizes(root) or not root.ranked:
         return None
     operands = root.operands
     narrow = tuple(map(_narrowest, operands))
     if narrow == operands:
         return None
-    if root.ranked:
-        return spread(op(*narrow), root)
-    # Beside an unranked operand, only a constant's rank can be known to stay.
-    return None
+    return spread(op(*narrow), root)
 
 
 @rule(ops.Binary(x, y), ops.Select(x, y, t))
@@ -81,7 +89,10 @@ def align_ranks(op: Op, root: Value) -> Value | None:
     return op(*ops.align_ranks(*operands))
 
 
-@rule(one_of(Const)())
+@rule(
+    one_of(Const)(),
+    examples=[example(lambda x: x + np.full((3, 400), -0.0, np.float32), [3, 1])],
+)
 def spell_fill(root: Value) -> Value | None:
     """A large constant with one value = a broadcast of that value."""
     shape = root.facts.dims
@@ -101,7 +112,7 @@ def trim_broadcast(root: Value, x: Value, s: Value) -> Value | None:
         return Reshape(x, s)
     if made_by(x, Broadcast):
         return Broadcast(x.operands[0], s)
-    source = x.operands[0] if made_by(x, Reshape) else _narrowest(x)
+    source = x.operands[0] if made_by(x, Reshape) else _narrowest(x) if x.constant else x
     if source is x or not (source.ranked and x.ranked):
         return None
     leading = (1,) * (x.rank - source.rank) + source.shape == x.shape
@@ -136,10 +147,12 @@ def _aligned(x: Value, y: Value) -> Value:
 
 @rule(ops.Transpose(_SPREAD), ops.Reverse(_SPREAD))
 def move_before_broadcast(op: Op, root: Value, x: Value, y: Value, s: Value) -> Value | None:
-    """transpose(broadcast(x)) = broadcast(transpose(x)), and so for a reversal."""
+    """reverse(broadcast(x)) = broadcast(reverse(x)); so too a transpose that only reshapes x."""
     if holds_sizes(root) or not holds_sizes(s) or not x.ranked:
         return None
     order = op.perm if isinstance(op, ops.Transpose) else range(y.rank)
+    if not keeps_order((1,) * (y.rank - x.rank) + x.shape, order):
+        return None
     return ops.broadcast(op(_aligned(x, y)) if x.rank else x, [ops.size(y, k) for k in order])
 
 
@@ -158,6 +171,25 @@ def reshape_before_broadcast(root: Value, x: Value, y: Value, s: Value, t: Value
         return None
     sizes = {place: ops.size(x, axis) for place, axis in zip(places, varying, strict=True)}
     return Broadcast(ops.reshape(x, [sizes.get(axis, 1) for axis in range(root.rank)]), t)
+
+
+@rule(Broadcast(named(p, Reshape(_SPREAD, ys)), t))
+def merge_repeats(root: Value, x: Value, y: Value, p: Value, s: Value, t: Value) -> Value | None:
+    """broadcast(reshape(broadcast(x))) = reshape(broadcast(x)), as when each axis is upsampled."""
+    if not (x.ranked and p.ranked and holds_sizes(s) and holds_sizes(t)) or p.rank != root.rank:
+        return None
+    found = groups(y.shape, p.shape)
+    repeated = [k for k in range(p.rank) if p.shape[k] != root.shape[k]]
+    if not found or not repeated or any(p.shape[k] != 1 for k in repeated):
+        return None
+    if any(new[0] < k < new[-1] for _, new in found for k in repeated):
+        return None
+    narrow, wide, counts = ops.sizes(_aligned(x, y)), ops.sizes(y), ops.entries(t)
+    for k in reversed(repeated):
+        place = next((old[0] for old, new in found if new[0] > k), y.rank)
+        narrow.insert(place, 1)
+        wide.insert(place, counts[k])
+    return Reshape(ops.broadcast(ops.reshape(x, narrow), wide), t)
 
 
 @rule(ops.Slice(_SPREAD, *xs))

@@ -9,10 +9,10 @@ from canon import Value, const, exclusive, named, ops, rule, variables
 from canon.ops import MatMul, Reshape, Transpose
 
 from .axes import Axes, Shape, groups, inverse
-from .queries import literal, made_by
+from .queries import holds_sizes, literal, made_by
 from .reshapes import RESHAPED, can_sink
 
-x, y, a, b, s, p, q, w = variables("x y a b s p q w")
+x, y, a, b, s, t, p, w = variables("x y a b s t p w")
 
 
 def _rows(shape: Shape, width: Any) -> tuple[int, Any] | None:
@@ -23,27 +23,50 @@ def _rows(shape: Shape, width: Any) -> tuple[int, Any] | None:
             return axis, 1
         left, inner = tail // width, math.prod(shape[axis + 1 :])
         if left * width == tail and (width // inner) * inner == width:
-            if isinstance(left, int) or isinstance(width, int):
-                return axis, left
+            return axis, left
     return None
+
+
+def _before_rows(x: Value, y: Value) -> Shape | None:
+    """The shape nearest to that of `x` with the rows of its reshape `y`, if that is another."""
+    found = groups(x.shape, y.shape) is not None and _rows(x.shape, y.shape[-1])
+    if not found or not isinstance(found[1], int):
+        return None
+    axis, left = found
+    shape = (*x.shape[:axis], *[left] * (left != 1 or not axis), y.shape[-1])
+    return None if shape == y.shape else shape
 
 
 @rule(MatMul(RESHAPED, w))
 def sink_reshape_through_rows(x: Value, y: Value, w: Value) -> Value | None:
     """reshape(x) @ w = reshape(x @ w) for a matrix w. What makes the rows stays before it."""
-    if not (w.ranked and w.rank == 2 and can_sink(y)) or groups(x.shape, y.shape) is None:
-        return None
-    found = _rows(x.shape, y.shape[-1])
-    if found is None:
-        return None
-    axis, left = found
-    extra = (left,) if left != 1 or not axis else ()
-    shape = (*x.shape[:axis], *extra, y.shape[-1])
-    if shape == y.shape or not all(isinstance(size, int) for size in extra):
+    shape = w.ranked and w.rank == 2 and can_sink(y) and _before_rows(x, y)
+    if not shape:
         return None
     if shape != x.shape:
-        x = ops.reshape(x, [*ops.sizes(x)[:axis], *extra, ops.size(y, -1)])
+        leading = [n if isinstance(n, int) else ops.size(x, k) for k, n in enumerate(shape[:-1])]
+        x = ops.reshape(x, [*leading, ops.size(y, -1)])
     return ops.reshape(x @ w, [*ops.sizes(y)[:-1], ops.size(w, 1)])
+
+
+_PRODUCT = exclusive(MatMul(exclusive(RESHAPED), w))
+
+
+@rule(Reshape(_PRODUCT, t), Reshape(exclusive(_PRODUCT + literal(b)), t))
+def reshape_rows_once(root: Value, x: Value, y: Value, w: Value, b: Any = None) -> Value | None:
+    """reshape(reshape(x) @ w) = reshape(x) @ w, where the first reshape cannot sink."""
+    if not (w.ranked and root.ranked and can_sink(y)) or _before_rows(x, y) is not None:
+        return None
+    if w.rank != 2 or root.rank < 2 or root.shape[-1] != w.shape[1] or w.facts.dims[1] == 0:
+        return None
+    if not isinstance(w.shape[1], int) or not holds_sizes(root.operands[1]):
+        return None
+    if b is not None and (b.rank > y.rank or b.array.size != math.prod(b.array.shape[-1:])):
+        return None
+    rows = ops.reshape(x, [*ops.entries(root.operands[1])[:-1], ops.size(y, -1)])
+    if _before_rows(x, rows) is not None or root.operands[0].shape[:-1] != y.shape[:-1]:
+        return None
+    return rows @ w if b is None else rows @ w + b.array.reshape(-1)
 
 
 def _in_batches(operand: Value, batch: Shape) -> Value | None:
@@ -93,12 +116,11 @@ def trim_batch_axes(root: Value, x: Value, y: Value) -> Value | None:
 def _unbatched(x: Value) -> Value:
     if x.rank > 2 and x.constant and x.shape[0] == 1:
         return const(x.array[0])
-    if made_by(x, Reshape, ops.Broadcast) and (source := x.operands[0]).ranked:
-        padded = (1,) * (x.rank - source.rank) + source.shape
-        if source.rank >= 2 and source.shape[-2:] == x.shape[-2:]:
-            if padded == x.shape or made_by(x, ops.Broadcast):
-                return source
-    return x
+    source = x.operands[0] if made_by(x, Reshape, ops.Broadcast) else x
+    if not source.ranked or source.rank < 2 or source.shape[-2:] != x.shape[-2:]:
+        return x
+    padded = (1,) * (x.rank - source.rank) + source.shape
+    return source if padded == x.shape or made_by(x, ops.Broadcast) else x
 
 
 def _swap(rank: int) -> Axes:

@@ -46,7 +46,9 @@ def _before(operand: Value, old: Shape, new: Shape) -> Shape | None:
     """The shape in which `operand`, which broadcasts to `new`, does the same to `old`."""
     if not operand.rank:
         return ()
-    if operand.rank != len(new) or any(a not in (1, b) for a, b in zip(operand.shape, new)):
+    if operand.rank != len(new) or any(
+        a not in (1, b) for a, b in zip(operand.shape, new, strict=True)
+    ):
         return None
     axes = before_reshape(wide_axes(operand.shape), old, new)
     return None if axes is None else tuple(n if k in axes else 1 for k, n in enumerate(old))
@@ -125,7 +127,11 @@ def sink_reshape_through_pad(root: Value, x: Value, y: Value) -> Value | None:
     _, before, after, fill = root.operands
     if not (can_sink(y) and holds_sizes(before) and holds_sizes(after)):
         return None
-    padded = [k for k, pair in enumerate(zip(elements(before), elements(after))) if pair != (0, 0)]
+    padded = [
+        k
+        for k, pair in enumerate(zip(elements(before), elements(after), strict=True))
+        if pair != (0, 0)
+    ]
     places = same_axes(x.shape, y.shape, padded)
     if not places:
         return None
@@ -183,3 +189,15 @@ def sink_reshape_through_norm(
         return None
     affine = [ops.reshape(v, ops.sizes(x)[axes[0] :]) for v in root.operands[1:]]
     return Reshape(ops.LayerNorm(x, *affine, axis=axes[0], epsilon=op.epsilon), s)
+
+
+@rule(ops.Gather(t, RESHAPED))
+def sink_reshaped_indices(
+    op: ops.Gather, root: Value, t: Value, x: Value, y: Value
+) -> Value | None:
+    """gather(t, reshape(indices)) = reshape(gather(t, indices))."""
+    if not can_sink(y) or holds_sizes(root):
+        return None
+    shape = ops.sizes(t)
+    shape[op.axis : op.axis + 1] = ops.sizes(y)
+    return ops.reshape(op(t, x), shape)

@@ -196,3 +196,15 @@ def crop_pad(
     before, after = ops.entries(a), ops.entries(b)
     before[axis], after[axis] = before[axis] - start, stop - before[axis] - ops.size(x, axis)
     return Pad(x, ops.vector(before), ops.vector(after), c)
+
+
+@rule(ops.Gather(x, either(ops.Iota(a), ops.Cast(ops.Iota(a), to=np.int32))))
+def slice_leading_gather(op: ops.Gather, root: Value, x: Value, a: Value) -> Value | None:
+    """A gather of 0, 1, ..., n - 1 = the first n."""
+    return None if holds_sizes(root) else ops.slice_axis(x, op.axis, 0, a)
+
+
+@rule(ops.Gather(x, named(y, ops.Cast(a))))
+def drop_index_cast(op: Op, root: Value, x: Value, y: Value, a: Value) -> Value | None:
+    """gather(x, indices cast from int32) = gather(x, indices)."""
+    return op(x, a) if a.dtype == np.int32 and not holds_sizes(root) else None

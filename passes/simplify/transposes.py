@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import reduce
 from typing import Any
 
-from canon import Op, Value, named, one_of, ops, rule, variables
+from canon import Op, Value, exclusive, named, one_of, ops, rule, variables
 from canon.ops import Reshape, Transpose
 
 from .axes import Axes, Shape, inverse, keeps_order, subdivision, wide_axes
@@ -123,10 +123,28 @@ def _untransposed(operand: Value, back: Axes) -> tuple[Value, Axes]:
 
 def _is_free(operand: Value, back: Axes) -> bool:
     """Whether transposing `operand` moves no elements when the model runs."""
-    if not operand.rank or operand.constant:
+    if made_by(operand, Transpose):
+        source, perm = _untransposed(operand, back)
+        return keeps_order(source.shape, perm)
+    return _absorbs(operand, back)
+
+
+def _absorbs(x: Value, perm: Axes, depth: int = 3) -> bool:
+    """Whether `x` is made, element by element, of values that `perm` would only reshape."""
+    if not x.rank or x.constant or keeps_order(x.shape, perm):
         return True
-    source, perm = _untransposed(operand, back)
-    return keeps_order(source.shape, perm)
+    if not depth or not made_by(x, ops.Elementwise):
+        return False
+    return all(v.rank in (0, x.rank) and _absorbs(v, perm, depth - 1) for v in x.operands)
+
+
+def _transposed(x: Value, perm: Axes) -> Value:
+    """`x` transposed; if it `_absorbs` that, made again in the new layout."""
+    if not x.rank:
+        return x
+    if x.constant or keeps_order(x.shape, perm) or not _absorbs(x, perm):
+        return ops.transpose(*_untransposed(x, perm))
+    return x.op(*[_transposed(operand, perm) for operand in x.operands])
 
 
 def _leads(y: Value, root: Value) -> bool:
@@ -158,7 +176,7 @@ def sink_transpose(op: Op, root: Value, xs: tuple[Value, ...]) -> Value | None:
     perm = next((p for p in sorted(choices) if _leads(choices[p], root)), None)
     if perm is None:
         return None
-    moved = [ops.transpose(*_untransposed(v, inverse(perm))) if v.rank else v for v in operands]
+    moved = [_transposed(operand, inverse(perm)) for operand in operands]
     if isinstance(op, ops.Concat):
         op = ops.Concat(axis=perm[op.axis])
     return Transpose(op(*moved), perm=perm)
@@ -217,3 +235,19 @@ def sink_transpose_through_norm(op: ops.LayerNorm, root: Value, x: Value, p: Axe
     if p[op.axis :] != tuple(range(op.axis, len(p))):
         return None
     return Transpose(op(x, *root.operands[1:]), perm=p)
+
+
+@rule(Transpose(exclusive(named(y, ops.Elementwise(*xs))), perm=p))
+def absorb_transpose(y: Value, p: Axes) -> Value | None:
+    """transpose(f(a, b)) = f(transpose(a), transpose(b)), where those are mere reshapes."""
+    return _transposed(y, p) if not keeps_order(y.shape, p) and _absorbs(y, p) else None
+
+
+@rule(ops.Broadcast(TRANSPOSED, s))
+def sink_transpose_through_broadcast(root: Value, x: Value, p: Axes, s: Value) -> Value | None:
+    """broadcast(transpose(x)) = transpose(broadcast(x))."""
+    if not holds_sizes(s) or keeps_order(x.shape, p) or made_by(x, Transpose, ops.Broadcast):
+        return None
+    added, sizes = root.rank - x.rank, ops.entries(s)
+    perm = [*range(added), *[axis + added for axis in p]]
+    return Transpose(ops.broadcast(x, [sizes[axis] for axis in inverse(perm)]), perm=perm)

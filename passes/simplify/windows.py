@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from canon import Value, exclusive, named, one_of, ops, rule, variables
+from canon import Value, const, exclusive, named, one_of, ops, rule, variables
 from canon.ops import AvgPool, Conv, ConvTranspose, MaxPool, Pad, Slice
 
+from .examples import example
 from .queries import elements, holds_sizes, made_by, never_negative, scalar
 from .reshapes import RESHAPED, can_sink, with_attributes
 from .slices import bounds
@@ -36,7 +37,11 @@ def fold_pad_into_conv(op: Conv, x: Value, a: Value, b: Value, w: Value) -> Valu
 def fold_pad_into_pool(op: MaxPool, x: Value, a: Value, b: Value, c: Value) -> Value | None:
     """max_pool(pad(x, c)) = max_pool(x) with larger pads, if no element is less than c."""
     pads, fill = _padded(op, a, b), scalar(c)
-    if pads is None or fill is None or any(max(p) >= n for p, n in zip(pads, op.window)):
+    if (
+        pads is None
+        or fill is None
+        or any(max(p) >= n for p, n in zip(pads, op.window, strict=True))
+    ):
         return None
     # With no element in a window, the pool would give the lowest value and not c.
     filled = all(isinstance(size, int) and size for size in x.shape[2:])
@@ -58,14 +63,16 @@ def trim_window(op: Any, root: Value, x: Value) -> Value | None:
     operands = root.operands
     spans, pads, strides = _spans(op, operands), list(op.pads), list(op.strides)
     for k, (size, count) in enumerate(zip(x.shape[2:], root.shape[2:], strict=True)):
-        low, high = pads[k]
+        low = pads[k][0]
         needed = (count - 1) * strides[k] + spans[k] - low - size
         if isinstance(needed, int) and isinstance(count, int) and count > 0:
             pads[k] = low, max(needed, 0)
             strides[k] = 1 if count == 1 and needed >= 0 else strides[k]
     changes = {"pads": tuple(pads), "strides": tuple(strides)}
     if isinstance(op, Conv):
-        changes["dilations"] = tuple(1 if n == 1 else d for n, d in zip(spans, op.dilations))
+        changes["dilations"] = tuple(
+            1 if n == 1 else d for n, d in zip(spans, op.dilations, strict=True)
+        )
     if all(getattr(op, name) == value for name, value in changes.items()):
         return None
     return with_attributes(op, **changes)(*operands)
@@ -76,14 +83,23 @@ def reduce_whole_image(op: Any, x: Value) -> Value | None:
     """A pool whose window spans each axis or is one cell = a reduction over those that it spans."""
     rows = list(enumerate(zip(x.shape[2:], op.window, op.strides, op.pads, strict=True), 2))
     axes = [axis for axis, (size, window, _, _) in rows if window == size != 1]
-    for axis, (size, window, stride, pads) in rows:
+    for _, (size, window, stride, pads) in rows:
         if pads != (0, 0) or not (window == size or window == stride == 1):
             return None
     kind = ops.ReduceMax if isinstance(op, MaxPool) else ops.ReduceMean
     return kind(x, axes=axes) if axes else x
 
 
-@rule(Slice(exclusive(named(y, Conv(x, w))), *xs, step=1))
+def _cropped(x: Value, w: Value) -> Value:
+    x = Pad(x, const([0, 0, 1, 2]), const([0, 0, 3, 0]), const(0, x.dtype))
+    y = Conv(x, w, strides=[1, 1], dilations=[2, 1], pads=[(1, 0), (0, 1)])
+    return ops.slice_axis(y, 2, 1, ops.size(y, 2) - 2)
+
+
+@rule(
+    Slice(exclusive(named(y, Conv(x, w))), *xs, step=1),
+    examples=[example(_cropped, ["n", 2, size, 3], [2, 2, 2, 2]) for size in (4, "h")],
+)
 def crop_conv(op: Slice, root: Value, x: Value, y: Any, w: Value) -> Value | None:
     """A slice of a convolution that takes off only what padding added = less padding."""
     ends, axis, conv = bounds(root), op.axis, y.op
