@@ -19,6 +19,7 @@ from . import (  # noqa: F401  Importing them fills the registries.
     select_activations,
     select_images,
     select_layers,
+    select_masks,
     select_moves,
     windows,
 )

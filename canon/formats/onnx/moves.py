@@ -24,7 +24,8 @@ def dim(s: Scope, op: ops.Dim, x: Value) -> Wire:
 
 @emits(ops.Iota)
 def iota(s: Scope, op: Op, count: Value) -> Wire:
-    return s.Range(0, s.Squeeze(count), 1)
+    wrapped = isinstance(count.op, ops.Reshape) and count.operands[0].facts.shape == ()
+    return s.Range(0, count.operands[0] if wrapped else s.Squeeze(count), 1)
 
 
 @emits(ops.Reshape)

@@ -21,14 +21,17 @@ def _sliding(op: Any) -> dict[str, Any]:
 def _same_padding(op: Any, x: Value, window: Sequence[Dim], fill: float) -> tuple[Value, Any]:
     """The operand and the attributes of `op`, with auto_pad for a Pad that computes just that."""
     plain = x, _sliding(op)
-    if not isinstance(x.op, ops.Pad) or not x.used_once:
+    moved = isinstance(x.op, ops.Transpose) and x.used_once
+    pad, perm = (x.operands[0], x.op.attributes["perm"]) if moved else (x, range(x.rank))
+    if not isinstance(pad.op, ops.Pad) or not pad.used_once:
         return plain
-    source, before, after, value = x.operands
-    lows, highs = before.facts.elements, after.facts.elements
-    if value.splat != fill or not lows or not highs or None in lows + highs:
+    source, before, after, value = pad.operands
+    if value.splat != fill or not before.facts.elements or not after.facts.elements:
         return plain
-    if lows[:2] + highs[:2] != (0,) * 4:
+    lows, highs = ([side.facts.items[axis] for axis in perm] for side in (before, after))
+    if None in lows + highs or lows[:2] + highs[:2] != [0] * 4:
         return plain
+    source = ops.transpose(source, perm)
     rows: Any = zip(
         source.shape[2:], x.shape[2:], lows[2:], op.pads, window, op.strides, strict=True
     )

@@ -46,6 +46,21 @@ def shared_convolution(x):
     return y, y + weights(1, 5, 1, 1)
 
 
+def space_to_depth(x, perm=(0, 3, 5, 1, 2, 4)):
+    n = ops.size(x, 0)
+    return ops.reshape(ops.transpose(ops.reshape(x, [n, 3, 2, 2, 3, 2]), perm), [n, 12, 2, 3])
+
+
+def depth_to_space(x):
+    n = ops.size(x, 0)
+    cells = ops.reshape(ops.Concat(x, x, x, -x, axis=1), [n, 2, 2, 3, 4, 6])
+    return ops.reshape(ops.transpose(cells, [0, 3, 4, 1, 5, 2]), [n, 3, 8, 12])
+
+
+def reflect(x, axis, margins, mode="reflect"):
+    return ops.Gather(x, np.pad(np.arange(x.shape[axis]), margins, mode), axis=axis)
+
+
 CASES = [
     ("Relu", lambda x: ops.Max(x, 0)),
     ("Max", lambda x: ops.Max(x, 1)),
@@ -86,6 +101,11 @@ CASES = [
     ("Reshape", lambda x: ops.reshape(x, [ops.size(x, 0) * 3, 24])),
     ("Resize", lambda x: repeat(repeat(x, 2, 2), 3, 3)),
     ("Resize", lambda x: ops.Gather(x, np.arange(6).repeat(2), axis=3)),
+    ("SpaceToDepth", space_to_depth),
+    ("Reshape Transpose Reshape", lambda x: space_to_depth(x, (0, 1, 3, 5, 2, 4))),
+    ("Neg Concat DepthToSpace", depth_to_space),
+    ("Pad", lambda x: reflect(reflect(x, 2, (3, 1)), 3, (0, 2))),
+    ("Gather", lambda x: reflect(x, 2, (1, 1), "symmetric")),
     ("Gather", lambda x: ops.Gather(x, np.tile(np.arange(6), 2), axis=3)),
 ]
 
@@ -166,11 +186,44 @@ def test_same_padding_of_a_dynamic_image_is_left_to_the_convolution(lower):
         totals = [ops.maximum(2 - (size - 1) % 2, 0) for size in ops.sizes(x)[2:]]
         halves = [total // 2 for total in totals], [total - total // 2 for total in totals]
         before, after = (ops.vector([0, 0, *half]) for half in halves[:: -1 if lower else 1])
-        padded = ops.Pad(x, before, after, np.float32(0))
+        padded = ops.transpose(ops.Pad(x, before, after, np.float32(0)), [0, 1, 3, 2])
         y = ops.Conv(
             padded, weights(2, 3, 3, 3), strides=[2, 2], pads=[(0, 0)] * 2, dilations=[1, 1]
         )
         return y, ops.ReduceMean(y, axes=[2, 3])
 
     instructions = selected(network, ["n", 3, "h", "w"], IMAGE, IMAGE[:, :, :3, :1])
-    assert "Pad" in instructions if lower else instructions == ["Conv", "GlobalAveragePool"]
+    assert (
+        "Pad" in instructions
+        if lower
+        else instructions == ["Transpose", "Conv", "GlobalAveragePool"]
+    )
+
+
+def test_the_last_of_a_dynamic_axis_is_gathered_from_the_end():
+    def last(x):
+        return ops.Gather(x, ops.reshape(ops.size(x, 1) - 1, []), axis=1)
+
+    assert selected(last, list("abcd"), IMAGE) == ["Gather"]
+
+
+@pytest.mark.parametrize("kept", [True, False])
+@pytest.mark.parametrize(
+    "mask", [lambda i, j: j - i < 1, lambda i, j: i <= j + 2, lambda i, j: j < i + -1]
+)
+def test_a_triangular_mask_is_trilu(mask, kept):
+    def triangle(x):
+        i, j = (ops.Iota(ops.size(x, axis)) for axis in (2, 3))
+        inside = ops.expand_dims(mask(ops.expand_dims(i, [1]), ops.expand_dims(j, [0])), [0, 1])
+        return ops.Select(inside, x, 0) if kept else ops.Select(inside, 0, x)
+
+    feeds = IMAGE, IMAGE.swapaxes(2, 3), IMAGE[:, :, :1], IMAGE[..., :0]
+    assert selected(triangle, list("abcd"), *feeds) == ["Trilu"]
+
+
+def test_a_mask_whose_rows_may_broadcast_is_no_triangle():
+    def masked(x):
+        i, j = (ops.Iota(ops.size(x, axis)) for axis in (0, 2))
+        return ops.Select(ops.expand_dims(j, [0]) <= ops.expand_dims(i, [1]), x, 0)
+
+    assert "Trilu" not in selected(masked, ["n", 4, "m"], IMAGE[0, :1])
