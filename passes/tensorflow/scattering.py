@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -32,8 +33,11 @@ def _neutral(combine: str, dtype: Any, *, finite: bool = False) -> Value:
 
 def _scatter(op: tf.ScatterNd, x: Value, indices: Value, updates: Value) -> Value:
     rows, sizes = ops.cast(indices, np.int64), ops.sizes(x)
-    depth = rows.static_size(-1)
-    updates = ops.with_rank(updates, rows.rank - 1 + x.rank - depth)
+    *leading, depth = ops.sizes(rows) or [0]
+    if not isinstance(depth, int):  # The ranks tell it too.
+        depth = len(leading) + x.rank - updates.rank
+        rows = ops.reshape(rows, [*leading, depth])
+    updates = ops.with_rank(updates, len(leading) + x.rank - depth)
     if op.bad_indices_policy != "IGNORE":
         return ops.ScatterNd(x, rows, updates, combine=_COMBINE[type(op)])
     x = ops.ScatterNd(*with_spare_slices(x, rows), updates, combine=_COMBINE[type(op)])
@@ -45,7 +49,10 @@ def _scatter(op: tf.ScatterNd, x: Value, indices: Value, updates: Value) -> Valu
 @rule(tf.ScatterNd)
 def lower_scatter_nd(op: tf.ScatterNd, indices: Value, updates: Value, shape: Value) -> Value:
     """ScatterNd = the updates added into zeros. Bools are counted, and any count is true."""
-    rank = indices.static_size(-1) + updates.rank - indices.rank + 1
+    if shape.facts.static:
+        rank = math.prod(shape.facts.dims)
+    else:
+        rank = indices.static_size(-1) + updates.rank - indices.rank + 1
     numbers = ops.cast(updates, np.int32) if updates.dtype == np.bool_ else updates
     zeros = ops.broadcast(const(0, numbers.dtype), listed(shape, rank))
     return ops.cast(_scatter(op, zeros, indices, numbers), updates.dtype)
