@@ -3,6 +3,7 @@
 import numpy as np
 
 from canon import Draw
+from canon.dialects.tensorflow._lists import TensorList
 
 SPECIAL = [np.nan, np.inf, -np.inf, 0.0, -0.0]
 
@@ -45,7 +46,17 @@ class RandomDraw(Draw):
 
         return [free(other) if n is None else n for n, other in zip(sizes, facing, strict=True)]
 
+    def _list(self):
+        dtype, shape = np.dtype(self.choice(["float32", "int32"])), self.shape(0, 2)
+        written = [self.integer(0, 3) > 0 for _ in range(self.size())]
+        items = [
+            np.asarray(self.random.integers(1, 9, shape), dtype) if w else None for w in written
+        ]
+        return TensorList(dtype, self.choice([shape, None]), tuple(items)).boxed()
+
     def _values(self, need, dtype, shape):
+        if dtype.kind == "O":
+            return self._list()
         if dtype.kind == "b":
             return np.asarray(self.random.random(shape) < 0.5)
         low, high = need.within or (-np.inf if dtype.kind != "u" else 0, np.inf)

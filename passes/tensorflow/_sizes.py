@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import reduce
 
 import numpy as np
@@ -127,3 +127,11 @@ def window(x: Value, axis: int, start: Size, length: Size) -> Value:
     shape = ops.sizes(x)
     shape[axis] = length
     return ops.reshape(result, shape)
+
+
+def check_shapes(*shapes: Sequence[Dim] | None) -> None:
+    """Refuse shapes that must be equal and are known not to be. Canonical ops would broadcast."""
+    ranked = [shape for shape in shapes if shape is not None]
+    columns = ({n for n in sizes if isinstance(n, int)} for sizes in zip(*ranked, strict=False))
+    if len(set(map(len, ranked))) > 1 or any(len(numbers) > 1 for numbers in columns):
+        raise CanonError(f"{' and '.join(str(list(shape)) for shape in ranked[:8])} must be equal")

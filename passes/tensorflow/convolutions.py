@@ -9,7 +9,7 @@ from canon import CanonError, Value, one_of, ops, rule, variables
 from canon.dialects import tensorflow as tf
 from canon.ops import Size
 
-from ._sizes import iota, listed, product, settled
+from ._sizes import iota, listed, product, settled, size_vector
 from ._windows import (
     Window,
     channels_first,
@@ -52,15 +52,23 @@ def lower_conv_backprop_input(op: Any, shape: Value, w: Value, x: Value) -> Valu
     """Conv2DBackpropInput = ConvTranspose, cropped or padded to the given shape."""
     if shape.pending or x.pending or w.pending:
         return False
-    x, w, letters = channels_first(op, x), _weights(op, w), op.data_format
-    sizes = listed(shape, 5) if len(letters) == 5 else ops.entries(shape)
-    groups: Size = 1
-    if len(sizes) == len(letters):
-        groups = _groups(sizes[letters.index("C")], ops.size(w, 1))
-        sizes = [sizes[axis] for axis in spatial_axes(op)]
-    elif len(sizes) != 2:
-        raise CanonError(f"input_sizes must have 2 or 4 entries, not {len(sizes)}")
+    x, w = channels_first(op, x), _weights(op, w)
+    channels, *sizes = _input_sizes(op, shape, ops.size(w, 1))
+    groups = _groups(channels, ops.size(w, 1))
     return in_format(op, _conv_transpose(x, w, _windows(op, sizes, w), groups, sizes))
+
+
+def _input_sizes(op: Any, shape: Value, channels: Size) -> list[Size]:
+    """The channels and spatial sizes in `shape`, which may have just a height and a width."""
+    axes, rank = [op.data_format.index("C"), *spatial_axes(op)], len(op.data_format)
+    if rank == 4 and not shape.facts.static:
+        given = size_vector(shape)
+        picks = ops.Select(ops.Equal(ops.vector(ops.sizes(given)), 2), ops.vector([2, 0, 1]), axes)
+        return ops.entries(ops.Gather(ops.vector([given, channels]), picks, axis=0))
+    if rank == 4 and shape.shape == (2,):
+        return [channels, *ops.entries(shape)]
+    sizes = listed(shape, rank)
+    return [sizes[axis] for axis in axes]
 
 
 def _weights(op: Any, w: Value) -> Value:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from canon import CanonError, Value, ops, rule
 from canon.dialects import tensorflow as tf
 
-from ._sizes import iota, product
+from ._sizes import check_shapes, iota, product
 from .linear import matrix_product
 
 _TERM = r"[a-zA-Z]*(?:\.\.\.)?[a-zA-Z]*"
@@ -72,6 +72,9 @@ def _parse(equation: str, operands: Sequence[Value]) -> tuple[list[_Term], str]:
         count = max(x.rank - len(term) + 3, 0) if "..." in term else 0
         labels, widest = term.replace("...", _ellipsis(count)), max(widest, count)
         terms.append(_Term(ops.with_rank(x, len(labels)), labels))
+    for label in dict.fromkeys("".join(inputs).replace(".", "")):
+        axes = (pair for x, labels in terms for pair in zip(labels, x.shape, strict=True))
+        check_shapes(*([size] for name, size in axes if name == label))
     if (widest and "..." not in output) or not set(output) <= set("".join(inputs) + "."):
         raise CanonError(f"the output of {equation!r} does not fit its operands")
     return terms, output.replace("...", _ellipsis(widest))

@@ -14,11 +14,12 @@ from canon import Value, const, one_of, ops, rule, variables
 from canon.dialects import tensorflow as tf
 from canon.ops import align_ranks
 
+from ._sizes import check_shapes
 from ._tables import entry
 
 x, y = variables("x y")
 
-_UNARY: dict[Any, Callable[[Value], Value]] = {
+_UNARY: dict[Any, Any] = {
     tf.Neg: ops.Neg, tf.Abs: ops.Abs, tf.Sign: ops.Sign, tf.Sqrt: ops.Sqrt,
     tf.Floor: ops.Floor, tf.Ceil: ops.Ceil, tf.Rint: ops.Round,
     tf.Exp: ops.Exp, tf.Expm1: ops.Expm1, tf.Log: ops.Log, tf.Log1p: ops.Log1p,
@@ -30,7 +31,7 @@ _UNARY: dict[Any, Callable[[Value], Value]] = {
     tf.LogicalNot: ops.Not, tf.Invert: ops.Not,
 }  # fmt: skip
 
-_BINARY: dict[Any, Callable[[Value, Value], Value]] = {
+_BINARY: dict[Any, Any] = {
     tf.Add: ops.Add, tf.AddV2: ops.Add, tf.Sub: ops.Sub, tf.Mul: ops.Mul,
     tf.RealDiv: ops.Div, tf.Div: ops.Div, tf.Mod: ops.Rem, tf.TruncateMod: ops.Rem,
     tf.Maximum: ops.Max, tf.Minimum: ops.Min, tf.Atan2: ops.Atan2,
@@ -72,13 +73,15 @@ _GUARDED: dict[Any, Callable[[Value, Value], tuple[Value, Value]]] = {
 @rule(one_of(*_UNARY)(x))
 def lower_unary(op: Any, x: Value) -> Value:
     """A unary op = the canonical op with its meaning."""
-    return entry(_UNARY, op)(x)
+    result: Value = entry(_UNARY, op)(x)
+    return result
 
 
 @rule(one_of(*_BINARY)(x, y))
 def lower_binary(op: Any, x: Value, y: Value) -> Value:
     """A binary op = the canonical op with its meaning."""
-    return entry(_BINARY, op)(*align_ranks(x, y))
+    result: Value = entry(_BINARY, op)(*align_ranks(x, y))
+    return result
 
 
 @rule(one_of(*_FORMULAS)(x))
@@ -159,7 +162,7 @@ def lower_shift(op: Any, x: Value, y: Value) -> Value:
     x, y = align_ranks(x, y)
     shift = ops.ShiftLeft if isinstance(op, tf.LeftShift) else ops.ShiftRight
     y = ops.Max(y, 0) if y.dtype.kind == "i" else y
-    return shift(x, ops.Min(y, 8 * y.dtype.itemsize - 1))  # type: ignore[no-any-return]
+    return shift(x, ops.Min(y, 8 * y.dtype.itemsize - 1))
 
 
 @rule(one_of(tf.Equal, tf.NotEqual)(x, y))
@@ -183,29 +186,35 @@ def lower_equality(op: Any, x: Value, y: Value) -> Value | bool:
 @rule(tf.ApproximateEqual)
 def lower_approximate_equal(op: Any, x: Value, y: Value) -> Value:
     """ApproximateEqual(x, y) = |x - y| <= tolerance."""
+    check_shapes(x.facts.shape, y.facts.shape)
     return ops.LessEqual(ops.Abs(x - y), op.tolerance)
 
 
 @rule(tf.AddN)
 def lower_add_n(first: Value, *others: Value) -> Value:
     """AddN(a, b, c) = (a + b) + c."""
+    check_shapes(*(x.facts.shape for x in (first, *others)))
     return functools.reduce(operator.add, others, first)
 
 
-@rule(tf.BiasAdd)
+@rule(tf.BiasAdd, tf.BiasAddV1)
 def lower_bias_add(op: Any, x: Value, bias: Value) -> Value | bool:
     """BiasAdd(x, bias) = x + bias, along the channels."""
     if x.pending or bias.pending:
         return False
     bias = ops.with_rank(bias, 1)
-    if op.data_format == "NCHW":
-        return x + ops.expand_dims(bias, [0, *range(2, x.rank)])
-    return ops.Add(*align_ranks(x, bias))
+    second = op.attributes.get("data_format") == "NCHW"
+    if not (second or x.ranked):
+        return x + bias
+    channels = ops.positive_axis(1 if second else -1, x.rank)
+    check_shapes([x.shape[channels]], bias.shape)
+    return x + ops.expand_dims(bias, [axis for axis in range(x.rank) if axis != channels])
 
 
 @rule(tf.ClipByValue)
 def lower_clip_by_value(x: Value, low: Value, high: Value) -> Value:
     """ClipByValue(x, low, high) = max(min(x, high), low), but a bound of NaN has no effect."""
+    check_shapes(x.facts.shape, low.facts.shape or None, high.facts.shape or None)
     if x.dtype.kind != "f" or all(b.constant and not np.isnan(b.array).any() for b in (low, high)):
         return ops.Max(ops.Min(x, high), low)
     x = ops.Select(high < x, high, x)
@@ -217,9 +226,12 @@ def lower_select(condition: Value, x: Value, y: Value) -> Value | bool:
     """Select = Select, once the condition has axes of size 1 after its own, up to the rank of x."""
     if condition.pending or x.pending:
         return False
+    check_shapes(x.facts.shape, y.facts.shape)
     if condition.ranked and condition.rank != 1:
+        check_shapes(condition.shape or None, x.facts.shape)
         return ops.Select(condition, x, y)
     if condition.ranked and x.ranked:
+        check_shapes(condition.shape, x.shape[:1])
         return ops.Select(ops.expand_dims(condition, range(1, x.rank)), x, y)
     own = ops.Shape(condition)
     ones = ops.broadcast(const(1, np.int64), [ops.size(ops.Shape(x), 0) - ops.size(own, 0)])
@@ -248,7 +260,8 @@ def _truncated(x: Value, narrow: Any) -> Value:
     # Bisect for the largest power of two that does not exceed the magnitude.
     power = const(2.0**lowest, x.dtype)
     for bit in reversed(range((highest - lowest).bit_length())):
-        larger = power * 2.0 ** (1 << bit)
+        larger = power * math.ldexp(1, 1 << bit)
         power = ops.Select(larger <= magnitude, larger, power)
     rest = ops.Rem(x, power * float(narrow.eps))
-    return ops.Select((magnitude < 2.0**highest) & (magnitude > 2.0**lowest), x - rest, x)
+    within = (magnitude > math.ldexp(1, lowest)) & (magnitude < math.ldexp(1, highest))
+    return ops.Select(within, x - rest, x)

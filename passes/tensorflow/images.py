@@ -22,6 +22,20 @@ def lower_resize_bilinear(op: Any, x: Value, size: Value) -> Value:
     return ops.Transpose(resized, perm=[0, 2, 3, 1])
 
 
+@rule(tf.ResizeBicubic)
+def lower_resize_bicubic(op: Any, x: Value, size: Value) -> Value | bool:
+    """ResizeBicubic = a weighted sum of four gathered cells, along the height and the width."""
+    if size.pending:
+        return False
+    x = ops.with_rank(ops.cast(x, np.float32), 4)
+    for axis, new in enumerate(listed(size, 2), 1):
+        cells, weights = _cubic(_grid(op), ops.size(x, axis), new)
+        weights = ops.expand_dims(weights, [*range(axis), *range(axis + 2, 5)])
+        total = ops.ReduceSum(ops.Gather(x, cells, axis=axis) * weights, axes=[axis + 1])
+        x = ops.squeeze(total, [axis + 1])
+    return x
+
+
 @rule(tf.ResizeNearestNeighbor)
 def lower_resize_nearest_neighbor(op: Any, x: Value, size: Value) -> Value | bool:
     """ResizeNearestNeighbor = a Gather along the width, and one along the height."""
@@ -45,15 +59,38 @@ def _grid(op: Any) -> str:
     )
 
 
-def _nearest(grid: str, old: Size, new: Size) -> Value:
-    """The cell that each new one copies. TensorFlow's float32 rounding decides the near ties."""
+def _doubled_positions(grid: str, old: Size, new: Size) -> Value:
+    """Twice where each new cell lies, with the float32 rounding by which TensorFlow breaks ties."""
     corners = int(grid == "align_corners")
     ends = [ops.vector([n]) for n in (old - corners, ops.maximum(new - corners, 1))]
     # In float64 the quotient rounds to the same float32, however later rules compute it.
     scale = ops.cast(ops.cast(ends[0], np.float64) / ops.cast(ends[1], np.float64), np.float32)
-    # Positions are doubled, which is exact, so that all else is integer arithmetic.
-    doubled = ops.cast(iota(new) * 2 + int(grid == "half_pixel"), np.float32) * scale
-    return ops.Min((ops.cast(doubled, np.int64) + corners) // 2, old - 1)
+    # Doubling is exact, and leaves one product, which no later rule can regroup.
+    return ops.cast(iota(new) * 2 + int(grid == "half_pixel"), np.float32) * scale
+
+
+def _nearest(grid: str, old: Size, new: Size) -> Value:
+    """The cell that each new one copies."""
+    halves = ops.cast(_doubled_positions(grid, old, new), np.int64)
+    return ops.Min((halves + int(grid == "align_corners")) // 2, old - 1)
+
+
+def _cubic(grid: str, old: Size, new: Size) -> tuple[Value, Value]:
+    """The four cells that each new one reads, and their weights."""
+    centred = grid == "half_pixel"
+    a, doubled = -0.5 if centred else -0.75, _doubled_positions(grid, old, new)
+    first = (ops.cast(doubled, np.int64) - int(centred)) // 2
+    cells = ops.expand_dims(first, [1]) + np.arange(-1, 3)[None]
+    # TensorFlow has a table of weights, for distances in steps of 1/1024.
+    steps = ops.cast(ops.Round(doubled * 512), np.int64) - 512 * centred
+    t = ops.cast(ops.Abs(ops.expand_dims(steps, [1]) - cells * 1024), np.float32) / 1024
+    far = (t - 1) * (t - 2) * (t - 2) * a
+    weights = ops.Select(t <= 1, (t * (a + 2) - (a + 3)) * t * t + 1, far)
+    inside = ops.Min(ops.Max(cells, 0), old - 1)
+    if centred:
+        weights = ops.Select(ops.Equal(cells, inside), weights, 0)
+        weights /= ops.ReduceSum(weights, axes=[1])
+    return inside, weights
 
 
 @rule(tf.ExtractImagePatches)

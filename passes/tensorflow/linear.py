@@ -9,6 +9,8 @@ import numpy as np
 from canon import CanonError, Value, one_of, ops, rule, variables
 from canon.dialects import tensorflow as tf
 
+from ._sizes import check_shapes
+
 x, y = variables("x y")
 
 
@@ -25,6 +27,8 @@ def lower_mat_mul(op: Any, a: Value, b: Value) -> Value | bool:
 def lower_batch_mat_mul(op: Any, x: Value, y: Value) -> Value:
     """BatchMatMul = MatMul, of operands transposed where asked: an adjoint waits for the rank."""
     x, y = _flip(x) if op.adj_x else x, _flip(y) if op.adj_y else y
+    if isinstance(op, tf.BatchMatMul) and x.ranked and y.ranked:
+        check_shapes(x.shape[:-2], y.shape[:-2])
     if isinstance(op, tf.BatchMatMulV3):
         x, y = ops.cast(x, op.Tout), ops.cast(y, op.Tout)
     return matrix_product(x, y)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from canon import Value, const, one_of, ops, rule, variables
+from canon import CanonError, Value, const, one_of, ops, rule, variables
 from canon.dialects import tensorflow as tf
 
 x, low, high = variables("x low high")
@@ -29,7 +29,9 @@ def lower_fake_quant_vars(op: Any, x: Value, low: Value, high: Value) -> Value:
 
 
 def _quantize(op: Any, x: Value, low: Value, high: Value) -> Value:
-    first, last = int(op.narrow_range), 2**op.num_bits - 1
+    if not 2 <= op.num_bits <= 16:
+        raise CanonError(f"num_bits must be from 2 to 16, not {op.num_bits}")
+    first, last = int(op.narrow_range), (1 << int(op.num_bits)) - 1
     step, per_unit = (high - low) / (last - first), (last - first) / (high - low)
     zero = ops.Min(ops.Max(first - low / step, first), last)
     zero = ops.Floor(zero) + ops.cast(zero - ops.Floor(zero) >= 0.5, np.float32)

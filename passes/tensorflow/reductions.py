@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from canon import Value, const, one_of, ops, rule, variables
+from canon import Value, one_of, ops, rule, variables
 from canon.dialects import tensorflow as tf
 
-from ._sizes import product
+from ._axes import FedAxis, constant_axis
+from ._sizes import flatten, product
 from ._tables import entry
 
 x, axes, axis = variables("x axes axis")
@@ -62,6 +63,7 @@ def lower_euclidean_norm(op: Any, x: Value, axes: Value) -> Value:
 @rule(tf.L2Loss)
 def lower_l2_loss(x: Value) -> Value:
     """L2Loss(x) = sum(x * x / 2)."""
+    x = x if x.ranked else flatten(x)
     halves = x * x * 0.5
     return ops.reshape(ops.ReduceSum(halves, axes=range(x.rank)), []) if x.rank else halves
 
@@ -93,14 +95,10 @@ def lower_arg_extreme(op: Any, x: Value, axis: Value) -> Value:
     kind: Any = ops.ArgMax if isinstance(op, tf.ArgMax) else ops.ArgMin
     x = ops.cast(x, np.int32) if x.dtype.kind == "b" else x
     if axis.constant:
-        at = ops.positive_axis(axis.array.item(), x.rank)
+        at = constant_axis(axis, x.rank)
         return ops.cast(ops.squeeze(kind(x, axis=at), [at]), op.output_type)
-    shape, last = ops.vector(ops.sizes(x)), x.rank - 1
-    before = const(np.arange(last)) < _position(x, axis)
-    left = ops.Select(
-        before, ops.slice_axis(shape, 0, 0, last), ops.slice_axis(shape, 0, 1, x.rank)
-    )
-    return ops.cast(ops.Reshape(kind(_around(x, axis), axis=1), left), op.output_type)
+    fed = FedAxis(axis, x.rank)
+    return ops.cast(ops.Reshape(kind(fed.isolate(x), axis=1), fed.replaced(x, [])), op.output_type)
 
 
 @rule(one_of(tf.Cumsum, tf.Cumprod)(x, axis))
@@ -108,17 +106,8 @@ def lower_scan(op: Any, x: Value, axis: Value) -> Value:
     """Cumsum = CumSum, and Cumprod = CumProd."""
     kind: Any = ops.CumSum if isinstance(op, tf.Cumsum) else ops.CumProd
     if axis.constant:
-        return kind(axis=ops.positive_axis(axis.array.item(), x.rank), **op.attributes)(x)  # type: ignore[no-any-return]
-    return ops.reshape(kind(_around(x, axis), axis=1, **op.attributes), ops.sizes(x))
-
-
-def _position(x: Value, axis: Value) -> Value:
-    """A fed axis of `x`, counted from the front, as a vector of one element."""
-    return ops.reshape(ops.cast(axis, np.int64), [1]) % x.rank
-
-
-def _around(x: Value, axis: Value) -> Value:
-    """`x` with three axes: all those before the fed `axis`, that one, and all those after."""
-    shape, positions, at = ops.vector(ops.sizes(x)), const(np.arange(x.rank)), _position(x, axis)
-    parts = [positions < at, ops.Equal(positions, at), positions > at]
-    return ops.reshape(x, [ops.ReduceProd(ops.Select(p, shape, 1), axes=[0]) for p in parts])
+        result: Value = kind(x, axis=constant_axis(axis, x.rank), **op.attributes)
+        return result
+    return ops.reshape(
+        kind(FedAxis(axis, x.rank).isolate(x), axis=1, **op.attributes), ops.sizes(x)
+    )

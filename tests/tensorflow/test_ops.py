@@ -34,11 +34,18 @@ HARMLESS = {
     *("message", "validate_indices"),  # They matter in a run that fails.
     *("seed", "seed2"),  # The distribution is the same.
     "init",  # Zeros serve for memory that need not be set.
+    *("output_shapes", "element_shape_except0", "identical_element_shapes"),  # Hints.
+    *("parallel_iterations", "clear_after_read", "tensor_array_name"),  # Time and memory.
 }
 # What their kernels make of NaN or infinity depends on where it lies, or on the dtype.
 ERRATIC = {"Erf", "LRN", "MaxPool", "MaxPool3D", "MaxPoolV2", "TopKV2"}
-# TensorFlow no longer has a working kernel for TopK.
-RUNNABLE = [name for name in KINDS if name != "TopK"]
+# These run in old graphs only.
+RETIRED = ["BatchNormWithGlobalNormalization", "TopK"]
+# They take lists or functions; test_control_ops.py runs them.
+STATEFUL = [
+    name for name, kind in KINDS.items() if kind.__module__.endswith(("_lists", "_control"))
+]
+RUNNABLE = [name for name in KINDS if name not in RETIRED + STATEFUL]
 
 
 def fields(kind):
@@ -74,7 +81,11 @@ def test_fields_have_the_names_and_defaults_of_tensorflows_attributes(name):
 def test_no_attribute_that_matters_is_ignored(name):
     definition = registry.get(name)
     ignored = {a.name for a in definition.attr} - set(fields(KINDS[name]))
-    assert ignored - from_operands(definition) <= set(HARMLESS)
+    if name in STATEFUL:
+        ignored -= {"dtype", "element_dtype", "Tout"}  # A list or a function knows its own.
+    if name == "PlaceholderWithDefault":
+        ignored -= {"shape"}  # The default has it.
+    assert ignored - from_operands(definition) <= HARMLESS
 
 
 def run_in_tensorflow(op, operands, device):
@@ -154,3 +165,12 @@ def test_random_ops_have_tensorflows_distribution(name, dtype):
         ours, theirs = run_op(op, [shape])[0], run_in_tensorflow(op, [shape], CPU)[0]
     quantiles = [np.quantile(samples.astype(float), levels) for samples in (ours, theirs)]
     np.testing.assert_allclose(*quantiles, atol=0.05)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_global_batch_norm_is_the_function_that_took_its_place(seed):
+    draw = RandomDraw(seed)
+    op = dialect.BatchNormWithGlobalNormalization.generate(draw)
+    want = tf.nn.batch_norm_with_global_normalization(*draw.operands, **op.attributes).numpy()
+    tolerance = TOLERANCES[want.dtype.name] * 10
+    np.testing.assert_allclose(run_op(op, draw.operands)[0], want, tolerance, tolerance)

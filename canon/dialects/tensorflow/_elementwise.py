@@ -73,9 +73,9 @@ class _Equality(_Binary):
         return cls(incompatible_shape_error=not draw.boolean())
 
 
-def _row(base: Any, name: str, doc: str, numpy: Any, dtypes: Any = None, **more: Any) -> None:
+def _row(base: Any, name: str, doc: str, numpy: Any, dtypes: Any = None, **more: Any) -> type:
     body = {"__doc__": doc, "__module__": __name__, "_numpy": numpy, **more}
-    globals()[name] = type(name, (base,), {**body, "_dtypes": dtypes or base._dtypes})
+    return type(name, (base,), {**body, "_dtypes": dtypes or base._dtypes})
 
 
 def _wide(function: Callable[[Array], Any]) -> Callable[[Array], Any]:
@@ -129,90 +129,95 @@ _PLAIN = FLOATS[:2] + INDICES
 _NARROW_UNSIGNED = (np.dtype(np.uint8), np.dtype(np.uint16))
 
 # fmt: off
-_row(_Unary, "Neg", "-x.", np.negative, SIGNED)
-_row(_Unary, "Abs", "|x|.", np.abs, SIGNED)
-_row(_Unary, "Sign", "-1, 0 or 1; NaN stays NaN.", np.sign, SIGNED)
-_row(_Unary, "Square", "x².", np.square, NUMBERS)
-_row(_Unary, "Sqrt", "The square root.", np.sqrt)
-_row(_Unary, "Rsqrt", "1 / sqrt(x).", lambda x: np.reciprocal(np.sqrt(x)))
-_row(_Unary, "Reciprocal", "1 / x.", np.reciprocal)
-_row(_Unary, "Inv", "The old name of Reciprocal.", np.reciprocal)
-_row(_Unary, "Floor", "Rounds down.", np.floor)
-_row(_Unary, "Ceil", "Rounds up.", np.ceil)
-_row(_Unary, "Round", "Rounds to the nearest integer, ties to even.", np.round, FLOATS + INDICES)
-_row(_Unary, "Rint", "Round, for floats.", np.rint)
-_row(_Unary, "Exp", "The exponential.", np.exp)
-_row(_Unary, "Expm1", "exp(x) - 1.", np.expm1)
-_row(_Unary, "Log", "The natural logarithm.", np.log)
-_row(_Unary, "Log1p", "log(1 + x).", np.log1p)
-_row(_Unary, "Erf", "The error function.", _each(math.erf))
-_row(_Unary, "Erfc", "1 - erf(x).", _each(math.erfc))
-_row(_Unary, "Sin", "The sine.", np.sin)
-_row(_Unary, "Cos", "The cosine.", np.cos)
-_row(_Unary, "Tan", "The tangent.", np.tan)
-_row(_Unary, "Asin", "The inverse sine.", np.arcsin)
-_row(_Unary, "Acos", "The inverse cosine.", np.arccos)
-_row(_Unary, "Atan", "The inverse tangent.", np.arctan)
-_row(_Unary, "Sinh", "The hyperbolic sine.", np.sinh)
-_row(_Unary, "Cosh", "The hyperbolic cosine.", np.cosh)
-_row(_Unary, "Tanh", "The hyperbolic tangent.", np.tanh)
-_row(_Unary, "Asinh", "The inverse hyperbolic sine.", np.arcsinh)
-_row(_Unary, "Acosh", "The inverse hyperbolic cosine.", np.arccosh)
-_row(_Unary, "Atanh", "The inverse hyperbolic tangent.", np.arctanh)
-_row(_Unary, "IsNan", "Whether x is NaN.", np.isnan)
-_row(_Unary, "IsInf", "Whether x is infinite.", np.isinf)
-_row(_Unary, "IsFinite", "Whether x is neither infinite nor NaN.", np.isfinite)
-_row(_Unary, "LogicalNot", "Not x.", np.logical_not, BOOLS)
-_row(_Unary, "Invert", "Flips each bit.", np.invert, INTEGERS)
+Neg = _row(_Unary, "Neg", "-x.", np.negative, SIGNED)
+Abs = _row(_Unary, "Abs", "|x|.", np.abs, SIGNED)
+Sign = _row(_Unary, "Sign", "-1, 0 or 1; NaN stays NaN.", np.sign, SIGNED)
+Square = _row(_Unary, "Square", "x².", np.square, NUMBERS)
+Sqrt = _row(_Unary, "Sqrt", "The square root.", np.sqrt)
+Rsqrt = _row(_Unary, "Rsqrt", "1 / sqrt(x).", lambda x: np.reciprocal(np.sqrt(x)))
+Reciprocal = _row(_Unary, "Reciprocal", "1 / x.", np.reciprocal)
+Inv = _row(_Unary, "Inv", "The old name of Reciprocal.", np.reciprocal)
+Floor = _row(_Unary, "Floor", "Rounds down.", np.floor)
+Ceil = _row(_Unary, "Ceil", "Rounds up.", np.ceil)
+Round = _row(_Unary, "Round", "Rounds to the nearest integer, ties to even.",
+             np.round, FLOATS + INDICES)
+Rint = _row(_Unary, "Rint", "Round, for floats.", np.rint)
+Exp = _row(_Unary, "Exp", "The exponential.", np.exp)
+Expm1 = _row(_Unary, "Expm1", "exp(x) - 1.", np.expm1)
+Log = _row(_Unary, "Log", "The natural logarithm.", np.log)
+Log1p = _row(_Unary, "Log1p", "log(1 + x).", np.log1p)
+Erf = _row(_Unary, "Erf", "The error function.", _each(math.erf))
+Erfc = _row(_Unary, "Erfc", "1 - erf(x).", _each(math.erfc))
+Sin = _row(_Unary, "Sin", "The sine.", np.sin)
+Cos = _row(_Unary, "Cos", "The cosine.", np.cos)
+Tan = _row(_Unary, "Tan", "The tangent.", np.tan)
+Asin = _row(_Unary, "Asin", "The inverse sine.", np.arcsin)
+Acos = _row(_Unary, "Acos", "The inverse cosine.", np.arccos)
+Atan = _row(_Unary, "Atan", "The inverse tangent.", np.arctan)
+Sinh = _row(_Unary, "Sinh", "The hyperbolic sine.", np.sinh)
+Cosh = _row(_Unary, "Cosh", "The hyperbolic cosine.", np.cosh)
+Tanh = _row(_Unary, "Tanh", "The hyperbolic tangent.", np.tanh)
+Asinh = _row(_Unary, "Asinh", "The inverse hyperbolic sine.", np.arcsinh)
+Acosh = _row(_Unary, "Acosh", "The inverse hyperbolic cosine.", np.arccosh)
+Atanh = _row(_Unary, "Atanh", "The inverse hyperbolic tangent.", np.arctanh)
+IsNan = _row(_Unary, "IsNan", "Whether x is NaN.", np.isnan)
+IsInf = _row(_Unary, "IsInf", "Whether x is infinite.", np.isinf)
+IsFinite = _row(_Unary, "IsFinite", "Whether x is neither infinite nor NaN.", np.isfinite)
+LogicalNot = _row(_Unary, "LogicalNot", "Not x.", np.logical_not, BOOLS)
+Invert = _row(_Unary, "Invert", "Flips each bit.", np.invert, INTEGERS)
 
-_row(_Unary, "Relu", "max(x, 0); NaN stays NaN.", lambda x: np.maximum(x, 0), NUMBERS)
-_row(_Unary, "Relu6", "x kept within 0 and 6; NaN stays NaN.",
-     lambda x: np.minimum(np.maximum(x, 0), 6), NUMBERS)
-_row(_Unary, "Elu", "exp(x) - 1 below 0, else x.", lambda x: np.where(x >= 0, x, np.expm1(x)))
-_row(_Unary, "Selu", "Elu, scaled to keep a mean of 0 and a variance of 1.", _wide(_selu))
-_row(_Unary, "Sigmoid", "1 / (1 + exp(-x)).", _wide(_sigmoid))
-_row(_Unary, "Softplus", "log(1 + exp(x)).",
-     _wide(lambda x: np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))))
-_row(_Unary, "Softsign", "x / (1 + |x|).", lambda x: x / (1 + np.abs(x)))
+Relu = _row(_Unary, "Relu", "max(x, 0); NaN stays NaN.", lambda x: np.maximum(x, 0), NUMBERS)
+Relu6 = _row(_Unary, "Relu6", "x kept within 0 and 6; NaN stays NaN.",
+             lambda x: np.minimum(np.maximum(x, 0), 6), NUMBERS)
+Elu = _row(_Unary, "Elu", "exp(x) - 1 below 0, else x.", lambda x: np.where(x >= 0, x, np.expm1(x)))
+Selu = _row(_Unary, "Selu", "Elu, scaled to keep a mean of 0 and a variance of 1.", _wide(_selu))
+Sigmoid = _row(_Unary, "Sigmoid", "1 / (1 + exp(-x)).", _wide(_sigmoid))
+Softplus = _row(_Unary, "Softplus", "log(1 + exp(x)).",
+                _wide(lambda x: np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))))
+Softsign = _row(_Unary, "Softsign", "x / (1 + |x|).", lambda x: x / (1 + np.abs(x)))
 
-_row(_Binary, "Add", "x + y.", np.add, commutative=True)
-_row(_Binary, "AddV2", "x + y.", np.add, commutative=True)
-_row(_Binary, "Sub", "x - y.", np.subtract)
-_row(_Binary, "Mul", "x * y.", np.multiply, commutative=True)
-_row(_Binary, "SquaredDifference", "(x - y)².", lambda x, y: np.square(x - y), FLOATS + INDICES)
-_row(_Binary, "Maximum", "The larger; NaN wins.", np.maximum, commutative=True)
-_row(_Binary, "Minimum", "The smaller; NaN wins.", np.minimum, commutative=True)
-_row(_Binary, "Pow", "x to the power y.", _power, SIGNED, _integer_y={"within": (0, 5)})
-_row(_Binary, "Atan2", "The angle of the point (y, x).", np.arctan2, FLOATS)
-_row(_Division, "RealDiv", "x / y.", _divide, FLOATS)
-_row(_Division, "Div", "x / y. An integer quotient is truncated.", _divide)
-_row(_Division, "TruncateDiv", "x / y, rounded toward 0.", _divide_and(np.trunc, _divide))
-_row(_Division, "FloorDiv", "x / y, rounded down.", _divide_and(np.floor, np.floor_divide))
-_row(_Division, "Mod", "The remainder with the sign of x.", np.fmod, _PLAIN)
-_row(_Division, "TruncateMod", "The remainder with the sign of x.", np.fmod, _PLAIN)
-_row(_Division, "FloorMod", "The remainder with the sign of y.", _floor_mod)
-_row(_Binary, "DivNoNan", "x / y, or 0 where y is 0.", _zero_if(1, np.divide), FLOATS)
-_row(_Binary, "MulNoNan", "x * y, or 0 where y is 0.", _zero_if(1, np.multiply), FLOATS)
-_row(_Binary, "Xdivy", "x / y, or 0 where x is 0.", _zero_if(0, np.divide), FLOATS)
-_row(_Binary, "Xlogy", "x * log(y), or 0 where x is 0.",
-     _zero_if(0, lambda x, y: x * np.log(y)), FLOATS)
-_row(_Binary, "Xlog1py", "x * log(1 + y), or 0 where x is 0.",
-     _zero_if(0, lambda x, y: x * np.log1p(y)), FLOATS)
+Add = _row(_Binary, "Add", "x + y.", np.add, commutative=True)
+AddV2 = _row(_Binary, "AddV2", "x + y.", np.add, commutative=True)
+Sub = _row(_Binary, "Sub", "x - y.", np.subtract)
+Mul = _row(_Binary, "Mul", "x * y.", np.multiply, commutative=True)
+SquaredDifference = _row(_Binary, "SquaredDifference", "(x - y)².",
+                         lambda x, y: np.square(x - y), FLOATS + INDICES)
+Maximum = _row(_Binary, "Maximum", "The larger; NaN wins.", np.maximum, commutative=True)
+Minimum = _row(_Binary, "Minimum", "The smaller; NaN wins.", np.minimum, commutative=True)
+Pow = _row(_Binary, "Pow", "x to the power y.", _power, SIGNED, _integer_y={"within": (0, 5)})
+Atan2 = _row(_Binary, "Atan2", "The angle of the point (y, x).", np.arctan2, FLOATS)
+RealDiv = _row(_Division, "RealDiv", "x / y.", _divide, FLOATS)
+Div = _row(_Division, "Div", "x / y. An integer quotient is truncated.", _divide)
+TruncateDiv = _row(_Division, "TruncateDiv", "x / y, rounded toward 0.",
+                   _divide_and(np.trunc, _divide))
+FloorDiv = _row(_Division, "FloorDiv", "x / y, rounded down.",
+                _divide_and(np.floor, np.floor_divide))
+Mod = _row(_Division, "Mod", "The remainder with the sign of x.", np.fmod, _PLAIN)
+TruncateMod = _row(_Division, "TruncateMod", "The remainder with the sign of x.", np.fmod, _PLAIN)
+FloorMod = _row(_Division, "FloorMod", "The remainder with the sign of y.", _floor_mod)
+DivNoNan = _row(_Binary, "DivNoNan", "x / y, or 0 where y is 0.", _zero_if(1, np.divide), FLOATS)
+MulNoNan = _row(_Binary, "MulNoNan", "x * y, or 0 where y is 0.", _zero_if(1, np.multiply), FLOATS)
+Xdivy = _row(_Binary, "Xdivy", "x / y, or 0 where x is 0.", _zero_if(0, np.divide), FLOATS)
+Xlogy = _row(_Binary, "Xlogy", "x * log(y), or 0 where x is 0.",
+             _zero_if(0, lambda x, y: x * np.log(y)), FLOATS)
+Xlog1py = _row(_Binary, "Xlog1py", "x * log(1 + y), or 0 where x is 0.",
+               _zero_if(0, lambda x, y: x * np.log1p(y)), FLOATS)
 
-_row(_Equality, "Equal", "x == y.", np.equal, commutative=True)
-_row(_Equality, "NotEqual", "x != y.", np.not_equal, commutative=True)
-_row(_Binary, "Less", "x < y.", np.less)
-_row(_Binary, "LessEqual", "x <= y.", np.less_equal)
-_row(_Binary, "Greater", "x > y.", np.greater)
-_row(_Binary, "GreaterEqual", "x >= y.", np.greater_equal)
-_row(_Binary, "LogicalAnd", "x and y.", np.logical_and, BOOLS, commutative=True)
-_row(_Binary, "LogicalOr", "x or y.", np.logical_or, BOOLS, commutative=True)
-_row(_Binary, "BitwiseAnd", "x & y.", np.bitwise_and, INTEGERS, commutative=True)
-_row(_Binary, "BitwiseOr", "x | y.", np.bitwise_or, INTEGERS, commutative=True)
-_row(_Binary, "BitwiseXor", "x ^ y.", np.bitwise_xor, INTEGERS, commutative=True)
-_row(_Binary, "LeftShift", "x << y, with y kept within the width.", _shift(np.left_shift), INTEGERS)
-_row(_Binary, "RightShift", "x >> y, with y kept within the width.", _shift(np.right_shift),
-     INTEGERS)
+Equal = _row(_Equality, "Equal", "x == y.", np.equal, commutative=True)
+NotEqual = _row(_Equality, "NotEqual", "x != y.", np.not_equal, commutative=True)
+Less = _row(_Binary, "Less", "x < y.", np.less)
+LessEqual = _row(_Binary, "LessEqual", "x <= y.", np.less_equal)
+Greater = _row(_Binary, "Greater", "x > y.", np.greater)
+GreaterEqual = _row(_Binary, "GreaterEqual", "x >= y.", np.greater_equal)
+LogicalAnd = _row(_Binary, "LogicalAnd", "x and y.", np.logical_and, BOOLS, commutative=True)
+LogicalOr = _row(_Binary, "LogicalOr", "x or y.", np.logical_or, BOOLS, commutative=True)
+BitwiseAnd = _row(_Binary, "BitwiseAnd", "x & y.", np.bitwise_and, INTEGERS, commutative=True)
+BitwiseOr = _row(_Binary, "BitwiseOr", "x | y.", np.bitwise_or, INTEGERS, commutative=True)
+BitwiseXor = _row(_Binary, "BitwiseXor", "x ^ y.", np.bitwise_xor, INTEGERS, commutative=True)
+LeftShift = _row(_Binary, "LeftShift", "x << y, with y kept within the width.",
+                 _shift(np.left_shift), INTEGERS)
+RightShift = _row(_Binary, "RightShift", "x >> y, with y kept within the width.",
+                  _shift(np.right_shift), INTEGERS)
 # fmt: on
 
 
@@ -249,6 +254,7 @@ class AddN(TensorFlowOp):
     """The sum of operands of one shape."""
 
     def evaluate(self, first: Array, *others: Array) -> Array:
+        require(all(x.shape == first.shape for x in others), "the shapes differ")
         return functools.reduce(np.add, others, first)
 
     @classmethod
@@ -259,15 +265,32 @@ class AddN(TensorFlowOp):
         return cls()
 
 
-class BiasAdd(TensorFlowOp):
+class _BiasAdd(TensorFlowOp):
+    def _add(self, x: Array, bias: Array, axis: int) -> Array:
+        require(bias.shape == (x.shape[axis],), f"a bias of {bias.shape} does not fit {x.shape}")
+        return np.swapaxes(np.swapaxes(x, axis, -1) + bias, axis, -1)
+
+
+class BiasAddV1(_BiasAdd):
+    """x plus a vector along its last axis."""
+
+    def evaluate(self, x: Array, bias: Array) -> Array:
+        return self._add(x, bias, -1)
+
+    @classmethod
+    def generate(cls, draw: Draw) -> Op:
+        x = draw.operand(NUMBERS, min_rank=2)
+        draw.operand(x.dtype, x.shape[-1:])
+        return cls()
+
+
+class BiasAdd(_BiasAdd):
     """x plus a vector along its channels: the last axis, or for NCHW the second."""
 
     data_format: Literal["NHWC", "NCHW"] = "NHWC"
 
     def evaluate(self, x: Array, bias: Array) -> Array:
-        axis = 1 if self.data_format == "NCHW" else -1
-        require(bias.shape == (x.shape[axis],), f"a bias of {bias.shape} does not fit {x.shape}")
-        return np.swapaxes(np.swapaxes(x, axis, -1) + bias, axis, -1)
+        return self._add(x, bias, 1 if self.data_format == "NCHW" else -1)
 
     @classmethod
     def generate(cls, draw: Draw) -> Op:

@@ -24,7 +24,7 @@ class _Resize(TensorFlowOp):
             scale = np.float32(old - 1) / np.float32(new - 1)
         else:
             scale = np.float32(old) / np.float32(new)
-        return (np.arange(new, dtype=FLOAT32) + 0.5 * self.half_pixel_centers) * scale
+        return np.asarray((np.arange(new, dtype=FLOAT32) + 0.5 * self.half_pixel_centers) * scale)
 
     @classmethod
     def generate(cls, draw: Draw) -> Op:
@@ -54,6 +54,28 @@ class ResizeBilinear(_Resize):
             )
             weights = (positions - np.floor(positions)).reshape(-1, *[1] * (3 - axis))
             result = below + (above - below) * weights
+        return result
+
+
+class ResizeBicubic(_Resize):
+    """The image interpolated cubically to `size`, as float32, at positions rounded to 1/1024.
+
+    With `half_pixel_centers` the kernel is Keys's, and cells outside the image have no weight.
+    """
+
+    def evaluate(self, x: Array, size: Array) -> Array:
+        result, a = x.astype(FLOAT32), -0.5 if self.half_pixel_centers else -0.75
+        for axis in (1, 2):
+            positions = self._positions(x, size, axis) - 0.5 * self.half_pixel_centers
+            cells = np.floor(positions).astype(int)[:, None] + np.arange(-1, 3)
+            t = np.abs(np.rint(positions.astype(float) * 1024)[:, None] / 1024 - cells)
+            near = (a + 2) * t**3 - (a + 3) * t**2 + 1
+            weights = np.where(t <= 1, near, a * (t - 1) * (t - 2) ** 2)
+            if self.half_pixel_centers:
+                weights *= (cells >= 0) & (cells < x.shape[axis])
+                weights /= weights.sum(1, keepdims=True)
+            taps = np.moveaxis(result, axis, -1).take(cells, -1, mode="clip")
+            result = np.moveaxis((taps * weights.astype(FLOAT32)).sum(-1), -1, axis)
         return result
 
 

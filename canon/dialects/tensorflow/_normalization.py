@@ -8,7 +8,7 @@ import numpy as np
 
 from ...errors import require
 from ...ir import Array, Draw, DType, Op
-from ...ir.dtype import FLOAT16, FLOAT32, FLOATS
+from ...ir.dtype import FLOAT16, FLOAT32, FLOATS, INDICES
 from ._base import TensorFlowOp
 from ._reductions import widened
 
@@ -40,6 +40,50 @@ class LogSoftmax(_Softmax):
     def evaluate(self, x: Array) -> Array:
         shifted, total = self._shifted(x)
         return np.asarray(shifted - np.log(total), x.dtype)
+
+
+class _CrossEntropy(TensorFlowOp):
+    """The results are the loss of each row, and its gradient with respect to the logits."""
+
+    @property
+    def result_count(self) -> int:
+        return 2
+
+
+class SoftmaxCrossEntropyWithLogits(_CrossEntropy):
+    """-sum(labels * LogSoftmax(logits)) for each row. The two operands broadcast to a matrix."""
+
+    def evaluate(self, logits: Array, labels: Array) -> tuple[Array, Array]:
+        logits, labels = np.broadcast_arrays(logits, labels)
+        require(logits.ndim == 2, "it needs matrices")
+        logs = LogSoftmax().evaluate(widened(logits))
+        loss, gradient = (labels * -logs).sum(1), np.exp(logs) - labels
+        return loss.astype(logits.dtype), gradient.astype(logits.dtype)
+
+    @classmethod
+    def generate(cls, draw: Draw) -> Op:
+        logits = draw.operand(FLOATS, [None, None], min_size=1)
+        rows, classes = logits.shape
+        draw.operand(logits.dtype, draw.choice([(rows, classes), (classes,), (rows, 1)]))
+        return cls()
+
+
+class SparseSoftmaxCrossEntropyWithLogits(_CrossEntropy):
+    """-LogSoftmax(logits) at the label of each row."""
+
+    def evaluate(self, logits: Array, labels: Array) -> tuple[Array, Array]:
+        require(logits.ndim == 2 and labels.shape == logits.shape[:1], "it needs a label a row")
+        require((labels >= 0).all(), "a label is negative")
+        logs, chosen = LogSoftmax().evaluate(widened(logits)), (np.arange(len(labels)), labels)
+        gradient = np.exp(logs)
+        gradient[chosen] -= 1
+        return (-logs[chosen]).astype(logits.dtype), gradient.astype(logits.dtype)
+
+    @classmethod
+    def generate(cls, draw: Draw) -> Op:
+        rows, classes = draw.operand(FLOATS, [None, draw.size(1)]).shape
+        draw.operand(INDICES, [rows], within=(0, classes - 1))
+        return cls()
 
 
 class LRN(TensorFlowOp):
@@ -138,3 +182,23 @@ class FusedBatchNormV3(_BatchNorm):
     @property
     def result_count(self) -> int:
         return 6
+
+
+class BatchNormWithGlobalNormalization(TensorFlowOp):
+    """The first batch normalization, along the last of four axes. Old Inception graphs have it."""
+
+    variance_epsilon: float
+    scale_after_normalization: bool
+
+    def evaluate(self, x: Array, mean: Array, variance: Array, beta: Array, gamma: Array) -> Array:
+        factor = 1 / np.sqrt(variance + self.variance_epsilon)
+        factor = factor * gamma if self.scale_after_normalization else factor
+        return np.asarray((x - mean) * factor + beta)
+
+    @classmethod
+    def generate(cls, draw: Draw) -> Op:
+        x = draw.operand(FLOATS, [None] * 4)
+        for within in (None, (0, 16), None, None):
+            draw.operand(x.dtype, x.shape[3:], within=within)
+        epsilon = np.float32(draw.choice([0.25, 1e-3]))
+        return cls(variance_epsilon=epsilon, scale_after_normalization=draw.boolean())

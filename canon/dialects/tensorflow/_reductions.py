@@ -6,7 +6,6 @@ import math
 from typing import ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ...errors import require
 from ...ir import Array, Draw, DType, Op
@@ -30,7 +29,7 @@ class _Reduction(TensorFlowOp):
         result = np.asarray(self._reduce(x, chosen)).astype(x.dtype)
         return np.expand_dims(result, chosen) if self.keep_dims else result
 
-    def _reduce(self, x: Array, axes: tuple[int, ...]) -> ArrayLike:
+    def _reduce(self, x: Array, axes: tuple[int, ...]) -> object:
         raise NotImplementedError
 
     @classmethod
@@ -48,21 +47,21 @@ class _Reduction(TensorFlowOp):
 class Sum(_Reduction):
     """The sum."""
 
-    def _reduce(self, x: Array, axes: tuple[int, ...]) -> ArrayLike:
+    def _reduce(self, x: Array, axes: tuple[int, ...]) -> object:
         return np.sum(widened(x), axes) if axes else x
 
 
 class Prod(_Reduction):
     """The product."""
 
-    def _reduce(self, x: Array, axes: tuple[int, ...]) -> ArrayLike:
+    def _reduce(self, x: Array, axes: tuple[int, ...]) -> object:
         return np.prod(widened(x), axes)
 
 
 class Mean(_Reduction):
     """The mean. That of integers is summed in 64 bits and truncated, and is 0 over nothing."""
 
-    def _reduce(self, x: Array, axes: tuple[int, ...]) -> ArrayLike:
+    def _reduce(self, x: Array, axes: tuple[int, ...]) -> object:
         total, count = np.sum(widened(x), axes), math.prod(x.shape[axis] for axis in axes)
         if x.dtype.kind == "f":
             return total / count if axes else x
@@ -73,14 +72,14 @@ class Mean(_Reduction):
 class Max(_Reduction):
     """The largest. NaN wins, and over nothing it is the lowest value."""
 
-    def _reduce(self, x: Array, axes: tuple[int, ...]) -> ArrayLike:
+    def _reduce(self, x: Array, axes: tuple[int, ...]) -> object:
         return np.maximum.reduce(x, axes, initial=limits(x.dtype)[0])
 
 
 class Min(_Reduction):
     """The smallest. NaN wins, and over nothing it is the highest value."""
 
-    def _reduce(self, x: Array, axes: tuple[int, ...]) -> ArrayLike:
+    def _reduce(self, x: Array, axes: tuple[int, ...]) -> object:
         return np.minimum.reduce(x, axes, initial=limits(x.dtype)[1])
 
 
@@ -89,7 +88,7 @@ class All(_Reduction):
 
     _dtypes = BOOLS
 
-    def _reduce(self, x: Array, axes: tuple[int, ...]) -> ArrayLike:
+    def _reduce(self, x: Array, axes: tuple[int, ...]) -> object:
         return np.all(x, axes)
 
 
@@ -98,14 +97,14 @@ class Any(_Reduction):
 
     _dtypes = BOOLS
 
-    def _reduce(self, x: Array, axes: tuple[int, ...]) -> ArrayLike:
+    def _reduce(self, x: Array, axes: tuple[int, ...]) -> object:
         return np.any(x, axes)
 
 
 class EuclideanNorm(_Reduction):
     """The square root of the sum of squares, rounded down for integers."""
 
-    def _reduce(self, x: Array, axes: tuple[int, ...]) -> ArrayLike:
+    def _reduce(self, x: Array, axes: tuple[int, ...]) -> object:
         total = np.sum(widened(np.square(x)), axes).astype(x.dtype)
         return np.sqrt(total, dtype=np.float64)
 

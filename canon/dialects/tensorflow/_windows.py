@@ -41,7 +41,7 @@ class _Sliding(TensorFlowOp):
         require(counts.min() >= 0, "the window is larger than the input")
         if not counts.all():
             return np.empty([*counts, *taps], x.dtype)
-        view = np.lib.stride_tricks.sliding_window_view(padded, spans)  # type: ignore[call-overload]
+        view = np.lib.stride_tricks.sliding_window_view(padded, spans)
         return np.asarray(view[tuple(slice(None, None, step) for step in (*strides, *rates))])
 
     @classmethod
