@@ -11,81 +11,88 @@ import numpy as np
 from ... import ops
 from ...ir import Value
 from ...ir.dtype import FLOAT32
-from ...rewrite import exclusive, variables
+from ...rewrite import exclusive, one_of, variables
 from ...symbolic import Dim
 from .emitters import Scope, selects
 from .program import Wire
 
 x, y, shape, perm = variables("x y shape perm")
-# A value, the shape in which it is taken, and how often each cell then repeats along each axis.
-_Repetition = tuple[Value, list[Dim], list[int]]
+_MOVES = (ops.Reshape, ops.Transpose, ops.Broadcast, ops.Gather)
+_LONGEST = 12
+# An axis is a product of factors, the outermost first. Each has a size, and is an axis of the
+# source or, with None, a repetition.
+_Axis = list[tuple[Any, int | None]]
 
 
-@selects(ops.Reshape(exclusive(ops.Broadcast(x, y)), shape), ops.Gather(x, y))
+@selects(one_of(ops.Reshape, ops.Gather)(x, y), ops.Transpose(x))
 def upsample(s: Scope, root: Value) -> Wire | None:
-    """One nearest Resize for repeats of each cell, by whole factors."""
+    """One nearest Resize for a chain of moves that repeats each cell, by whole factors."""
     if root.dtype != FLOAT32 or root.facts.shape is None or root.rank not in (3, 4, 5):
         return None
-    source, sizes, factors = root, list(root.shape), [1] * root.rank
-    while (source is root or source.used_once) and (step := _repetition(source, sizes)):
-        source, sizes = step[:2]
-        factors = [a * b for a, b in zip(factors, step[2], strict=True)]
-    while source.facts.shape != tuple(sizes) and isinstance(source.op, ops.Reshape):
-        source = source.operands[0]
-    if source.facts.shape != tuple(sizes) or factors[0] != 1 or max(factors) == 1:
-        return None
-    mode = {
-        "mode": "nearest",
-        "nearest_mode": "floor",
-        "coordinate_transformation_mode": "asymmetric",
-    }
-    return s.Resize(source, None, np.array(factors, FLOAT32), **mode)
-
-
-def _repetition(value: Value, sizes: list[Dim]) -> _Repetition | None:
-    """What `value`, taken in the shape `sizes`, repeats."""
-    while isinstance(value.op, ops.Reshape):
-        value = value.operands[0]
-    if isinstance(op := value.op, ops.Gather) and value.facts.shape == tuple(sizes):
-        source, indices = value.operands
-        old, new = source.shape[op.axis], sizes[op.axis]
-        if not (indices.constant and indices.rank == 1 and isinstance(old, int) and old > 0):
-            return None
-        assert isinstance(new, int)
-        if new <= old or not np.array_equal(indices.array, np.arange(old).repeat(new // old)):
-            return None
-        factors = [new // old if axis == op.axis else 1 for axis in range(source.rank)]
-        return source, list(source.shape), factors
-    if isinstance(op, ops.Broadcast) and value.ranked and (source := value.operands[0]).ranked:
-        padded = (1,) * (value.rank - source.rank) + source.shape
-        groups = _groups(list(zip(padded, value.shape, strict=True)), sizes)
-        return groups and (source, *groups)
+    chain = [root]
+    while len(chain) < _LONGEST and isinstance((x := chain[-1].operands[0]).op, _MOVES):
+        if not x.used_once or not x.ranked:
+            break
+        chain.append(x)
+    for count in range(len(chain), 0, -1):
+        if not any(isinstance(value.op, ops.Broadcast | ops.Gather) for value in chain[:count]):
+            break
+        source = chain[count - 1].operands[0]
+        if source.ranked and source.rank == root.rank:
+            axes = _follow(source, chain[:count][::-1])
+            if axes and (resized := _resize(s, source, axes)):
+                return resized
     return None
 
 
-def _groups(axes: list[tuple[Any, Any]], sizes: Sequence[Dim]) -> Any:
-    """Merges `axes`, each a size before and after a broadcast, into `sizes`.
-
-    For each of those it gives the size before and the factor, if the repeats are innermost.
-    """
-    axes = [(old, new) for old, new in reversed(axes) if new != 1]
-    olds, factors = [], []
-    for size in sizes:
-        kept: list[Any] = []
-        factor = 1
-        while axes and math.prod(kept) * factor != size:
-            old, new = axes.pop()
-            if old == new and factor == 1:
-                kept.append(old)
-            elif old == 1 and isinstance(new, int) and new:
-                factor *= new
-            else:
+def _follow(source: Value, moves: Sequence[Value]) -> list[_Axis] | None:
+    """What the axes of the last of `moves` are made of, unless one cuts a factor or picks cells."""
+    axes: Any = [[] if size == 1 else [(size, k)] for k, size in enumerate(source.shape)]
+    for value in moves:
+        if isinstance(op := value.op, ops.Transpose):
+            axes = [axes[k] for k in op.perm]
+        elif isinstance(op, ops.Gather):
+            indices, old = value.operands[1], _size(axes[op.axis])
+            if not (indices.constant and indices.rank == 1 and isinstance(old, int)):
                 return None
-        if math.prod(kept) * factor != size:
+            count = indices.static_size(0) // max(old, 1)
+            if count < 2 or not np.array_equal(indices.array, np.arange(old).repeat(count)):
+                return None
+            axes[op.axis].append((count, None))
+        elif isinstance(op, ops.Broadcast):
+            axes = [[] for _ in range(value.rank - len(axes))] + axes
+            for axis, size in zip(axes, value.shape, strict=True):
+                if not axis and isinstance(size, int) and size > 1:
+                    axis.append((size, None))
+        else:
+            factors = [factor for axis in axes for factor in axis][::-1]
+            axes = [[] for _ in value.shape]
+            for axis, size in zip(axes, value.shape, strict=True):
+                while factors and _size(axis) != size:
+                    axis.append(factors.pop())
+            if factors:
+                return None
+        if tuple(map(_size, axes)) != value.shape:
             return None
-        olds.append(math.prod(kept))
-        factors.append(factor)
-    return None if axes else (olds, factors)
+    return list(axes)
+
+
+def _size(axis: _Axis) -> Any:
+    return math.prod(size for size, _ in axis)
+
+
+def _resize(s: Scope, source: Value, axes: list[_Axis]) -> Wire | None:
+    if any(origin is not None for axis in axes for _, origin in axis[1:]):
+        return None
+    units = iter(k for k, size in enumerate(source.shape) if size == 1)
+    perm = [axis[0][1] if axis and axis[0][1] is not None else next(units) for axis in axes]
+    scales = np.ones(source.rank, FLOAT32)
+    scales[perm] = [_size([factor for factor in axis if factor[1] is None]) for axis in axes]
+    if scales[0] != 1 or scales.max() == 1:
+        return None
+    grid = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
+    resized = s.Resize(source, None, scales, mode="nearest", **grid)
+    return resized if perm == sorted(perm) else s.Transpose(resized, perm=perm)
 
 
 @selects(ops.Gather(x, y))

@@ -14,7 +14,7 @@ from .emitters import Scope, selects
 from .program import Wire
 from .windows import convolution
 
-x, w, c, d, layer = variables("x w c d layer")
+x, w, c, d, layer, axes = variables("x w c d layer axes")
 
 
 def _per_channel(s: Scope, c: Value, like: Value) -> Wire | None:
@@ -68,6 +68,23 @@ def _transposed(matrix: Value) -> bool:
 def _gemm(s: Scope, a: Value, b: Value, *bias: Any) -> Wire:
     flags = {f"trans{letter}": 1 for letter, v in zip("AB", (a, b), strict=True) if _transposed(v)}
     return s.Gemm(*[v.operands[0] if _transposed(v) else v for v in (a, b)], *bias, **flags)
+
+
+_MEAN_SQUARE = exclusive(ops.ReduceMean(exclusive(x * x), axes=axes))
+_NORMALIZED = x / exclusive(ops.Sqrt(exclusive(_MEAN_SQUARE + d)))
+
+
+@selects(exclusive(_NORMALIZED) * c, _NORMALIZED)
+def rms_norm(s: Scope, x: Value, axes: tuple[int, ...], d: Value, c: Value | None) -> Wire | None:
+    if s.opset < 23 or x.dtype != FLOAT32 or axes != (x.rank - 1,):
+        return None
+    size = x.shape[-1]
+    if not isinstance(size, int) or not size or d.facts.shape != () or not d.constant:
+        return None
+    if c is not None and not (c.constant and c.shape == (1,) * (x.rank - 1) + (size,)):
+        return None
+    scale = np.ones(size, FLOAT32) if c is None else c.array.reshape(size)
+    return s.RMSNormalization(x, scale, axis=-1, epsilon=float(d.splat)) if d.splat >= 0 else None
 
 
 @selects(ops.ReduceMean(x))

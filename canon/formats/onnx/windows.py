@@ -38,7 +38,7 @@ def _same_padding(op: Any, x: Value, window: Sequence[Dim], fill: float) -> tupl
     for size, padded, low, pads, taps, stride in rows:
         if not isinstance(taps, int) or taps < stride:  # Runtimes differ on a negative pad.
             return plain
-        wanted = maximum(taps - 1 - (size - 1) % stride, 0) // 2
+        wanted = maximum(taps - 1 - (size - 1) % stride, 0) // 2 if taps > 2 else 0
         count = (padded + sum(pads) - taps) // stride
         if low + pads[0] != wanted or count != (size - 1) // stride:
             return plain

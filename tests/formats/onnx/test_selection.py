@@ -101,6 +101,8 @@ CASES = [
     ("Reshape", lambda x: ops.reshape(x, [ops.size(x, 0) * 3, 24])),
     ("Resize", lambda x: repeat(repeat(x, 2, 2), 3, 3)),
     ("Resize", lambda x: ops.Gather(x, np.arange(6).repeat(2), axis=3)),
+    ("Resize", lambda x: ops.transpose(repeat(ops.transpose(x, [0, 2, 3, 1]), 1, 2), [0, 3, 1, 2])),
+    ("Resize Transpose", lambda x: ops.transpose(repeat(x, 2, 2), [0, 2, 3, 1])),
     ("SpaceToDepth", space_to_depth),
     ("Reshape Transpose Reshape", lambda x: space_to_depth(x, (0, 1, 3, 5, 2, 4))),
     ("Neg Concat DepthToSpace", depth_to_space),
@@ -110,14 +112,14 @@ CASES = [
 ]
 
 
-def selected(function, shape, *feeds):
+def selected(function, shape, *feeds, opset=None):
     """The instructions for `function`, whose export is held to its meaning on each feed."""
     x = canon.placeholder("x", "float32", shape)
     results = function(x)
     results = results if isinstance(results, list | tuple) else [results]
     graph = canon.Graph([x], {f"y{k}": result for k, result in enumerate(results)})
     canon.canonicalize(graph, [])  # So that each size is read from its first source.
-    model, _ = exported(graph)
+    model, _ = exported(graph, opset)
     for feed in feeds:
         wanted = canon.evaluate(graph, {"x": feed})
         for got, want in zip(run(model, {"x": feed}), wanted, strict=True):
@@ -174,6 +176,16 @@ def test_two_dynamic_sizes_are_flattened_without_computing_them():
         return ops.reshape(x, [a * b, c])
 
     assert selected(flat, ["a", "b", "c"], IMAGE[0], IMAGE[0, :, :, :0]) == ["Flatten"]
+
+
+def test_later_instructions_are_used_where_the_opset_has_them():
+    def layer(x):
+        norm = x / ops.Sqrt(ops.ReduceMean(x * x, axes=[3]) + 1e-6) * weights(1, 1, 1, 6)
+        return ops.CumProd(ops.Gelu(norm), axis=1)
+
+    found = [selected(layer, ["n", 3, 4, 6], IMAGE, IMAGE[:0], opset=n) for n in (17, 26)]
+    assert {"Sqrt", "Erf", "Loop"} < set(found[0])
+    assert found[1] == ["RMSNormalization", "Gelu", "CumProd"]
 
 
 def test_consecutive_sizes_are_one_shape():
