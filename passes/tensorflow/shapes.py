@@ -83,7 +83,7 @@ def _literal(x: Value, dims: tuple[Dim | None, ...]) -> bool:
     shape = x.facts.shape or ()
     if all(nonnegative(dim) or dim in shape for dim in known):
         return True
-    return x.ranked and math.prod(known) == math.prod(shape)
+    return x.ranked and 0 not in shape and math.prod(known) == math.prod(shape)
 
 
 def _cancel(root: Value, x: Value, given: list[Dim]) -> Size | None:

@@ -51,10 +51,11 @@ def test_minus_one_beside_a_zero_counts_zeros_as_ones(shape, target, result, for
     assert run(lower(tf.Reshape(x, sizes)), x=np.zeros(shape), sizes=target).shape == result
 
 
-def test_a_computed_size_that_turns_out_to_be_minus_one_is_inferred():
-    x, like = placeholder("x", "float32", [6]), placeholder("like", "float32", ["n"])
-    graph = lower(tf.Reshape(x, pack(tf.Sub(size_of(like, 0), ints(1)), 2)))
-    assert run(graph, x=np.zeros(6), like=[]).shape == (3, 2)
+@pytest.mark.parametrize(("length", "given", "result"), [(6, 2, (3, 2)), (0, 0, (1, 0))])
+def test_a_computed_size_that_turns_out_to_be_minus_one_is_inferred(length, given, result):
+    x, like = placeholder("x", "float32", [length]), placeholder("like", "float32", ["n"])
+    graph = lower(tf.Reshape(x, pack(tf.Sub(size_of(like, 0), ints(1)), given)))
+    assert run(graph, x=np.zeros(length), like=[]).shape == result
 
 
 def test_ensure_shape_makes_an_unranked_input_known():
