@@ -112,7 +112,7 @@ def lower_global_batch_norm(
 ) -> Value:
     """BatchNormWithGlobalNormalization(x) = (x - mean) * (gamma / sqrt(variance + ε)) + beta."""
     x, mean, variance, beta, gamma = ops.align_ranks(x, mean, variance, beta, gamma)
-    factor = 1 / ops.Sqrt(variance + op.variance_epsilon)
+    factor: Value = 1 / ops.Sqrt(variance + op.variance_epsilon)
     return (x - mean) * (factor * gamma if op.scale_after_normalization else factor) + beta
 
 

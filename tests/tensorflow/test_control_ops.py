@@ -135,6 +135,11 @@ def pairs(name, op, operands):
     ]
 
 
+def leaves_a_gap(box, _, indices):
+    """TensorFlow fills such a gap with empty float vectors, whatever the list holds."""
+    return not set(range(len(box.item().items), indices.max(initial=0))) <= set(indices)
+
+
 @pytest.mark.parametrize("name", names_in("_lists"))
 def test_lists_hold_what_tensorflows_do(name):
     compared = 0
@@ -147,6 +152,8 @@ def test_lists_hold_what_tensorflows_do(name):
                 wanted = session.run(tensors)
             except (CanonError, tf.errors.OpError):  # Such as a read from an empty list.
                 continue
+        if name == "TensorListScatterIntoExistingList" and leaves_a_gap(*operands):
+            continue
         compared += 1
         for ours, theirs in zip(got, wanted, strict=True):
             np.testing.assert_array_equal(ours, theirs, f"seed {seed}", strict=True)
