@@ -205,7 +205,7 @@ def array_read_and_written(x, n):
 @program()
 def array_written_in_a_branch(x, n):
     def body(k, out):
-        return [tf.cond(k % 2 == 0, lambda: out.write(k, x[0, k]), lambda: out)]
+        return [tf.cond(tf.equal(k % 2, 0), lambda: out.write(k, x[0, k]), lambda: out)]
 
     return loop(n, body, tf.TensorArray(tf.float32, n + 1, element_shape=[3]))[0].stack()
 
@@ -220,7 +220,8 @@ def array_written_by_an_inner_loop(x, n):
 
 @program()
 def scattered_array(x, n):
-    out = tf.TensorArray(tf.float32, 3).scatter([2, 0], tf.stack([x, -x])).write(1, x * x)
+    out = tf.TensorArray(tf.float32, 3, clear_after_read=False)
+    out = out.scatter([2, 0], tf.stack([x, -x])).write(1, x * x)
     return out.stack(), out.read(n % 3)
 
 
@@ -254,29 +255,38 @@ def checked_branch(x, n):
         return tf.cond(n > 1, lambda: x + 1, lambda: x - 1)
 
 
-def run_version_2(function, sizes, path):
+def run_version_2(function, sizes, path, frames=False):
     specs = [tf.TensorSpec([None, None, 3], name="x"), tf.TensorSpec([], tf.int32, "n")]
     traced = tf.function(lambda x, n: tf.nest.flatten(function(x, n)), autograph=False)
     concrete = traced.get_concrete_function(*specs)
-    frozen = freezing.convert_variables_to_constants_v2(concrete, lower_control_flow=False)
+    frozen = freezing.convert_variables_to_constants_v2(concrete, lower_control_flow=frames)
     path.write_bytes(frozen.graph.as_graph_def().SerializeToString())
     feeds = [feeds_of(*size) for size in sizes]
     runs = [(feed, concrete(feed["x"], feed["n"])) for feed in feeds]
     return assert_agrees(path, [output.name for output in frozen.outputs], runs)
 
 
+def run_frozen_to_frames(function, sizes, path):
+    return run_version_2(function, sizes, path, frames=True)
+
+
 def run_version_1(function, sizes, path):
     v1.disable_control_flow_v2()
     try:
         with tf.Graph().as_default() as graph:
-            x, n = v1.placeholder(tf.float32, [None, None, 3], "x"), v1.placeholder(tf.int32, [], "n")
+            x, n = (
+                v1.placeholder(tf.float32, [None, None, 3], "x"),
+                v1.placeholder(tf.int32, [], "n"),
+            )
             outputs = [tf.identity(y) for y in tf.nest.flatten(function(x, n))]
             with v1.Session() as session:
                 session.run(v1.global_variables_initializer())
                 feeds = [feeds_of(*size) for size in sizes]
                 runs = [(f, session.run(outputs, {x: f["x"], n: f["n"]})) for f in feeds]
                 names = [y.op.name for y in outputs]
-                frozen = v1.graph_util.convert_variables_to_constants(session, graph.as_graph_def(), names)
+                frozen = v1.graph_util.convert_variables_to_constants(
+                    session, graph.as_graph_def(), names
+                )
     finally:
         v1.enable_control_flow_v2()
     assert not {"While", "StatelessWhile"} & {node.op for node in frozen.node}
@@ -284,7 +294,7 @@ def run_version_1(function, sizes, path):
     return assert_agrees(path, names, runs)
 
 
-@pytest.mark.parametrize("run", [run_version_2, run_version_1])
+@pytest.mark.parametrize("run", [run_version_2, run_frozen_to_frames, run_version_1])
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_a_program_agrees_with_tensorflow(name, run, tmp_path):
     run(*PROGRAMS[name], tmp_path / "model.pb")
@@ -339,14 +349,16 @@ RECURRENT = {
 }
 
 
-@pytest.mark.parametrize("masked", [False, True])
+@pytest.mark.parametrize(("masked", "frames"), [(False, False), (True, False), (True, True)])
 @pytest.mark.parametrize("library", ["keras", "tf_keras"])
 @pytest.mark.parametrize("name", RECURRENT)
-def test_a_recurrent_layer_agrees_with_keras(name, library, masked, tmp_path):
+def test_a_recurrent_layer_agrees_with_keras(name, library, masked, frames, tmp_path):
     keras = pytest.importorskip(library)
     x = keras.Input([None, 3])
-    model = keras.Model(x, RECURRENT[name](keras.layers)(keras.layers.Masking()(x) if masked else x))
-    graph = run_version_2(lambda x, n: model(x), SIZES, tmp_path / "model.pb")
+    model = keras.Model(
+        x, RECURRENT[name](keras.layers)(keras.layers.Masking()(x) if masked else x)
+    )
+    graph = run_version_2(lambda x, n: model(x), SIZES, tmp_path / "model.pb", frames)
     loops = [node.op.body for node in graph if isinstance(node.op, canon.ops.While)]
     assert loops
     assert not any(isinstance(n.op, canon.ops.ScatterNd) for body in loops for n in body)

@@ -8,13 +8,13 @@ on a predicate is an If on it, and its branches are the nodes with that predicat
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from ...errors import CanonError, require
 from . import limits
-from .frames_outline import add_node, data_needed, forward, outline, uncopied
+from .frames_outline import add_node, data_needed, forward, integer, outline, uncopied
 from .library import Library
-from .schema import TYPE_NUMBERS, AttrValue
+from .schema import TYPE_NUMBERS
 from .source import FORWARD, Function, NodeDef, Ref
 
 Guard: TypeAlias = Mapping[Ref, bool] | None
@@ -63,13 +63,6 @@ def _literal(node: NodeDef) -> bool | None:
     return any(tensor.bool_val) or any(tensor.tensor_content)
 
 
-def _index(number: int) -> dict[str, Any]:
-    value = AttrValue()
-    value.tensor.dtype = TYPE_NUMBERS["int32"]
-    value.tensor.int_val.append(number)
-    return {"value": value}
-
-
 class _Conditionals:
     def __init__(self, function: Function, library: Library) -> None:
         self._function, self._library = function, library
@@ -113,7 +106,7 @@ class _Conditionals:
         live = {k: ref for k, ref in enumerate(node.inputs) if self._guard(ref) is not None}
         results = [self._merge(node, list(live.values())) if live else node.inputs[0]]
         if node.name in self._indexed and live:
-            numbers = [NodeDef(f"{node.name}/index", "Const", attr=_index(k)) for k in live]
+            numbers = [integer(f"{node.name}/index", k) for k in live]
             for number, ref in zip(numbers, live.values(), strict=True):
                 self._add(number, self._guard(ref))
                 number.controls = [

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...errors import require
 from .library import Library
-from .schema import AttrValue
+from .schema import TYPE_NUMBERS, AttrValue
 from .source import ARGUMENT, FORWARD, Function, NodeDef, Ref
 
 _COPIES = ("Identity", "RefIdentity", "Snapshot")
@@ -35,6 +35,13 @@ def uncopied(function: Function, ref: Ref) -> Ref:
 def forward(node: NodeDef, refs: Iterable[Ref]) -> None:
     """Make the results of `node` other names for `refs`."""
     node.op, node.inputs, node.attr = FORWARD, list(refs), {}
+
+
+def integer(name: str, number: int) -> NodeDef:
+    value = AttrValue()
+    value.tensor.dtype = TYPE_NUMBERS["int32"]
+    value.tensor.int_val.append(number)
+    return NodeDef(name, "Const", attr={"value": value})
 
 
 def add_node(function: Function, node: NodeDef) -> str:
