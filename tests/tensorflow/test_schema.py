@@ -22,7 +22,7 @@ NESTED = {
     "NodeList": "CollectionDef.NodeList",
     "Extent": "TensorSliceProto.Extent",
 }
-HEADER = "# The operand and result types of TensorFlow's ops; tests/tensorflow/test_schema.py writes it.\n"
+HEADER = "# The types of TensorFlow's ops, as tests/tensorflow/test_schema.py writes them.\n"
 
 
 def op_defs():

@@ -29,6 +29,10 @@ _Key = tuple[str, int, Types]
 _Made = tuple[object, Op, Types]
 
 
+class _InFunction(CanonError):
+    """An error that names its innermost function, which is place enough."""
+
+
 class Builder:
     def __init__(self, library: Library, tensors: Tensors) -> None:
         self._library, self._tensors = library, tensors
@@ -70,6 +74,8 @@ class Builder:
         except Unsupported as reason:
             count = len(declared) or counts.get(node.name, 1)
             return None, Opaque(kind=f"tf.{node.op}", results=count, reason=str(reason)), declared
+        except _InFunction:
+            raise
         except CanonError as error:
             raise CanonError(f"{node}: {error}") from None
         if not op.regions:  # A nested graph is rewritten in place, so each has one owner.
@@ -117,6 +123,10 @@ class Builder:
         try:
             built = dict[str, Sequence[Value]](zip(function.arguments, inputs, strict=True))
             results = self.values(function, function.results, built)
+        except _InFunction:
+            raise
+        except CanonError as error:
+            raise _InFunction(f"function {name!r}: {error}") from None
         finally:
             self._depth -= 1
         return Graph([value for (value,) in inputs], {str(k): v for k, v in enumerate(results)})

@@ -9,10 +9,18 @@ from ...errors import require
 from .library import Library
 from .signatures import result_types
 from .source import Function, NodeDef, Ref
-from .variables import VARIABLES, is_write, source_of
+from .variables import VARIABLES, is_write
 
 _NOT_DATA = ("string", "resource", "variant")
-_BOOKKEEPING = ("IsVariableInitialized", "VarIsInitializedOp", "Switch", "RefSwitch", "RestoreV2")
+_BOOKKEEPING = (
+    "IsVariableInitialized",
+    "VarIsInitializedOp",
+    "Switch",
+    "RefSwitch",
+    "RestoreV2",
+    "ReadVariableOp",
+    *VARIABLES,
+)
 
 
 def natural_order(name: str) -> list[tuple[int, str]]:
@@ -43,6 +51,8 @@ def sinks(graph: Function, library: Library, count: Callable[[NodeDef], int]) ->
 
 
 def _data_results(node: NodeDef, library: Library, count: Callable[[NodeDef], int]) -> list[int]:
+    if node.op.startswith("FusedBatchNorm"):  # Its other results serve training.
+        return [0]
     if types := result_types(node):
         return [k for k, name in enumerate(types) if name not in _NOT_DATA]
     if types is not None:
@@ -57,6 +67,6 @@ def _by_product(graph: Function, node: NodeDef, loops: bool) -> bool:
         return node.op in ("Const", "Placeholder", "PlaceholderV2", *VARIABLES)
     if node.op == "Exit":  # The counter of a loop whose other results are in use.
         return loops
-    pivot = node.op == "Identity" and graph.nodes[node.inputs[0][0]].op in _BOOKKEEPING
-    read = source_of(graph, (node.name, 0))[0].op in VARIABLES
-    return pivot or read or node.op in _BOOKKEEPING or is_write(node.op)
+    if node.op == "Identity":  # As in the pivot of a branch, or the `read` of a variable.
+        node = graph.nodes[node.inputs[0][0]]
+    return node.op in _BOOKKEEPING or is_write(node.op)

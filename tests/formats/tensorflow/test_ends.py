@@ -40,6 +40,11 @@ def test_default_outputs_are_the_sinks_that_yield_data(load):
     assert (list(graph.inputs), list(graph.outputs)) == (["x"], ["y_2", "y_2:1", "y_10"])
 
 
+def test_a_batch_norm_at_the_end_has_one_output(load):
+    graph = load(placeholder("x"), node("y", "FusedBatchNormV3", *["x"] * 5))
+    assert list(graph.outputs) == ["y"]
+
+
 def test_the_order_of_nodes_and_the_spelling_of_names_do_not_matter(load):
     nodes = [
         placeholder("q"),

@@ -1,5 +1,5 @@
 import pytest
-from graph_defs import call, constant, dtype, function, node, placeholder
+from graph_defs import call, constant, dtype, dtypes, func, function, node, placeholder
 
 from canon import CanonError
 
@@ -63,6 +63,21 @@ def test_deep_calls_are_inlined(load, run):
     assert run(load(X, call("y", "f0", "x"), functions=nest(200, 1)), x=[1, 2]) == [[-1, -2]]
 
 
+def test_branches_nest_up_to_a_limit(load, run):
+    def branches(depth):
+        def level(k):
+            sides = {"then_branch": func(f"f{k + 1}"), "else_branch": func(f"f{depth}")}
+            choice = node("i", "If", "p", "p", "a", Tout=dtypes("float32"), **sides)
+            return function(f"f{k}", ["p", "a"], [choice], ["i:output:0"])
+
+        return [*map(level, range(depth)), function(f"f{depth}", ["p", "a"], [], ["a"])]
+
+    nodes = [X, placeholder("p", (), "bool"), node("y", "f0", "p", "x")]
+    assert run(load(*nodes, functions=branches(40)), p=True, x=[1, 2]) == [[1, 2]]
+    with pytest.raises(CanonError, match=r"model.pb: function 'f40': 'i' .* limit of 40$"):
+        load(*nodes, functions=branches(41))
+
+
 def test_a_faulty_function_that_is_never_called_is_no_fault(load):
     broken = function("broken", [], [], ["missing"])
     assert list(load(X, node("y", "Neg", "x"), functions=[broken]).outputs) == ["y"]
@@ -73,7 +88,10 @@ def test_a_faulty_function_that_is_never_called_is_no_fault(load):
     [
         (nest(2000, 1), "nest deeper than the limit"),
         (nest(40, 2), "calls expand to"),
-        ([*nest(2, 1)[:2], function("f2", ["a"], [call("c", "f0", "a")], ["c:output:0"])], "recursive"),
+        (
+            [*nest(2, 1)[:2], function("f2", ["a"], [call("c", "f0", "a")], ["c:output:0"])],
+            "recursive",
+        ),
         ([function("f1", ["a"], [], ["a"])], "no function 'f0'"),
         ([function("f0", ["a", "b"], [], ["a"])], "passes 1 operands to 'f0', which takes 2"),
         ([function("f0", ["a"], [], [])], "'y' has no result 0"),
@@ -82,7 +100,7 @@ def test_a_faulty_function_that_is_never_called_is_no_fault(load):
         ([function("f0", ["a"], [node("n", "Unique", "a")], ["n:z:0"])], "no result called 'z'"),
         ([*nest(0, 1), function("f0", ["a"], [], ["a"])], "two functions are called 'f0'"),
     ],
-)  # fmt: skip
+)
 def test_a_faulty_library_is_refused(load, functions, message):
     with pytest.raises(CanonError, match=message):
         load(X, call("y", "f0", "x"), functions=functions)
