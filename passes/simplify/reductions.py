@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from canon import Value, one_of, ops, rule, variables
+from canon import Value, exclusive, one_of, ops, rule, variables
 from canon.ops import ReduceMax, ReduceMean, ReduceMin, ReduceProd, ReduceSum, Reduction
 
 from .axes import Axes
@@ -27,13 +27,16 @@ def _merged(op: Reduction, x: Value, p: Axes) -> Value:
     return type(op)(x, axes=sorted({*p, *op.axes}))
 
 
-@rule(*[kind(kind(x, axes=p)) for kind in (ReduceMax, ReduceMin)])
+@rule(*[kind(exclusive(kind(x, axes=p))) for kind in (ReduceMax, ReduceMin)])
 def merge_extremes(op: Reduction, x: Value, p: Axes) -> Value:
     """The largest of the largest = the largest over all those axes, and so for the smallest."""
     return _merged(op, x, p)
 
 
-@rule(*[kind(kind(x, axes=p)) for kind in (ReduceSum, ReduceMean, ReduceProd)], approximate=True)
+@rule(
+    *[kind(exclusive(kind(x, axes=p))) for kind in (ReduceSum, ReduceMean, ReduceProd)],
+    approximate=True,
+)
 def merge_totals(op: Reduction, x: Value, p: Axes) -> Value:
     """A sum of sums = one sum over all those axes, and so for means and products."""
     return _merged(op, x, p)

@@ -59,24 +59,28 @@ def sink_reshape(op: Op, root: Value, x: Value, y: Value, s: Value) -> Value | N
     """f(reshape(x), c) = reshape(f(x, c')), where each other operand takes x's shape for free."""
     if y.facts.shape != root.facts.shape or not can_sink(y) or holds_sizes(root):
         return None
-    shapes = []
-    for operand in root.operands:
-        shape = x.shape if operand is y else _before(operand, x.shape, y.shape)
-        if shape is None:
-            return None
-        if made_by(operand, Reshape):
-            if operand.shape == y.shape and operand.operands[0].facts.shape != shape:
-                return None
-        elif not operand.constant and operand.shape != shape:
-            return None
-        shapes.append(shape)
-    operands = [
-        _in_shape(operand, shape, x) for operand, shape in zip(root.operands, shapes, strict=True)
-    ]
-    return Reshape(op(*operands), s)
+    if not all(operand is y or _follows(operand, x, y) for operand in root.operands):
+        return None
+    return Reshape(op(*[x if v is y else _in_shape(v, x, y) for v in root.operands]), s)
 
 
-def _in_shape(operand: Value, shape: Shape, x: Value) -> Value:
+def _follows(operand: Value, x: Value, y: Value, depth: int = 0) -> bool:
+    """Whether `operand`, which broadcasts to `y`, can be had in the shape of `x` with no more ops."""
+    shape = _before(operand, x.shape, y.shape)
+    if shape is None or operand.constant or operand.shape == shape:
+        return shape is not None
+    if made_by(operand, Reshape):
+        return operand.operands[0].facts.shape == shape or not (depth or operand.shape == y.shape)
+    inner = made_by(operand, ops.Elementwise) and depth < 3
+    return inner and all(_follows(v, x, y, depth + 1) for v in operand.operands)
+
+
+def _in_shape(operand: Value, x: Value, y: Value) -> Value:
+    shape = _before(operand, x.shape, y.shape) or ()
+    if operand.shape == shape:
+        return operand
+    if made_by(operand, ops.Elementwise) and not operand.constant:
+        return operand.op(*[_in_shape(v, x, y) for v in operand.operands])
     source = operand.operands[0] if made_by(operand, Reshape) else operand
     if source.facts.shape == shape:
         return source

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import operator
 from collections.abc import Sequence
@@ -47,6 +48,13 @@ def _around_units(shape: Shape, wide: Sequence[int]) -> Axes:
     return tuple(axis if size == 1 else next(following) for axis, size in enumerate(shape))
 
 
+def _with_units(shape: Shape, wide: Sequence[int]) -> Axes:
+    """The permutation that puts the wide axes in the order `wide`, each with the units after it."""
+    ends = [*wide_axes(shape), len(shape)]
+    runs = {start: range(start, stop) for start, stop in itertools.pairwise(ends)}
+    return (*range(ends[0]), *[axis for start in wide for axis in runs[start]])
+
+
 def _plan(source: Shape, shape: Shape, perm: Axes, target: Shape) -> tuple[Shape, Axes] | None:
     """The simplest way from `source` to `target` that moves elements as `perm` does in `shape`.
 
@@ -68,7 +76,7 @@ def _plan(source: Shape, shape: Shape, perm: Axes, target: Shape) -> tuple[Shape
             return source, tuple(
                 origin[k] if k in origin else next(units) for k in range(len(target))
             )
-        back = _around_units(target, arriving)
+        back = _with_units(target, arriving)
         return tuple(target[axis] for axis in back), inverse(back)
     if inner:
         return source, _around_units(source, [axis for k in order for axis in inner[k]])
