@@ -10,7 +10,7 @@ from canon import Phase, Pipeline, RuleSet, rules_of
 
 from .backend import broadcasts as explicit
 from .backend import composites
-from .fuse import gelu, layer_norm, scales, softmax
+from .fuse import gelu, layer_norm, rows, scales, softmax
 from .simplify import (
     activations,
     arithmetic,
@@ -18,6 +18,7 @@ from .simplify import (
     control,
     dilation,
     logic,
+    padding,
     products,
     reductions,
     reshapes,
@@ -35,16 +36,25 @@ def _passes(*modules: ModuleType) -> list[RuleSet]:
 
 
 _SIMPLIFY = [
-    *_passes(arithmetic, logic, activations, reductions, windows, products, slices),
+    *_passes(arithmetic, logic, activations, reductions, windows, padding, products, slices),
     *_passes(broadcasts, control, reshapes, transposes),
 ]
-_FUSE = [*_SIMPLIFY, *_passes(softmax, layer_norm, gelu)]
+_FUSE = [*_SIMPLIFY, *_passes(softmax, layer_norm, gelu, rows)]
+_PREPARE = [
+    broadcasts.align_ranks,
+    broadcasts.move_before_broadcast,
+    products.cancel_transposes_round_product,
+    reshapes.merge_reshapes,
+    transposes.merge_transposes,
+]
 
 STANDARD = Pipeline(
     [
         # Rules over several source ops must run before lowering takes their patterns apart.
         Phase("source", _passes(dilation)),
         Phase("lower", [LOWER]),
+        # These go first, or a reshape or transpose could sink away before they see it.
+        Phase("prepare", [RuleSet("prepare", _PREPARE)]),
         Phase("simplify", _SIMPLIFY),
         # Fusions ask who else uses a value, which is known once the duplicates have met.
         Phase("fuse", _FUSE),

@@ -86,10 +86,22 @@ _EXAMPLES = [
 def fuse_gelu(x: Value, gate: Value) -> Value | None:
     """x * (1 + erf(x / sqrt(2))) / 2 = gelu(x), and so with erfc or tanh, up to a constant factor."""
     curve = _chain(gate)[-1]
-    if type(curve.op) not in _FORMS:
-        return None
+    return _gelu(x, curve, _polynomial(gate, curve)) if type(curve.op) in _FORMS else None
+
+
+@rule(
+    x + x * named(gate, one_of(Erf, Tanh)(*xs)),
+    approximate=True,
+    examples=[example(lambda x: x + x * Erf(x * math.sqrt(0.5)), ["n", 3])],
+)
+def fuse_expanded_gelu(x: Value, gate: Value) -> Value | None:
+    """x + x * erf(x / sqrt(2)) = 2 * gelu(x), and so with tanh."""
+    return _gelu(x, gate, {0: 1, 1: 1})
+
+
+def _gelu(x: Value, curve: Value, height: Polynomial | None) -> Value | None:
+    """x * height(curve) as a multiple of a Gelu, if it is one."""
     form, outer, inner = _FORMS[type(curve.op)]
-    height = _polynomial(gate, curve)
     if height is None or not _is_multiple(height, outer, 2 * height.get(1, 0), curve):
         return None
     for base in _chain(x):

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from canon import Op, Value, const, exclusive, named, one_of, ops, rule, variables
+from canon import Op, Value, const, either, exclusive, named, one_of, ops, rule, variables
 from canon.ops import Add, Conv, ConvTranspose, Div, LayerNorm, MatMul, Mul, Neg, Sub
 
 from ..simplify.axes import wide_axes
@@ -211,7 +211,10 @@ def fold_scale(root: Value, y: Value) -> Value | None:
 _STEP = named(y, one_of(Add, Mul, Div)(x, _C))
 
 
-@rule(one_of(Conv, ConvTranspose, MatMul)(_STEP, w), approximate=True)
+@rule(
+    one_of(Conv, ConvTranspose, MatMul)(either(_STEP, exclusive(ops.Transpose(_STEP))), w),
+    approximate=True,
+)
 def fold_input_scale(op: Op, root: Value, y: Value, w: Value) -> Value | None:
     """(x * a) @ w = x @ (a * w) and (x + b) @ w = x @ w + b @ w, and so for convolutions."""
     step, weights = _affine(y), contents(w)
@@ -219,12 +222,16 @@ def fold_input_scale(op: Op, root: Value, y: Value, w: Value) -> Value | None:
         return None
     if not y.used_once and (step.scale is None or not _only_weighted(y, root)):
         return None
-    vector = _along(_times(step.scale, step.shift), _channels(root))
+    first, axis = root.operands[0], _channels(root)
+    if isinstance(first.op, ops.Transpose):
+        axis = first.op.perm[axis]
+    vector = _along(_times(step.scale, step.shift), axis)
     if vector is None or _is_folding(y) or feeds_a_step(root):
         return None
+    x = step.x if first is y else first.op(step.x)
     if step.scale is not None:
         scaled = _scale_weights(w, vector, 0, op)
-        return None if scaled is None else op(step.x, scaled)
+        return None if scaled is None else op(x, scaled)
     if not _is_modest(vector, y):
         return None
     if isinstance(op, MatMul):
@@ -236,7 +243,7 @@ def fold_input_scale(op: Op, root: Value, y: Value, w: Value) -> Value | None:
     else:
         return None
     bias = _rounded(shift, y)
-    return None if bias is None else op(step.x, w) + bias
+    return None if bias is None else op(x, w) + bias
 
 
 def _only_weighted(y: Value, product: Value) -> bool:

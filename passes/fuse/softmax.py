@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from canon import Value, named, ops, rule, variables
+from canon import Value, ops, rule, variables
 from canon.ops import Exp, Log, ReduceMax, ReduceSum, Softmax
 
 from ..simplify.axes import Axes
@@ -15,6 +15,7 @@ _EXP = Exp(_SHIFTED)
 
 @rule(
     _EXP / ReduceSum(_EXP, axes=axes),
+    _EXP * (1 / ReduceSum(_EXP, axes=axes)),
     Exp(_SHIFTED - Log(ReduceSum(_EXP, axes=axes))),
     approximate=True,
 )

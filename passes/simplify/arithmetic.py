@@ -131,6 +131,12 @@ def expand_power(x: Value, c: Value) -> Value | None:
     return power if exponent > 0 else 1 / power
 
 
+@rule(x * (x * named(y, x * x)), approximate=True)
+def square_twice(y: Value) -> Value:
+    """x * x * x * x = (x * x) * (x * x)."""
+    return y * y
+
+
 @rule(x**0.5, x**-0.5, approximate=True)
 def take_root(root: Value, x: Value) -> Value | None:
     """x ** 0.5 = sqrt(x) where x is not negative: at -inf one is inf and the other NaN."""

@@ -9,10 +9,10 @@ from canon import Value, const, exclusive, named, ops, rule, variables
 from canon.ops import MatMul, Reshape, Transpose
 
 from .axes import Axes, Shape, groups, inverse
-from .queries import holds_sizes, literal, made_by
+from .queries import literal, made_by
 from .reshapes import RESHAPED, can_sink
 
-x, y, a, b, s, t, p, w = variables("x y a b s t p w")
+x, y, a, b, s, p, w = variables("x y a b s p w")
 
 
 def _rows(shape: Shape, width: Any) -> tuple[int, Any] | None:
@@ -27,7 +27,7 @@ def _rows(shape: Shape, width: Any) -> tuple[int, Any] | None:
     return None
 
 
-def _before_rows(x: Value, y: Value) -> Shape | None:
+def before_rows(x: Value, y: Value) -> Shape | None:
     """The shape nearest to that of `x` with the rows of its reshape `y`, if that is another."""
     found = groups(x.shape, y.shape) is not None and _rows(x.shape, y.shape[-1])
     if not found or not isinstance(found[1], int):
@@ -40,33 +40,13 @@ def _before_rows(x: Value, y: Value) -> Shape | None:
 @rule(MatMul(RESHAPED, w))
 def sink_reshape_through_rows(x: Value, y: Value, w: Value) -> Value | None:
     """reshape(x) @ w = reshape(x @ w) for a matrix w. What makes the rows stays before it."""
-    shape = w.ranked and w.rank == 2 and can_sink(y) and _before_rows(x, y)
+    shape = w.ranked and w.rank == 2 and can_sink(y) and before_rows(x, y)
     if not shape:
         return None
     if shape != x.shape:
         leading = [n if isinstance(n, int) else ops.size(x, k) for k, n in enumerate(shape[:-1])]
         x = ops.reshape(x, [*leading, ops.size(y, -1)])
     return ops.reshape(x @ w, [*ops.sizes(y)[:-1], ops.size(w, 1)])
-
-
-_PRODUCT = exclusive(MatMul(exclusive(RESHAPED), w))
-
-
-@rule(Reshape(_PRODUCT, t), Reshape(exclusive(_PRODUCT + literal(b)), t))
-def reshape_rows_once(root: Value, x: Value, y: Value, w: Value, b: Any = None) -> Value | None:
-    """reshape(reshape(x) @ w) = reshape(x) @ w, where the first reshape cannot sink."""
-    if not (w.ranked and root.ranked and can_sink(y)) or _before_rows(x, y) is not None:
-        return None
-    if w.rank != 2 or root.rank < 2 or root.shape[-1] != w.shape[1] or w.facts.dims[1] == 0:
-        return None
-    if not isinstance(w.shape[1], int) or not holds_sizes(root.operands[1]):
-        return None
-    if b is not None and (b.rank > y.rank or b.array.size != math.prod(b.array.shape[-1:])):
-        return None
-    rows = ops.reshape(x, [*ops.entries(root.operands[1])[:-1], ops.size(y, -1)])
-    if _before_rows(x, rows) is not None or root.operands[0].shape[:-1] != y.shape[:-1]:
-        return None
-    return rows @ w if b is None else rows @ w + b.array.reshape(-1)
 
 
 def _in_batches(operand: Value, batch: Shape) -> Value | None:

@@ -208,3 +208,9 @@ def slice_leading_gather(op: ops.Gather, root: Value, x: Value, a: Value) -> Val
 def drop_index_cast(op: Op, root: Value, x: Value, y: Value, a: Value) -> Value | None:
     """gather(x, indices cast from int32) = gather(x, indices)."""
     return op(x, a) if a.dtype == np.int32 and not holds_sizes(root) else None
+
+
+@rule(ops.Gather(named(y, ops.Gather(x, literal(a))), literal(b)))
+def merge_gathers(op: ops.Gather, x: Value, y: Value, a: Value, b: Value) -> Value | None:
+    """x[a][b] = x[a[b]], along one axis."""
+    return op(x, ops.Gather(a, b, axis=0)) if y.op is op and a.rank == 1 else None

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from functools import reduce
 from typing import Any
 
-from canon import Op, Value, exclusive, named, one_of, ops, rule, variables
+from canon import Op, Value, named, one_of, ops, rule, variables
 from canon.ops import Reshape, Transpose
 
 from .axes import Axes, Shape, inverse, keeps_order, subdivision, wide_axes
@@ -20,7 +20,7 @@ x, y, s, p, q, xs, ys = variables("x y s p q xs ys")
 TRANSPOSED = named(y, Transpose(x, perm=p))
 
 _WINDOWS = (ops.Conv, ops.ConvTranspose, ops.MaxPool, ops.AvgPool, ops.Resize)
-_IN_PLACE = (ops.Elementwise, ops.Concat, ops.Pad, ops.Slice, ops.Reverse)
+_IN_PLACE = (ops.Elementwise, ops.Concat, ops.Pad, ops.Slice, ops.Reverse, ops.Broadcast)
 
 
 @rule(Transpose(Transpose(x, perm=p), perm=q))
@@ -115,9 +115,12 @@ def _channels_first(x: Value) -> bool:
     """Whether `x` has the layout of a convolution or pool shortly before it."""
 
     def operands(value: Value) -> list[Value]:
+        if made_by(value, Reshape):
+            source = value.operands[0]
+            return [source] if source.ranked and source.shape[:2] == value.shape[:2] else []
         if not made_by(value, *_IN_PLACE):
             return []
-        return [v for v in value.operands if v.ranked and v.rank == x.rank and not v.constant]
+        return [v for v in value.operands if v.ranked and v.rank == value.rank and not v.constant]
 
     return reaches(x, operands, lambda value: made_by(value, *_WINDOWS))
 
@@ -243,12 +246,6 @@ def sink_transpose_through_norm(op: ops.LayerNorm, root: Value, x: Value, p: Axe
     if p[op.axis :] != tuple(range(op.axis, len(p))):
         return None
     return Transpose(op(x, *root.operands[1:]), perm=p)
-
-
-@rule(Transpose(exclusive(named(y, ops.Elementwise(*xs))), perm=p))
-def absorb_transpose(y: Value, p: Axes) -> Value | None:
-    """transpose(f(a, b)) = f(transpose(a), transpose(b)), where those are mere reshapes."""
-    return _transposed(y, p) if not keeps_order(y.shape, p) and _absorbs(y, p) else None
 
 
 @rule(ops.Broadcast(TRANSPOSED, s))

@@ -1,0 +1,33 @@
+"""Joins the reshapes round a matrix product, once it is clear that the first cannot sink."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from canon import Value, exclusive, ops, rule, variables
+from canon.ops import MatMul, Reshape
+
+from ..simplify.products import before_rows
+from ..simplify.queries import holds_sizes, literal
+from ..simplify.reshapes import RESHAPED, can_sink
+
+w, b, t = variables("w b t")
+_PRODUCT = exclusive(MatMul(exclusive(RESHAPED), w))
+
+
+@rule(Reshape(_PRODUCT, t), Reshape(exclusive(_PRODUCT + literal(b)), t))
+def reshape_rows_once(root: Value, x: Value, y: Value, w: Value, b: Any = None) -> Value | None:
+    """reshape(reshape(x) @ w) = reshape(x) @ w, where the first reshape cannot sink."""
+    if not (w.ranked and root.ranked and can_sink(y)) or before_rows(x, y) is not None:
+        return None
+    if w.rank != 2 or root.rank < 2 or root.shape[-1] != w.shape[1] or w.facts.dims[1] == 0:
+        return None
+    if not isinstance(w.shape[1], int) or not holds_sizes(root.operands[1]):
+        return None
+    if b is not None and (b.rank > y.rank or b.array.size != math.prod(b.array.shape[-1:])):
+        return None
+    rows = ops.reshape(x, [*ops.entries(root.operands[1])[:-1], ops.size(y, -1)])
+    if before_rows(x, rows) is not None or root.operands[0].shape[:-1] != y.shape[:-1]:
+        return None
+    return rows @ w if b is None else rows @ w + b.array.reshape(-1)

@@ -1,0 +1,123 @@
+"""Explicit padding before a convolution or pool becomes its `pads`, and so do crops after one."""
+
+from __future__ import annotations
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from canon import Value, const, either, exclusive, named, ops, rule, variables
+from canon.ops import Conv, MaxPool, Pad, Reshape, Slice, Transpose
+
+from .axes import same_axes
+from .examples import example
+from .queries import elements, holds_sizes, made_by, never_negative, scalar
+from .reshapes import can_sink, with_attributes
+from .slices import bounds
+
+Padding: TypeAlias = dict[int, tuple[Any, Any]]
+"""The cells before and after each axis that has any."""
+
+x, y, w, a, b, c, s, xs = variables("x y w a b c s xs")
+
+
+def _padding(x: Value) -> tuple[Padding, Any]:
+    """The padding that `x` has from a Pad, perhaps before a change of layout, and its fill."""
+    if made_by(x, Pad):
+        _, before, after, fill = x.operands
+        if holds_sizes(before) and holds_sizes(after):
+            pairs = enumerate(zip(elements(before), elements(after), strict=True))
+            return {axis: pair for axis, pair in pairs if pair != (0, 0)}, scalar(fill)
+    elif (made_by(x, Transpose) and not made_by(x.operands[0], Transpose)) or (
+        can_sink(x) and made_by(x.operands[0], Pad)
+    ):
+        padding, fill = _padding(x.operands[0])
+        places = _places(x, list(padding))
+        if places is not None:
+            return dict(zip(places, padding.values(), strict=True)), fill
+    return {}, None
+
+
+def _places(x: Value, axes: list[int]) -> tuple[int, ...] | None:
+    """Where the transpose or reshape `x` puts these axes of its operand."""
+    if isinstance(x.op, Transpose):
+        return tuple(map(x.op.perm.index, axes))
+    return same_axes(x.shape, x.operands[0].shape, axes)
+
+
+def _unpadded(x: Value, axes: list[int]) -> Value:
+    """`x` without its `_padding` along `axes`."""
+    if not axes:
+        return x
+    source, *others = x.operands
+    if made_by(x, Pad):
+        counts = [[0 if k in axes else n for k, n in enumerate(ops.entries(v))] for v in others[:2]]
+        return Pad(source, *map(ops.vector, counts), others[2])
+    padded = list(_padding(source)[0])
+    origin = dict(zip(_places(x, padded) or (), padded, strict=True))
+    inner = _unpadded(source, [origin[axis] for axis in axes])
+    if made_by(x, Transpose):
+        return x.op(inner)
+    sizes = [ops.size(inner, origin[k]) if k in axes else ops.size(x, k) for k in range(x.rank)]
+    return ops.reshape(inner, sizes)
+
+
+def _absorbed(op: Any, x: Value, padding: Padding, *others: Value) -> Value | None:
+    """`op` on `x`, with as much of `padding` in its pads as they can hold."""
+    pads, axes = list(op.pads), []
+    for axis, (low, high) in padding.items():
+        if axis >= 2 and isinstance(low, int) and isinstance(high, int):
+            pair = pads[axis - 2][0] + low, pads[axis - 2][1] + high
+            if isinstance(op, Conv) or max(pair) < op.window[axis - 2]:
+                pads[axis - 2] = pair
+                axes.append(axis)
+    return with_attributes(op, pads=pads)(_unpadded(x, axes), *others) if axes else None
+
+
+def _in_any_layout(pad: Any) -> Any:
+    return named(y, either(pad, Reshape(pad, s), Transpose(pad), Transpose(Reshape(pad, s))))
+
+
+@rule(Conv(_in_any_layout(Pad(x, a, b, 0)), w))
+def fold_pad_into_conv(op: Conv, y: Value, w: Value) -> Value | None:
+    """conv(pad(x, 0)) = conv(x) with larger pads."""
+    return _absorbed(op, y, _padding(y)[0], w)
+
+
+@rule(MaxPool(_in_any_layout(Pad(x, a, b, c))))
+def fold_pad_into_pool(op: MaxPool, x: Value, y: Value) -> Value | None:
+    """max_pool(pad(x, c)) = max_pool(x) with larger pads, if no element is less than c."""
+    padding, fill = _padding(y)
+    if fill is None or x.dtype.kind != "f":
+        return None
+    # With no element in a window, the pool would give the lowest value and not c.
+    cells = [y.shape[axis] - sum(pair) for axis, pair in padding.items()]
+    filled = all(isinstance(count, int) and count for count in cells)
+    unseen = fill == -np.inf or (fill <= 0 and filled and never_negative(x))
+    return _absorbed(op, y, padding) if unseen else None
+
+
+def _cropped(x: Value, w: Value) -> Value:
+    x = Pad(x, const([0, 1, 2, 0]), const([0, 3, 0, 0]), const(0, x.dtype))
+    x = Transpose(x, perm=[0, 3, 1, 2])
+    y = Conv(x, w, strides=[1, 1], dilations=[2, 1], pads=[(1, 0), (0, 1)])
+    return ops.slice_axis(y, 2, 1, ops.size(y, 2) - 2)
+
+
+@rule(
+    Slice(exclusive(named(y, Conv(x, w))), *xs, step=1),
+    examples=[example(_cropped, ["n", size, 3, 2], [2, 2, 2, 2]) for size in (4, "h")],
+)
+def crop_conv(op: Slice, root: Value, x: Value, y: Any, w: Value) -> Value | None:
+    """A slice of a convolution that takes off only what padding added = less padding."""
+    ends, axis, conv = bounds(root), op.axis, y.op
+    if ends is None or axis < 2 or conv.strides[axis - 2] != 1:
+        return None
+    padding, fill = _padding(x)
+    explicit = axis in padding and fill == 0 and not np.signbit(fill)
+    pads, cut = list(conv.pads), (ends[0], y.shape[axis] - ends[1])
+    rows = zip(pads[axis - 2], padding[axis] if explicit else (0, 0), cut, strict=True)
+    pads[axis - 2] = left = tuple(own + more - less for own, more, less in rows)
+    if not all(isinstance(count, int) and count >= 0 for count in left):
+        return None
+    return with_attributes(conv, pads=pads)(_unpadded(x, [axis] * explicit), w)
