@@ -1,0 +1,171 @@
+"""Verdicts, counterexamples, the pytest helper and the random graphs."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, find, given, settings
+
+import canon
+from canon import CanonError, Graph, never, ops, placeholder, rule, variables
+from canon.testing import _search, cases, check, check_on, graphs
+from canon.testing._check import examine
+from canon.testing._modules import subjects_in
+from canon.testing._running import Program, false_fact
+
+x, p, q = variables("x p q")
+EXAMPLES = Path(__file__).parents[2] / "examples"
+SEEDED = settings(
+    max_examples=40, derandomize=True, database=None, deadline=None,
+    suppress_health_check=list(HealthCheck),
+)  # fmt: skip
+
+
+@rule(ops.Neg(ops.Neg(x)))
+def cancel_negations(x):
+    return x
+
+
+@rule(ops.Abs(x))
+def drop_abs(x):
+    return x
+
+
+def needs_a_name(**keywords):
+    @rule(ops.Neg(ops.Neg(x)), **keywords)
+    def fussy(x):
+        return x if x.node.name == "chosen" else never("x is not the chosen one")
+
+    return fussy
+
+
+def test_a_right_rule_passes_after_as_many_firings_as_were_asked_for():
+    verdict = check(cancel_negations, firings=25)
+    assert verdict
+    assert (verdict.rule, verdict.verdict, verdict.firings) == ("cancel_negations", "passed", 25)
+
+
+def test_a_verdict_follows_from_the_seed():
+    first, again, other = (examine(drop_abs, 300, seed, shrink=False) for seed in (1, 1, 2))
+    assert first == again
+    assert first.details != other.details
+
+
+def test_a_counterexample_is_shrunk_and_can_be_pasted_as_a_test():
+    verdict = check(drop_abs)
+    assert not verdict
+    assert re.search(r"# out is (\S+) before and -\1 after", verdict.details)
+    assert "def main(x: float32[()])" in verdict.details
+    scope = {"canon": canon, "np": np, "drop_abs": drop_abs}
+    exec(verdict.details, scope)
+    with pytest.raises(AssertionError, match="drop_abs is wrong"):
+        scope["test_drop_abs"]()
+    scope["drop_abs"] = rule(ops.Abs(x))(lambda x: ops.Abs(-x))
+    scope["test_drop_abs"]()
+
+
+@pytest.mark.parametrize(
+    "values", [[np.nan, -np.inf, -0.0], [[-1e-45], [3.4e38]], -0.1], ids=["special", "edge", "one"]
+)
+def test_a_counterexample_keeps_every_bit_of_its_inputs(values):
+    array = np.array(values, np.float32)
+    fed = placeholder("it's", np.float32, array.shape)
+    with pytest.raises(AssertionError) as caught:
+        check_on(drop_abs, Graph([fed], {"y": ops.Abs(fed)}), {"it's": array})
+    feeds = re.search(r"feeds = (\{.*?\})", str(caught.value), re.DOTALL)[1]
+    assert eval(feeds, {"np": np})["it's"].tobytes() == array.tobytes()
+
+
+def test_a_rule_that_never_fires_is_vacuous_with_its_reasons(monkeypatch):
+    monkeypatch.setattr(_search, "_PATIENCE", 50)
+    verdict = check(needs_a_name())
+    assert (verdict.verdict, verdict.firings) == ("vacuous", 0)
+    assert "x is not the chosen one" in verdict.details
+
+
+def test_an_example_makes_such_a_rule_fire():
+    fed = placeholder("chosen", np.float32, ["n", 2])
+    assert check(needs_a_name(examples=[Graph([fed], {"y": ops.Neg(-fed)})]), firings=20)
+
+
+def test_the_near_misses_of_an_example_are_tested():
+    fed = placeholder("chosen", np.float32, [2])
+
+    @rule(x * p, examples=[Graph([fed], {"y": fed * 1.0})])
+    def careless(x):
+        return x if x.node.name == "chosen" else None
+
+    assert examine(careless, 300, 0, shrink=False).verdict == "refuted"
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: check(len), "is not a rule"),
+        (lambda: check(drop_abs, firings=0), "must be positive"),
+        (lambda: check(needs_a_name(examples=["a graph"])), "must be a canon.Graph"),
+        (lambda: cases(re), "has no public rule"),
+        (lambda: graphs([]), "at least one op"),
+    ],
+)
+def test_bad_arguments_are_refused(call, message):
+    with pytest.raises(CanonError, match=message):
+        call()
+
+
+def test_the_pytest_helper_fails_just_the_wrong_rule(tmp_path):
+    path = tmp_path / "two_rules_for_pytest.py"
+    path.write_text(
+        "from canon import ops, rule\n"
+        "@rule(ops.Abs)\ndef right(x): return ops.Abs(-x)\n"
+        "@rule(ops.Neg)\ndef wrong(x): return x\n"
+    )
+    test = cases(path, firings=10)
+    right, wrong = test.pytestmark[0].args[1]
+    test(right)
+    with pytest.raises(pytest.fail.Exception, match="wrong refuted"):
+        test(wrong)
+
+
+@pytest.mark.parametrize(
+    "fault", subjects_in(EXAMPLES / "historic_faults.py"), ids=lambda fault: fault.name
+)
+def test_a_historic_fault_is_refuted(fault):
+    members = getattr(fault, "rules", ())
+    assert examine(fault, 300, 0, apart=members, shrink=False).verdict == "refuted"
+
+
+test_a_mended_twin_passes = cases(EXAMPLES / "historic_mended.py", firings=10)
+
+
+def test_there_are_twenty_four_of_each():
+    faults, twins = (subjects_in(EXAMPLES / f"historic_{n}.py") for n in ("faults", "mended"))
+    assert [fault.name[:3] for fault in faults] == [f"u{k:02}" for k in range(1, 25)]
+    assert [twin.name for twin in twins] == [fault.name for fault in faults]
+
+
+@SEEDED
+@given(graphs())
+def test_a_random_graph_is_valid_and_its_facts_are_true(example):
+    graph, feeds = example
+    canon.verify(graph)
+    assert len(canon.evaluate(graph, feeds)) == len(graph.outputs)
+    assert false_fact(Program(graph).run(feeds)) is None
+
+
+@SEEDED
+@given(graphs([ops.Exp, ops.Max], special=False))
+def test_a_random_graph_keeps_to_its_ops_and_to_finite_inputs(example):
+    graph, feeds = example
+    assert any(isinstance(node.op, ops.Exp | ops.Max) for node in graph)
+    assert not any(isinstance(node.op, ops.Unary) and node.op != ops.Exp() for node in graph)
+    assert all(np.isfinite(array).all() for array in feeds.values())
+
+
+def test_random_graphs_lean_toward_a_pattern_and_shrink():
+    def fires(example):
+        return canon.canonicalize(example[0].copy(), [cancel_negations]).rewrites > 0
+
+    graph, _ = find(graphs([ops.Abs], toward=cancel_negations), fires, settings=SEEDED)
+    assert [node.kind for node in graph.ordered()] == ["Input", "Neg", "Neg", "Output"]
