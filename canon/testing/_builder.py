@@ -156,10 +156,10 @@ class Builder:
     def accepted(self, term: Term, need: Need) -> Term:
         """`term`, if it can be the operand that `need` describes."""
         array = term.array
-        if need is ANY:
+        if need is ANY:  # A root may be a list, or of any rank.
             return term
         if need.values is None:
-            fine = need is ANY or meets(array, need)  # A root may be a list.
+            fine = meets(array, need)
         elif array.dtype.kind != need.values.dtype.kind or array.ndim > need.values.ndim + 1:
             fine = False
         else:

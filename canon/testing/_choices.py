@@ -30,6 +30,8 @@ class Choices:
     def __init__(self, source: Callable[[int], int] | None, given: Tape) -> None:
         self.source, self.given = source, given
         self.made: dict[Key, int] = {}
+        self.options: dict[Key, int] = {}
+        """How many options each weighted choice had."""
 
     def below(self, scope: str, label: str | int, count: int) -> int:
         if count <= 1:
@@ -47,6 +49,7 @@ class Choices:
         if value is None and self.source:
             totals = list(accumulate(weights))
             value = bisect_right(totals, self.source(totals[-1]))
+        self.options[key] = len(weights)
         last = len(weights) - 1
         return min(self.made.setdefault(key, min(value or 0, last)), last)
 

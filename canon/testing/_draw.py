@@ -6,11 +6,11 @@ import math
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
-import attrs
 import numpy as np
 
 from ..ir import Array, Draw
 from ..ir.draw import MAX_RANK, Need
+from ..ir.dtype import as_dtype
 from ..rewrite.pattern import Apply, Pattern, Rest, Variable
 from ._case import Term
 from ._choices import Rejected
@@ -184,7 +184,11 @@ class OpDraw(Draw):
             counts = goal.values.dtype.kind == "i" and all(0 <= size <= 8 for size in sizes)
             if counts and len(sizes) <= MAX_RANK and self._choices.chance(self._scope, "like", 50):
                 return Need(shape=tuple(sizes))  # The op may be one that reads sizes.
-        way = self._choices.weighted(self._scope, "wish", (10, 3, 3, 1, 2))
+        way = self._choices.weighted(self._scope, "wish", (11, 3, 3, 1))
+        # The op may give another dtype than it takes, as a comparison does.
+        converts = any(c is as_dtype for k in self._pattern.kinds for c, _ in k._fields.values())
+        if self._choices.chance(self._scope, "dtype", 60 if converts or goal.dtypes[1:] else 10):
+            goal = goal.but(dtypes=_ANY.dtypes)
         if way == 0 and self._data is not None:  # The others should at least not broadcast it.
             return Need(dtypes=goal.dtypes, broadcasts=goal.broadcasts, max_rank=goal.max_rank)
         if way == 1 and self._data is None:
@@ -194,8 +198,6 @@ class OpDraw(Draw):
             return Need(dtypes=goal.dtypes, shape=tuple(shape))
         if way == 3:
             return _ANY
-        if way == 4:
-            return attrs.evolve(goal, dtypes=_ANY.dtypes, values=None)
         return goal if way == 0 else Need(dtypes=goal.dtypes)
 
     def axis(self, rank: int, *, negative: bool = False) -> int:

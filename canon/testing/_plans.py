@@ -141,6 +141,7 @@ def graph_plan(
         ]
         if not outputs:
             raise Rejected("there is no output")
+        builder.matched.clear()
         return builder.finish(outputs, None, feeds)
 
     return build

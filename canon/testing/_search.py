@@ -80,6 +80,7 @@ class Trace:
 @attrs.define
 class _Entry:
     tape: Tape
+    options: Tape
     reach: tuple[int, int]
     blamed: Sequence[str]
     """The scopes of the leaves that the code looked into, and may have refused, from the last."""
@@ -118,17 +119,17 @@ class Search:
             except Rejected as rejected:
                 self.reasons[f"no valid graph: {rejected}"] += 1
                 continue
-            trace = Trace(own)
+            trace, kinds = Trace(own), _kinds(case)
             outcome = trial(self.subject, case, trace.watch)
             if isinstance(outcome, Fault):
                 self.firings += 1
                 return outcome, choices.made
             features = trace.features()
-            features.add(type(case.root.op) if case.root else None)
+            features.update([kinds] * (outcome is None))
             novel = not features <= seen[outcome is None]
             seen[outcome is None] |= features
             progress = self.attempts if novel or outcome is None else progress
-            entry = _Entry(choices.made, trace.reach(), _blamed(case, trace))
+            entry = _Entry(choices.made, choices.options, trace.reach(), _blamed(case, trace))
             if isinstance(outcome, Declined):
                 self.reasons[outcome.reason] += 1
                 self._frontier += [entry] * novel
@@ -147,7 +148,7 @@ class Search:
             furthest = max(rivals, key=lambda rival: rival.reach)
             entry = rng.choice((furthest, min(self._frontier, key=lambda rival: rival.tries)))
             entry.tries += 1
-            if entry.blamed and rng.random() < 0.7:
+            if entry.blamed and rng.random() < 0.5:
                 scope = entry.blamed[min(int(rng.expovariate(1)), len(entry.blamed) - 1)]
                 tape = _without(entry.tape, scope, rng.choice((0.5, 1)), rng)
                 return tape | {(scope, "leaf"): rng.choice(LEAF_WAYS)}
@@ -157,12 +158,23 @@ class Search:
             return {}
         tape = {key: value for key, value in entry.tape.items() if not key[0].startswith("feed")}
         way = rng.random()
-        if way < 0.3:
+        if way > 0.6:  # With no regard to the weights, so that the rare options get their turn.
+            keys = [key for key in tape if entry.options.get(key, 0) > 2]
+            suspects = [key for key in keys if key[0] in entry.blamed]
+            for key in rng.choices(keys + 4 * suspects, k=rng.choice((1, 2, 3))):
+                tape[key] = rng.randrange(entry.options[key])
+            return tape
+        if way < 0.2:
             return _without(tape, rng.choice(list(tape))[0], 1, rng)
         share = rng.choice((0.03, 0.08, 0.2))
         for key in rng.sample(list(tape), min(len(tape), 2 + int(share * len(tape)))):
             del tape[key]
         return tape
+
+
+def _kinds(case: Case) -> object:
+    """The ops and dtypes of a match. Each mix is new, even if the code treats it alike."""
+    return tuple((type(node.op), node.results[0].facts.dtype) for node in case.matched[:3])
 
 
 def _without(tape: Tape, scope: str, share: float, rng: random.Random) -> dict[Key, int]:
