@@ -90,8 +90,11 @@ class Reshape(CanonicalOp):
     @classmethod
     def generate(cls, draw: Draw) -> Op:
         x = draw.operand()
-        if draw.boolean():
+        way = draw.choice(["ones", "any", "ones", "any", "reordered"])
+        if way == "any":
             draw.parameter(draw.factors(x.size))
+        elif way == "reordered":
+            draw.parameter([x.shape[axis] for axis in draw.permutation(x.ndim)])
         else:
             # Most reshapes in real graphs only add and drop axes of size 1.
             sizes = [size for size in x.shape if size != 1 or draw.boolean()]

@@ -13,7 +13,7 @@ from ..ir import Array, Const, DType, Tensor, placeholder
 from ..ir.draw import Need
 from ..ir.dtype import BOOL, DTYPES, FLOAT16, FLOAT32, FLOAT64, INDICES, INT32, INT64
 from ._case import Term
-from ._choices import Rejected
+from ._choices import Key, Rejected
 from ._contents import FLAVOURS, ORDINARY, POOL, confined, contents, converted, extremes, fits
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _MAX_ELEMENTS = 300
 _MAX_SIZE = 260
+_ANY_INDEX = 5040
 _SIZES = (1, 2, 3, 4, 0, 5, 6, 7, 8)
 # A case draws all its sizes with one of these weightings. Where sizes are all alike, any shapes
 # fit together, and a mix-up of axes gives wrong values instead of an error.
@@ -38,6 +39,17 @@ _FLAVOURS = (4, 4, 2, 2, 4, 3, 2, 1)
 _PLAIN = (0, 1, -1, 2, 0.5, 3, -2, 4, 6, 0.25, -0.5, 1e-5)
 _ODD = (-0.0, math.inf, -math.inf, math.nan, -0.0)
 NUDGES = (1e-9, -1e-9, 1e-5, -1e-5, 1e-3, -1e-3, 1e-2, -1e-2)
+
+
+def as_named_scalar(scope: str, index: int) -> dict[Key, int]:
+    """The choices that make a leaf a scalar constant, with one of the numbers that a rule names."""
+    fixed = {"leaf": 0, "way": 1, "facing": 0, "rank": 0, "constant": 0, "number": 2, "minus": 0}
+    return {(scope, label): value for label, value in {**fixed, "own": index}.items()}
+
+
+def as_nudged(scope: str) -> dict[Key, int]:
+    """The choice that makes a leaf's number a near miss of one that a rule may want."""
+    return {(scope, "number"): 5}
 
 
 class Leaves:
@@ -115,7 +127,7 @@ class Leaves:
         if dtypes and dtypes != need.dtypes:
             changes["dtypes"] = dtypes
         if wish.shape is not None or wish.min_rank or wish.broadcasts is not None or wish.min_size:
-            shape = self.shape(wish, f"{scope}~")
+            shape = self.shape(wish, scope)
             if fits(shape, need):
                 changes["shape"] = shape
         if need.within is None and wish.within is not None:
@@ -232,9 +244,9 @@ class Leaves:
             "own": own or _PLAIN,
             "odd": _ODD,
             "extreme": extremes(dtype) if way == "extreme" else (),
-            "nudged": (0, 1, *own),
+            "nudged": (0, 1, 0, 1, *own),
         }[way]
-        number = choices.pick(scope, way, options)
+        number = options[choices.below(scope, way, _ANY_INDEX) % len(options)]
         if way == "nudged":
             nudge = choices.pick(scope, "nudge", NUDGES)
             number += nudge * (abs(number) or 1) if dtype.kind == "f" else math.copysign(1, nudge)

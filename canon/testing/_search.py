@@ -21,6 +21,7 @@ from ..ir import Value
 from ._builder import LEAF_WAYS
 from ._case import Case
 from ._choices import Choices, Key, Rejected, Tape
+from ._leaves import as_named_scalar, as_nudged
 from ._plans import Plan
 from ._trial import Declined, Fault, Subject, trial
 from ._vocabulary import is_library
@@ -29,7 +30,8 @@ _PATIENCE = 4000
 """How many cases in a row may fail to fire or to get further, before the search gives up."""
 _ATTEMPTS_PER_FIRING = 30
 _READERS = {
-    id(getattr(Value, name).fget.__code__) for name in ("op", "splat", "array", "ints", "constant")
+    id(getattr(Value, name).fget.__code__)
+    for name in ("op", "splat", "array", "ints", "constant", "rank")
 }
 
 
@@ -144,12 +146,13 @@ class Search:
         """A kept case, less some of its choices."""
         if self._frontier and (not self._fired or rng.random() < 0.15):
             # The one that got furthest may be in a dead end, so the least tried gets turns too.
-            rivals = rng.choices(self._frontier, k=6)
-            furthest = max(rivals, key=lambda rival: rival.reach)
+            furthest = max(self._frontier, key=lambda rival: rival.reach)
             entry = rng.choice((furthest, min(self._frontier, key=lambda rival: rival.tries)))
             entry.tries += 1
-            if entry.blamed and rng.random() < 0.5:
-                scope = entry.blamed[min(int(rng.expovariate(1)), len(entry.blamed) - 1)]
+            if entry.blamed and rng.random() < 0.6:
+                scope = entry.blamed[min(int(rng.expovariate(1.5)), len(entry.blamed) - 1)]
+                if rng.random() < 0.5:
+                    return {**entry.tape, **as_named_scalar(scope, rng.randrange(1000))}
                 tape = _without(entry.tape, scope, rng.choice((0.5, 1)), rng)
                 return tape | {(scope, "leaf"): rng.choice(LEAF_WAYS)}
         elif self._fired:
@@ -158,6 +161,9 @@ class Search:
             return {}
         tape = {key: value for key, value in entry.tape.items() if not key[0].startswith("feed")}
         way = rng.random()
+        numbered = [scope for scope in entry.blamed if (scope, "number") in tape]
+        if way > 0.85 and numbered:
+            return {**tape, **as_nudged(rng.choice(numbered))}
         if way > 0.6:  # With no regard to the weights, so that the rare options get their turn.
             keys = [key for key in tape if entry.options.get(key, 0) > 2]
             suspects = [key for key in keys if key[0] in entry.blamed]

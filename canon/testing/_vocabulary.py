@@ -64,9 +64,10 @@ def vocabulary_of(items: Iterable[Rule | GraphPass]) -> Vocabulary:
         elif isinstance(thing, type) and issubclass(thing, Op) and thing not in (Op, CanonicalOp):
             kinds.append(thing)
     # What the code computes from its literals cannot be read from it, so guess the usual.
-    radicands = [n for n in numbers if n > 0] if "sqrt" in names or 0.5 in numbers else []
-    radicands += [n / math.pi for n in radicands if "pi" in names]
-    derived = [n**power for n in radicands if n != math.inf for power in (0.5, -0.5)]
+    roots_taken = "sqrt" in names or 0.5 in numbers
+    radicands = [n for n in numbers if roots_taken and (n == 0.5 or (n > 1 and n % 1 == 0))]
+    radicands += [n / math.pi for n in radicands if "pi" in names and n > 1]
+    derived = [n**power for n in radicands for power in (0.5, -0.5)]
     derived += [math.log(n) for n in numbers if n > 1 and "log" in names]
     numbers.update(dict.fromkeys(derived))
     return Vocabulary(tuple(numbers), tuple(k for k in concrete(kinds) if k is not Const))
