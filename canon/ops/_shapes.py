@@ -154,7 +154,7 @@ class Reverse(CanonicalOp):
         return moved(self, x.shape, [x])
 
     def evaluate(self, x: Array) -> Array:
-        # A copy: on a backward view numpy takes other loops, whose tan and the like round otherwise.
+        # A copy: on a backward view numpy takes other loops, whose tan rounds otherwise.
         return np.flip(x, self.axes).copy()
 
     @classmethod

@@ -84,7 +84,7 @@ _EXAMPLES = [
 
 @rule(x * named(gate, one_of(Add, Sub, Mul, Div, Erfc)(*xs)), approximate=True, examples=_EXAMPLES)
 def fuse_gelu(x: Value, gate: Value) -> Value | None:
-    """x * (1 + erf(x / sqrt(2))) / 2 = gelu(x), and so with erfc or tanh, up to a constant factor."""
+    """x * (1 + erf(x / sqrt(2))) / 2 = gelu(x), and so with erfc or tanh, up to a factor."""
     curve = _chain(gate)[-1]
     return _gelu(x, curve, _polynomial(gate, curve)) if type(curve.op) in _FORMS else None
 

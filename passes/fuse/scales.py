@@ -72,6 +72,13 @@ def _is_modest(shift: Array | None, like: Value) -> bool:
     return shift is None or np.abs(shift).max(initial=0) <= np.finfo(like.dtype).eps ** (-1 / 3)
 
 
+def _swallows(a: Array, b: Array, like: Value) -> bool:
+    """Whether a + b rounds to one of them, so that an epsilon would vanish without trace."""
+    with np.errstate(over="ignore"):
+        total = (a + b).astype(like.dtype)
+        return any((total == term.astype(like.dtype)).all() for term in (a, b))
+
+
 def _times(a: Array | None, b: Array | None) -> Any:
     return b if a is None else a if b is None else a * b
 
@@ -85,6 +92,8 @@ def _merged(outer: _Affine, inner: _Affine) -> Build | None:
     scale = _times(inner.scale, outer.scale)
     shift = None if inner.shift is None else _times(inner.shift, outer.scale)
     if not _is_modest(shift, inner.x):
+        return None
+    if shift is not None and outer.shift is not None and _swallows(shift, outer.shift, inner.x):
         return None
     if outer.shift is not None:
         shift = outer.shift if shift is None else shift + outer.shift
@@ -157,6 +166,8 @@ def _into_norm(value: Value, step: _Affine) -> Build | None:
     others = [operand for operand in value.operands if operand is not norm]
     if scale is None or bias is None or not all(per_feature(norm, c) for c in others):
         return None
+    if step.shift is not None and bias.any() and _swallows(bias, step.shift, x):
+        return None
     # Adding 0 turns -0 into 0, so that there is one way to have no bias.
     shifted = _times(bias, step.scale) + (0 if step.shift is None else step.shift)
     folded = [_rounded(a.reshape(bias.shape), x) for a in (_times(scale, step.scale), shifted)]
@@ -193,12 +204,20 @@ def _is_folding(value: Value) -> bool:
     return reaches(value, before, lambda value: _fold(value) is not None)
 
 
-_BEFORE = one_of(Add, Sub, Mul, Div, Conv, ConvTranspose, MatMul, LayerNorm)(*xs)
-_FOLDING = exclusive(named(y, _BEFORE))
+_SHIFTABLE = one_of(Add, Sub, LayerNorm)(*xs)
+_SCALABLE = one_of(Add, Sub, Mul, Div, Conv, ConvTranspose, MatMul, LayerNorm)(*xs)
+_FOLDING = exclusive(named(y, _SCALABLE))
 _C = literal(c)
 
 
-@rule(_FOLDING + _C, _FOLDING * _C, _FOLDING / _C, _C - _FOLDING, -_FOLDING, approximate=True)
+@rule(
+    exclusive(named(y, _SHIFTABLE)) + _C,
+    _FOLDING * _C,
+    _FOLDING / _C,
+    _C - _FOLDING,
+    -_FOLDING,
+    approximate=True,
+)
 def fold_scale(root: Value, y: Value) -> Value | None:
     """(x + a) * b = x * b + a * b, (x * a) * b = x * (a * b), and conv(x, w) * a = conv(x, w * a).
 
@@ -232,8 +251,6 @@ def fold_input_scale(op: Op, root: Value, y: Value, w: Value) -> Value | None:
     if step.scale is not None:
         scaled = _scale_weights(w, vector, 0, op)
         return None if scaled is None else op(x, scaled)
-    if not _is_modest(vector, y):
-        return None
     if isinstance(op, MatMul):
         shift = (weights * vector[:, None]).sum(-2, keepdims=True)
     elif isinstance(op, Conv) and not np.any(op.pads):  # The padding is not shifted.
@@ -242,7 +259,7 @@ def fold_input_scale(op: Op, root: Value, y: Value, w: Value) -> Value | None:
         shift = (taps * each).sum((2, 3)).reshape(1, -1, *[1] * len(op.pads))
     else:
         return None
-    bias = _rounded(shift, y)
+    bias = _rounded(shift, y) if _is_modest(vector, y) and _is_modest(shift, y) else None
     return None if bias is None else op(x, w) + bias
 
 

@@ -6,9 +6,8 @@ from canon import Value, ops, rule, variables
 from canon.ops import Exp, Log, ReduceMax, ReduceSum, Softmax
 
 from ..simplify.axes import Axes
-from ..simplify.queries import literal
 
-x, c, axes, axis = variables("x c axes axis")
+x, axes, axis = variables("x axes axis")
 _SHIFTED = x - ReduceMax(x, axes=axes)
 _EXP = Exp(_SHIFTED)
 
@@ -42,9 +41,3 @@ def _softmax(x: Value, axes: Axes) -> Value | None:
 def drop_softmax_shift(x: Value, axes: Axes, axis: int) -> Value | None:
     """softmax(x - max(x)) = softmax(x)."""
     return Softmax(x, axis=axis) if axes == (axis,) else None
-
-
-@rule(Softmax(x + literal(c), axis=axis), approximate=True)
-def drop_softmax_constant(x: Value, c: Value, axis: int) -> Value | None:
-    """softmax(x + c) = softmax(x), for a scalar c too small to round the digits of x away."""
-    return Softmax(x, axis=axis) if c.rank == 0 and abs(c.array) <= 1 else None

@@ -38,12 +38,10 @@ def compact(array: Array) -> Array:
     """`array` with one element along each axis on which it is constant; a scalar if that is all."""
     bits = array.view(f"u{array.itemsize}")
     for axis, size in enumerate(bits.shape):
-        if size > 1:
+        # One pair of neighbours settles nearly every case without reading the rest.
+        if size > 1 and bits.item(0) == bits.item(math.prod(bits.shape[axis + 1 :])):
             first = bits[(slice(None),) * axis + (slice(1),)]
-            # One line through the array settles nearly every case without reading the rest.
-            line = bits[(0,) * axis + (slice(None),) + (0,) * (bits.ndim - axis - 1)]
-            if (line == line[0]).all() and (bits == first).all():
-                bits = first
+            bits = first if (bits == first).all() else bits
     return (bits.reshape(()) if bits.size == 1 else bits).view(array.dtype)
 
 
@@ -83,10 +81,11 @@ def sink_broadcast(op: Op, root: Value) -> Value | None:
 @rule(ops.Binary(x, y), ops.Select(x, y, t))
 def align_ranks(op: Op, root: Value) -> Value | None:
     """f(x, y) = f(x, y with leading axes of size 1), so that axes line up. Scalars stay."""
-    shape, operands = root.facts.shape, root.operands
-    if shape is None or all(v.rank in (0, len(shape)) for v in operands) or holds_sizes(root):
-        return None
-    return op(*ops.align_ranks(*operands))
+    operands = root.operands
+    for operand in operands if root.ranked else ():
+        if 0 < operand.rank < root.rank and not holds_sizes(root):
+            return op(*ops.align_ranks(*operands))
+    return None
 
 
 @rule(

@@ -17,7 +17,7 @@ _CONV = one_of(tf.Conv2D, tf.Conv3D, tf.DepthwiseConv2dNative)
 _BATCHED = tf.SpaceToBatchND(x, constant(block), pads)
 
 
-def _dilated(x: Value, w: Value, conv: Any) -> Value:
+def _dilated(x: Value, w: Value, conv: Any) -> Any:
     block, inner = const([2, 3][: x.rank - 2]), conv(strides=[1] * 4, padding="VALID")
     x = tf.SpaceToBatchND(x, block, const([[1, 1], [2, 0]][: x.rank - 2]))
     if len(block.ints) == 2:
@@ -45,7 +45,7 @@ _EXAMPLES = [
 def dilate_conv(
     root: Value, x: Value, y: Value, w: Value, block: Value, same: Value, pads: Value,
     crops: Value, axis: Any = None,
-) -> Value | None:  # fmt: skip
+) -> Any:  # fmt: skip
     """batch_to_space(conv(space_to_batch(x))) = crop(conv(pad(x))), dilated by the block."""
     op: Any = y.op
     rank, inner = len(op.data_format), root.operands[0]

@@ -94,7 +94,7 @@ def recognize_xor(x: Value, y: Value) -> Value:
 
 
 @rule(Select(either(Not(p), named(c, _ORDER(*variables("xs")))), x, y))
-def swap_branches(x: Value, y: Value, p: Any = None, c: Any = None) -> Value | None:
+def swap_branches(x: Value, y: Value, p: Value | None = None, c: Any = None) -> Value | None:
     """select(not p, x, y) = select(p, y, x). An integer condition is a < b, with a not constant."""
     if p is not None:
         return Select(p, y, x)

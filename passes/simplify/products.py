@@ -53,7 +53,7 @@ def _in_batches(operand: Value, batch: Shape) -> Value | None:
     """`operand` with the leading axes `batch`, if that takes no reshape when the model runs."""
     shape = batch + operand.shape[-2:]
     if operand.constant:
-        return const(operand.array.reshape(shape))  # type: ignore[arg-type]
+        return const(operand.array.reshape(shape))
     if made_by(operand, Reshape):
         return operand.operands[0] if operand.operands[0].facts.shape == shape else None
     if isinstance(operand.op, Transpose) and operand.op.perm == _swap(operand.rank):
@@ -117,7 +117,7 @@ def _is_swapped(x: Value) -> bool:
 
 @rule(MatMul(Transpose(x, perm=p), y), MatMul(y, Transpose(x, perm=p)))
 def sink_transpose_through_product(root: Value, x: Value, y: Value, p: Axes) -> Value | None:
-    """a^T @ b^T = (b @ a)^T; and a transpose of batch axes, or of rows before a matrix, comes last."""
+    """a^T @ b^T = (b @ a)^T; a transpose of batch axes, or of rows before a matrix, is last."""
     if not y.ranked or made_by(x, Transpose):
         return None
     a, b = root.operands

@@ -18,7 +18,7 @@ _STEPS = (ops.Floor, ops.Ceil, ops.Round, ops.Rem, ops.Sign, ops.Comparison)
 
 
 def literal(variable: Any) -> Any:
-    """A pattern for a Const. Unlike `constant` it is indexed, and does not wait for other values."""
+    """A pattern for a Const. Unlike `constant` it is indexed, and it never waits."""
     return named(variable, one_of(ops.Const)())
 
 

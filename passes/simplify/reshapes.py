@@ -65,7 +65,7 @@ def sink_reshape(op: Op, root: Value, x: Value, y: Value, s: Value) -> Value | N
 
 
 def _follows(operand: Value, x: Value, y: Value, depth: int = 0) -> bool:
-    """Whether `operand`, which broadcasts to `y`, can be had in the shape of `x` with no more ops."""
+    """Whether `operand`, which broadcasts to `y`, can be had in the shape of `x` for free."""
     shape = _before(operand, x.shape, y.shape)
     if shape is None or operand.constant or operand.shape == shape:
         return shape is not None

@@ -26,12 +26,12 @@ def bounds(piece: Value) -> tuple[Any, Any] | None:
 
 @rule(Slice(x, a, b))
 def tighten_slice(op: Slice, root: Value, x: Value, a: Value, b: Value) -> Value | None:
-    """x[0:size] = x; a slice with a step stops just after its last element, and one element has none."""
+    """x[0:size] = x; a slice stops just after its last element, and a lone one needs no step."""
     if op.step == 1:
         return x if bounds(root) == (0, x.shape[op.axis]) else None
     if not (a.constant and b.constant) or holds_sizes(root):
         return None
-    taken = range(*a.ints, *b.ints, op.step)
+    taken = range(a.ints[0], b.ints[0], op.step)
     if not taken:
         return None
     return ops.slice_axis(x, op.axis, taken[0], taken[-1] + 1, op.step if len(taken) > 1 else 1)

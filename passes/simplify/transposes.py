@@ -207,7 +207,8 @@ def sink_transpose_along_axes(op: Any, root: Value, x: Value, p: Axes) -> Value 
         op = with_attributes(op, axes=sorted(p[axis] for axis in op.axes))
     else:
         op = with_attributes(op, axis=p[op.axis])
-    return Transpose(op(x, *root.operands[1:]), perm=p)
+    result: Value = op(x, *root.operands[1:])
+    return Transpose(result, perm=p)
 
 
 @rule(ops.Pad(TRANSPOSED, *xs), ops.Tile(TRANSPOSED, *xs))

@@ -22,7 +22,7 @@ def _spans(op: Any, operands: tuple[Value, ...]) -> list[Any]:
 
 @rule(Conv(x, w), _POOL(x))
 def trim_window(op: Any, root: Value, x: Value) -> Value | None:
-    """Padding that no window reaches, the stride of a lone window and the dilation of a lone tap go."""
+    """Unread padding, the stride of a lone window and the dilation of a lone tap all go."""
     operands = root.operands
     spans, pads, strides = _spans(op, operands), list(op.pads), list(op.strides)
     for k, (size, count) in enumerate(zip(x.shape[2:], root.shape[2:], strict=True)):

@@ -114,7 +114,8 @@ FAMILIES = {
         lambda x: tf.BroadcastTo(f(BIAS), tf.Shape(x)) + x, lambda x: x + np.tile(BIAS, [3, 1]),
     ]),
     "dense": ([X], "MatMul", [
-        lambda x: tf.BatchMatMulV2(x, f(W[None])), lambda x: tf.BatchMatMulV2(x, f(W.T), adj_y=True),
+        lambda x: tf.BatchMatMulV2(x, f(W[None])),
+        lambda x: tf.BatchMatMulV2(x, f(W.T), adj_y=True),
         lambda x: tf.Einsum(f(W.T), x, equation="dc,abc->abd"),
         lambda x: tf.Reshape(tf.MatMul(tf.Reshape(x, i(-1, 4)), f(W)), i(-1, 3, 5)),
     ]),
@@ -184,13 +185,15 @@ FAMILIES = {
         lambda x: conv(x * 2, kernel=KERNEL * SIX / 2),
     ]),
     "softmax": ([X], "Softmax", [
-        tf.Softmax, softmax, lambda x: softmax(x, 2, -1), lambda x: swapped(softmax(swapped(x), 1, 1)),
+        tf.Softmax, softmax, lambda x: softmax(x, 2, -1),
+        lambda x: swapped(softmax(swapped(x), 1, 1)),
     ]),
     "layer norm": ([X], "LayerNorm", [
         layer_norm, lambda x: batch_normalization(x, mean(tf.SquaredDifference(mean(x), x))),
         lambda x: batch_normalization(x, corrected_variance(x)),
-        lambda x: tf.Reshape(batch_normalization(y := tf.Reshape(x, i(-1, 4)), corrected_variance(y)),
-                             tf.Shape(x)),
+        lambda x: tf.Reshape(
+            batch_normalization(y := tf.Reshape(x, i(-1, 4)), corrected_variance(y)), tf.Shape(x)
+        ),
     ]),
     "gelu": ([X], "Gelu", [
         gelu, lambda x: f(0.5) * x * tf.Erfc(-x * f(0.5**0.5)),
@@ -241,9 +244,10 @@ def test_equivalent_spellings_meet(family):
 
 
 NEAR_MISSES = {
-    "one weight": (lambda x: x @ W, lambda x: x @ np.where(W == W[3, 4], np.nextafter(W, 9), W)),
+    "one weight": (lambda x: x @ W, lambda x: x @ np.where(W.max() == W, np.nextafter(W, 9), W)),
     "one axis": (softmax, lambda x: softmax(x, 1, 1)),
     "a small addend": (lambda x: x, lambda x: x + 1e-9),
+    "a small addend after a bias": (lambda x: x + BIAS, lambda x: x + BIAS + 1e-9),
     "a small epsilon": (lambda x: layer_norm(x, 0), lambda x: layer_norm(x, 1e-9)),
     "a rounded root": (gelu, lambda x: gelu(x, 1.41421)),
     "two axes in a softmax": (softmax, lambda x: softmax(x, 1, 2)),
