@@ -10,9 +10,9 @@ from ...errors import CanonError, require
 from . import limits
 from .frames_conditionals import outline_conditionals
 from .frames_loops import outline_loops
-from .frames_outline import add_node, forward, integer, uncopied
+from .frames_outline import add_node, data_needed, forward, integer, uncopied
 from .library import Library
-from .source import FORWARD, Function, NodeDef, Ref, data_needed
+from .source import FORWARD, Function, NodeDef, Ref
 
 _OPERANDS = {
     **dict.fromkeys(["Enter", "Exit", "NextIteration", "LoopCond"], 1),

@@ -12,10 +12,10 @@ from typing import TypeAlias
 
 from ...errors import CanonError, require
 from . import limits
-from .frames_outline import add_node, forward, integer, outline, uncopied
+from .frames_outline import add_node, data_needed, forward, integer, outline, uncopied
 from .library import Library
 from .schema import TYPE_NUMBERS
-from .source import FORWARD, Function, NodeDef, Ref, data_needed
+from .source import FORWARD, Function, NodeDef, Ref
 
 Guard: TypeAlias = Mapping[Ref, bool] | None
 """The value that each predicate must have; None for a tensor that never has a value."""

@@ -13,6 +13,16 @@ from .source import ARGUMENT, FORWARD, Function, NodeDef, Ref
 _COPIES = ("Identity", "RefIdentity", "Snapshot")
 
 
+def data_needed(function: Function) -> set[str]:
+    """The names of the nodes whose values the results depend on."""
+    found, stack = set(), [name for name, _ in function.results]
+    while stack:
+        if (name := stack.pop()) not in found:
+            found.add(name)
+            stack += [earlier for earlier, _ in function.node(name).inputs]
+    return found
+
+
 def uncopied(function: Function, ref: Ref) -> Ref:
     """The tensor that `ref` is a copy of. `Function.check` has ruled out a ring of copies."""
     while True:

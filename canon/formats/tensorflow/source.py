@@ -103,16 +103,6 @@ class Function:
         return found
 
 
-def data_needed(function: Function) -> set[str]:
-    """The names of the nodes whose values the results depend on."""
-    found, stack = set(), [name for name, _ in function.results]
-    while stack:
-        if (name := stack.pop()) not in found:
-            found.add(name)
-            stack += [earlier for earlier, _ in function.node(name).inputs]
-    return found
-
-
 def parse_ref(text: str) -> Ref:
     """`name:k`, or `name` for `name:0`."""
     name, colon, index = text.rpartition(":")

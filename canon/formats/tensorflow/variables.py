@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from ...errors import CanonError
 from .schema import TYPE_NUMBERS
-from .source import FORWARD, GIVEN, Function, NodeDef, Ref, data_needed
+from .source import FORWARD, GIVEN, Function, NodeDef, Ref
 from .tensors import Tensors
 
 if TYPE_CHECKING:
@@ -21,8 +21,6 @@ _WRITE = re.compile(
     r"|(Resource)?Scatter(Nd)?(Add|Sub|Mul|Div|Min|Max|Update)|Destroy(ResourceOp|TemporaryVariable)"
     r"|NegTrain|SdcaShrinkL1|Rng(ReadAnd)?Skip|Stateful(Uniform|StandardNormal|TruncatedNormal|RandomBinomial).*"
 )
-# Keras 3's augmentation layers advance this variable even in inference, where no output reads it.
-_SEED = "seed_generator_state"
 _SWITCHES = ("Switch", "RefSwitch")
 _MERGES = ("Merge", "RefMerge")
 _IFS = ("If", "StatelessIf")
@@ -53,10 +51,7 @@ def refuse_writes(main: Function, library: Library, tensors: Tensors) -> None:
     """Raise if the outputs run a write. One in a branch that a constant rules out never runs."""
     if library.empty and not any(map(is_write, {node.op for node in main.nodes.values()})):
         return
-    seeds_read = any(_SEED in name for name in data_needed(main))
     for write, variable, conditional in _Scope(main, library, tensors, {}, {}).writes():
-        if _SEED in variable and not seeds_read:
-            continue
         way = (
             "if an input chooses training mode, bind it with --const NAME=false"
             if conditional

@@ -73,14 +73,6 @@ def test_a_write_behind_a_switch_is_refused_unless_a_constant_rules_it_out(load)
     assert list(graph.inputs) == ["x"]
 
 
-def test_a_keras_seed_may_advance_unless_an_output_reads_it(load, run):
-    seed = "seed_generator/seed_generator_state"
-    nodes = [X, placeholder(seed, op="VarHandleOp"), call("y", "update", "x", seed)]
-    assert run(load(*nodes, functions=[UPDATE]), x=[1, 2]) == [[1, 2]]
-    with pytest.raises(CanonError, match=f"writes to variable '{seed}'"):
-        load(*nodes, node("z", "AddV2", "y", seed), functions=[UPDATE])
-
-
 def test_a_graph_def_has_no_value_for_a_variable(load):
     with pytest.raises(CanonError, match=r"variable 'w': .*freeze"):
         load(W, node("y", "ReadVariableOp", "w"))
