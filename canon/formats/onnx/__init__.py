@@ -43,7 +43,10 @@ def write(graph: Graph, path: Path, opset: int | None) -> None:
     for (name, value), wire in zip(graph.outputs.items(), scope.inline(graph, inputs), strict=True):
         scope.output(wire, value.facts, name)
     encoder = Encoder()
-    model = encoder.model(scope)
-    for caveat in encoder.caveats:
-        warnings.warn(f"{path}: {caveat}", stacklevel=3)
-    write_model(model, encoder.weights, path)
+    try:
+        model = encoder.model(scope)
+        for caveat in encoder.caveats:
+            warnings.warn(f"{path}: {caveat}", stacklevel=3)
+        write_model(model, encoder.weights, path)
+    except UnicodeEncodeError as error:
+        raise CanonError(f"cannot write {path}: the name {error.object!r} is not UTF-8") from None

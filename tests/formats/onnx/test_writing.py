@@ -90,6 +90,11 @@ def unsupported():
     return graph_of(lambda x: Node(Opaque(kind="Odd"), [x], "odd").results, ONES)[0]
 
 
+def misnamed():
+    x = canon.placeholder("x", "float32", ["\udcff"])
+    return canon.Graph([x], {"y": -x})
+
+
 def pending():
     x = canon.placeholder("x", "float32")
     return canon.Graph([x], {"y": ops.Softmax(x, axis=0)})
@@ -99,6 +104,7 @@ def pending():
     ("graph", "opset", "message"),
     [
         (unsupported, None, r"not canonical: it holds 1 Odd, first 'odd'"),
+        (misnamed, None, "is not UTF-8"),
         (pending, None, "Softmax waits for the rank"),
         (lambda: graph_of(ops.Neg, ONES)[0], 16, "opset must be from 17 to 26, not 16"),
         (lambda: graph_of(ops.Neg, ONES)[0], "18", "opset must be"),
