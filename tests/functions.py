@@ -1,0 +1,32 @@
+"""Builds TensorFlow's branches and loops from Python functions, without TensorFlow."""
+
+import numpy as np
+
+from canon import Facts, Graph, Node, const, ops
+from canon.dialects import tensorflow as tf
+
+
+def int32(values):
+    return const(np.array(values, np.int32))
+
+
+def function(count, build):
+    inputs = [Node(ops.Input(facts=Facts(None)), name=str(k)).results[0] for k in range(count)]
+    return Graph(inputs, {str(k): value for k, value in enumerate(build(*inputs))})
+
+
+def branch(predicate, then, otherwise, *operands):
+    then, otherwise = (function(len(operands), build) for build in (then, otherwise))
+    return Node(
+        tf.If(then_branch=then, else_branch=otherwise), [predicate, *operands], "if"
+    ).results
+
+
+def loop(steps, body, *state):
+    """The last `state` of `body(step, *state)`."""
+    count = 2 + len(state)
+    op = tf.While(
+        cond=function(count, lambda k, steps, *_: [tf.Less(k, steps)]),
+        body=function(count, lambda k, steps, *xs: [tf.AddV2(k, int32(1)), steps, *body(k, *xs)]),
+    )
+    return Node(op, [int32(0), steps, *state], "while").results[2:]
