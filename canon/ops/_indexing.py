@@ -93,6 +93,8 @@ class ScatterNd(CanonicalOp):
 
     def evaluate(self, x: Array, indices: Array, updates: Array) -> Array:
         _check_range(indices, x.shape[: indices.shape[-1]])
+        expected = indices.shape[:-1] + x.shape[indices.shape[-1] :]
+        require(updates.shape == expected, f"the updates must have shape {list(expected)}")
         result, where = x.copy(), tuple(np.moveaxis(indices, -1, 0))
         if self.combine == "replace":
             result[where] = updates

@@ -191,7 +191,7 @@ def _advice(fact: str, inputs: list[Value], flag: str) -> str:
         for value in inputs:
             if (outer := OUTSIDE[graph].get(value.node.name or "")) is not None:
                 return _lacking(outer, "size" if fact == "shape" else fact)
-        return f"the {fact} of a value that changes from step to step of the loop"
+        return f"the {fact} of a variable that changes from step to step of the loop"
     names = sorted(value.node.name or "" for value in inputs)[:_NAMED]
     flags = " ".join(map(flag.format, names))
     return f"the {fact} of input {' and '.join(map(repr, names))}; give it with {flags}"

@@ -99,8 +99,8 @@ def trim_loop(
 
     steady = {size for value in inputs[count:] for size in value.facts.shape or ()}
     for value, first, last in zip(inputs, operands, results[:count], strict=False):
-        shapes = (x.facts.shape or () for x in (value, first, last))
-        steady |= {size for size, before, after in zip(*shapes, strict=False) if before == after}
+        axes = zip(*(x.facts.shape or () for x in (value, first, last)), strict=False)
+        steady |= {size for size, before, after in axes if before == after}
     shapes = _refined(inputs, operands, steady.__contains__)
     boundary = Boundary(loop=True)
     state = {k: boundary.add(operands[k], shapes[k] if inputs[k].ranked else None) for k in carried}

@@ -30,6 +30,26 @@ def origin(value: Value) -> Value:
     return value
 
 
+def passed_on(region: Graph, result: int) -> int | None:
+    """The position of the input that `region` gives unchanged for `result`, if there is one.
+
+    It may pass through branches and loops on its way.
+    """
+    value = origin(list(region.outputs.values())[result])
+    while not isinstance(op := value.op, ops.Input):
+        if isinstance(op, tf.While | tf.StatelessWhile):
+            position = value.index if passed_on(op.body, value.index) == value.index else None
+        elif isinstance(op, tf.If | tf.StatelessIf) and value.index < len(op.else_branch.outputs):
+            first, second = (passed_on(branch, value.index) for branch in op.regions)
+            position = first + 1 if first is not None and first == second else None
+        else:
+            return None
+        if position is None or position >= len(value.operands):
+            return None
+        value = origin(value.operands[position])
+    return list(region.inputs.values()).index(value)
+
+
 def truth(condition: Value) -> Value:
     """A bool scalar: whether a scalar is not zero, or any other tensor is not empty."""
     if condition.constant:

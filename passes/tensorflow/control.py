@@ -26,7 +26,7 @@ from canon.dialects import tensorflow as tf
 from ..regions import Boundary, Needs, replacing, used
 from . import _lists as lists
 from ._lists import Blank, Items
-from ._regions import lowered, origin, truth
+from ._regions import lowered, passed_on, truth
 
 selector, operands = variables("selector operands")
 
@@ -41,9 +41,9 @@ def lower_if(op: Any, root: Value, selector: Value, *operands: Value) -> list[Va
         return branch.inline(operands)
     results: dict[int, Value] = {}
     for k in used(root.node):
-        first, second = (_passed(branch, k, operands) for branch in op.regions)
-        if first is not None and first is second:
-            results[k] = first
+        first, second = (passed_on(branch, k) for branch in op.regions)
+        if first is not None and second is not None and operands[first] is operands[second]:
+            results[k] = operands[first]
     wanted = [k for k in used(root.node) if k not in results]
     outputs = [[list(branch.outputs.values())[k] for k in wanted] for branch in op.regions]
     needed = sorted(
@@ -71,12 +71,6 @@ def _check(branches: Sequence[Graph], operands: Sequence[Value]) -> None:
         raise CanonError(
             f"the branches must take {len(operands)} operands and agree in their results"
         )
-
-
-def _passed(branch: Graph, result: int, operands: Sequence[Value]) -> Value | None:
-    """The operand that `branch` returns as it is for `result`."""
-    inputs = dict(zip(branch.inputs.values(), operands, strict=True))
-    return inputs.get(origin(list(branch.outputs.values())[result]))
 
 
 def _merge(

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Hashable
+from contextvars import ContextVar
 from functools import reduce
 from typing import Any
 
@@ -35,10 +36,13 @@ from ..regions import Assumed, Boundary, Needs, replacing, used
 from . import _lists as lists
 from ._counting import Counting, count_from
 from ._lists import Blank, Items
-from ._regions import lowered, origin, truth
+from ._regions import lowered, origin, passed_on, truth
 
 operands = variables("operands")
 _ENDLESS = 2**63 - 1
+# Each pass over a body lowers the loops in it anew. Were those to find their changing sizes anew as
+# well, the passes would double with each level. So within one nest, what was found is kept.
+_SETTLED: ContextVar[dict[Graph, dict[int, Assumed]]] = ContextVar("settled")
 
 
 @rule(one_of(tf.While, tf.StatelessWhile)(*operands))
@@ -47,7 +51,11 @@ def lower_while(op: Any, root: Value, *operands: Value) -> list[Value] | Wait | 
     counts = {len(operands), len(op.cond.inputs), len(op.body.inputs), len(op.body.outputs)}
     if len(counts) > 1 or len(op.cond.outputs) != 1:
         raise CanonError(f"its condition and body do not fit {len(operands)} operands")
-    results = _Loop(op.cond, op.body, operands, used(root.node)).lower()
+    token = _SETTLED.set(_SETTLED.get({}))
+    try:
+        results = _Loop(op.cond, op.body, operands, used(root.node)).lower()
+    finally:
+        _SETTLED.reset(token)
     return replacing(root.node, results) if isinstance(results, dict) else results
 
 
@@ -74,13 +82,15 @@ class _Loop:
         live = sorted(needs.positions)
         for k in live:
             operands[k].dtype  # noqa: B018  (It waits while one is pending.)
-        self.fixed = [k for k in live if origin(self.outputs[k]) is self.inputs[k]]
+        self.fixed = [k for k in live if passed_on(body, k) == k]
         changing = [k for k in live if k not in self.fixed]
         self.logs = {k: log for k in changing if (log := self._log(k))}
         self.starts = {k: operands[k] for k in changing if k not in self.logs}
         """The carried variables. A blank list among them is at first taken to stay blank."""
-        self.assumed: dict[int, Assumed] = {
-            k: _tensor(start).facts.shape for k, start in self._carried().items()
+        earlier = _SETTLED.get().get(body, {})
+        self.assumed = {
+            k: _first_guess(k, _tensor(start), earlier.get(k))
+            for k, start in self._carried().items()
         }
 
     def _carried(self) -> dict[int, Value]:
@@ -121,9 +131,8 @@ class _Loop:
     def _never_runs(self) -> bool:
         trial = Boundary()
         inner = lists.capture(trial, [self.operands[k] for k in self.tested])
-        region = lowered(
-            trial, self.cond.inline(self._spread(dict(zip(self.tested, inner, strict=True))))
-        )
+        spread = self._spread(dict(zip(self.tested, inner, strict=True)))
+        region = lowered(trial, self.cond.inline(spread))
         if isinstance(region, Wait):
             return False
         first = truth(*region.outputs.values())
@@ -175,6 +184,7 @@ class _Loop:
                 if following[k] is not unwritten and (fault := self._fill(k, following[k], trial)):
                     return fault
             if before == (self.assumed, self.starts):
+                _SETTLED.get()[self.body] = self.assumed
                 return trial, region
 
     def _fill(self, k: int, written: Value, trial: Boundary) -> Never | None:
@@ -241,11 +251,8 @@ class _Loop:
         again = _all(region.inline([*after.values(), *captures], counting.conditions))
         body = boundary.region([again, *(after[k] for k in kept), *made[len(after) :]])
         proceed = _all(region.inline(trial.operands, counting.conditions))
-        ends = iter(
-            Node(
-                ops.While(body=body, carried=len(kept)), [limit, proceed, *boundary.operands]
-            ).results
-        )
+        op = ops.While(body=body, carried=len(kept))
+        ends = iter(Node(op, [limit, proceed, *boundary.operands]).results)
 
         results = {k: self.operands[k] for k in self.wanted}
         for k, stride in strides.items():
@@ -283,6 +290,14 @@ def _private(value: Value) -> bool:
     return value.used_once
 
 
+def _first_guess(k: int, start: Value, earlier: Assumed) -> Assumed:
+    """The shape of `start`, but for the sizes that changed in an `earlier` attempt."""
+    if not start.ranked:
+        return None
+    changing = set(earlier or ())
+    return tuple((k, axis) if (k, axis) in changing else n for axis, n in enumerate(start.shape))
+
+
 def _widened(k: int, assumed: Assumed, before: Value, after: Value) -> Assumed:
     """`assumed`, with a size of its own wherever a step from `before` to `after` changes one."""
     if assumed is None or not after.ranked or after.rank != before.rank:
@@ -302,12 +317,8 @@ def _shaped(scan: Value, item: Value, tensors: Value, trial: Boundary) -> Value:
     sizes: list[Size] = []
     for axis, size in enumerate(map(trial.size_outside, item.shape)):
         if size is None:
-            other = usual[axis] if usual and len(usual) == len(found) else None
-            none = count == 0 if isinstance(count, int) else count < 1
-            size = (
-                found[axis]
-                if other is None
-                else ops.select(none, ops.maximum(other, 0), found[axis])
-            )
+            size = found[axis]
+            if usual and len(usual) == len(found) and (other := usual[axis]) is not None:
+                size = ops.select(count < 1, ops.maximum(other, 0), size)
         sizes.append(size)
     return ops.reshape(scan, [count, *sizes])

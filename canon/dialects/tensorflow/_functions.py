@@ -67,7 +67,8 @@ def _draw_alike(draw: Draw, count: int) -> Array:
 def _draw_value(draw: Draw, values: Sequence[Value]) -> Value:
     """A value with the dtype and the shape that all of `values` have."""
     x, y = draw.choice(values), draw.choice(values)
-    return draw.choice([_tf("AddV2", x, y), _tf("Identity", x), _tf("Sub", x, y), _tf("Neg", x)])
+    options: list[Value] = [_tf("AddV2", x, y), _tf("Identity", x), _tf("Sub", x, y), _tf("Neg", x)]
+    return draw.choice(options)
 
 
 def _draw_mapped(draw: Draw, x: Value, like: Array, same_length: bool = False) -> Value:

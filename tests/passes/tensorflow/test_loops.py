@@ -27,7 +27,8 @@ def lowered(inputs, *outputs):
 
 
 def stuck(inputs, output):
-    (cause,) = canon.canonicalize(Graph(inputs, {"y": output})).causes
+    pipeline = canon.standard_pipeline().add(lower_scale)
+    (cause,) = canon.canonicalize(Graph(inputs, {"y": output}), pipeline).causes
     return cause.message
 
 
@@ -100,23 +101,50 @@ def test_an_unsupported_op_in_a_body_is_the_one_cause():
     assert message.startswith("tf.Strange is not supported (1 node, 'strange')")
 
 
+class Scale(canon.Op):
+    """A user's op, whose rule needs the factor as a constant."""
+
+    def evaluate(self, x, factor):
+        return x * factor
+
+
+@canon.rule(Scale)
+def lower_scale(x, factor):
+    return x * factor.array
+
+
+def scaled_in_nested_loops(x, n, factor, following=lambda factor: factor):
+    def inner(k, x, factor):
+        return Scale(x, factor), following(factor)
+
+    return loop(n, lambda k, x, factor, n: [*loop(n, inner, x, factor), n], x, factor, n)[0]
+
+
+def test_a_users_rule_is_applied_within_bodies():
+    x, n = inputs([])
+    graph = Graph([x, n], {"y": scaled_in_nested_loops(x, n, const(np.float32(2)))})
+    assert canon.canonicalize(graph, canon.standard_pipeline().add(lower_scale)).complete
+    assert canon.evaluate(graph, {"x": 1, "n": 2}) == [16]
+
+
 def test_a_body_that_waits_names_the_input_outside_and_its_flag():
-    x, n = inputs([2, 2])
-    perm = placeholder("perm", "int32", [2])
-
-    def outer(k, x, perm, n):
-        return *loop(n, lambda k, x, perm: [tf.Transpose(x, perm), perm], x, perm), n
-
-    message = stuck([x, n, perm], loop(n, outer, x, perm, n)[0])
-    assert "tf.Transpose" in message
-    assert message.endswith("the value of input 'perm'; give it with --const perm=VALUE")
+    (x, n), factor = inputs([]), placeholder("factor", "float32", ())
+    message = stuck([x, n, factor], scaled_in_nested_loops(x, n, factor))
+    assert message.endswith(
+        "Scale waits for the value of input 'factor'; give it with --const factor=VALUE"
+    )
 
 
 def test_no_flag_is_offered_for_a_value_that_changes_from_step_to_step():
-    x, n = inputs([2, 2])
-    perm = placeholder("perm", "int32", [2])
-    y, _ = loop(n, lambda k, x, perm: [tf.Transpose(x, perm), tf.Sub(int32(1), perm)], x, perm)
-    assert stuck([x, n, perm], y).endswith("changes from step to step of the loop")
+    (x, n), factor = inputs([]), placeholder("factor", "float32", ())
+    message = stuck([x, n, factor], scaled_in_nested_loops(x, n, factor, tf.Neg))
+    assert message.endswith("a variable that changes from step to step of the loop")
+
+
+def test_a_body_that_needs_a_rank_names_the_unranked_input():
+    x, n = inputs(None)
+    (y,) = loop(n, lambda k, x: [tf.BatchMatMulV2(x, x, adj_y=True)], x)
+    assert "the rank of input 'x'; give it with --input x=" in stuck([x, n], y)
 
 
 def test_a_list_cannot_be_an_output():
@@ -159,7 +187,7 @@ def test_nested_loops_do_not_cost_exponentially(innermost, monkeypatch):
     monkeypatch.setattr(Run, "run_phases", lambda *args: runs.append(1) or run_phases(*args))
     x, n = inputs([])
     canon.canonicalize(Graph([x, n], {"y": nest(10, innermost, n, x)}))
-    assert len(runs) < 150
+    assert len(runs) <= 10**2
 
 
 def test_nested_growing_loops_keep_their_results():
@@ -167,3 +195,12 @@ def test_nested_growing_loops_keep_their_results():
     graph = lowered([x, n], nest(3, summed, n, x))
     # Each of the three variables has 1 element in four of the eight innermost steps, and 2 in four.
     assert canon.evaluate(graph, {"x": 0, "n": 2}) == [3 * (4 + 8)]
+
+
+def test_items_that_only_a_run_shows_to_differ_make_it_fail():
+    x, y = (placeholder(name, "float32", [None]) for name in "xy")
+    k = placeholder("k", "int32", ())
+    tensors = tf.TensorListSetItem(tf.TensorListSetItem(blank(int32(2)), int32(0), x), k, y)
+    graph = lowered([x, y, k], tf.TensorListGetItem(tensors, k, UNKNOWN))
+    with pytest.raises(canon.CanonError, match="the updates must have shape"):
+        canon.evaluate(graph, {"x": [1, 2], "y": [3], "k": 1})
