@@ -271,6 +271,17 @@ class Builder:
         self._placed.append((term, scope))
         return term
 
+    def offer_pieces(self, scope: str) -> int:
+        """At times, make all the results of one node the next leaves, and say how many they are."""
+        parts = [part for part in self.scenery.parts if _has_several_results(part)]
+        if not parts or self._level > 2 or not self.choices.chance(scope, "pieces", 30):
+            return 0
+        node = self.place(self.choices.pick(scope, "cut", parts), f"{scope}/cut").value.node
+        pieces = list(node.results)
+        picks = [self.choices.below(scope, f"piece{n}", n) for n in range(len(pieces), 0, -1)]
+        self.echo = [pieces.pop(pick) for pick in picks]
+        return len(picks)
+
     def _echoed(self, need: Need, scope: str) -> Term | None:
         value, *self.echo = self.echo
         if self.choices.chance(scope, "differ", 15):
@@ -288,6 +299,10 @@ class Builder:
         ]
         # The latest are the likeliest, so that graphs grow deep.
         weights = [4, 2, *[1] * len(fitting)][: len(fitting)]
+        placed = {term.value for term, _ in self._placed}
+        for k, term in enumerate(fitting):
+            if term.value.node.results[1:] and term.value not in placed:
+                weights[k] = 20
         return fitting[self.choices.weighted(scope, "shared", weights)] if fitting else None
 
     def _nested(self, need: Need, wish: Need, scope: str) -> Term:
@@ -371,6 +386,11 @@ def _kinds(pattern: Apply) -> tuple[type[Op], ...]:
     if not kinds:
         raise Rejected(f"no op can be generated for {pattern}")
     return kinds
+
+
+def _has_several_results(pattern: Pattern) -> bool:
+    kinds = pattern.kinds if isinstance(pattern, Apply) else ()
+    return any(kind.result_count is not Op.result_count for kind in kinds)
 
 
 @lru_cache(1024)

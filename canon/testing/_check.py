@@ -76,7 +76,7 @@ def check_on(subject: Subject, graph: Graph | str, feeds: Mapping[str, Any]) -> 
     evaluate(graph, feeds)
     arrays = {key: np.asarray(feeds[key], value.dtype) for key, value in graph.inputs.items()}
     rule = subject if isinstance(subject, Rule) else None
-    for case in cases_in(rule, graph, arrays) if rule else [Case(graph, [arrays])]:
+    for case in cases_in(rule, graph, arrays) if rule else [Case(graph.copy(), [arrays])]:
         if isinstance(outcome := trial(subject, case), Fault):
             raise AssertionError(f"{name} is wrong\n{counterexample(name, outcome)}")
 

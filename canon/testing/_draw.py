@@ -102,7 +102,9 @@ class OpDraw(Draw):
         count = least
         if len(known) < len(stars):
             start = max(low, least)
+            pieces = 0 if least else self._builder.offer_pieces(self._scope)
             count = start + self._choices.below(self._scope, "arity", high - start + 1)
+            count = pieces if start <= pieces <= high else count
         # A pattern may be wider than the op would make itself.
         self.numbers.append(count)
         self._slots = self._spread(count)
@@ -203,7 +205,7 @@ class OpDraw(Draw):
     def axis(self, rank: int, *, negative: bool = False) -> int:
         known = [v for v in self.pinned().values() if type(v) is int and -rank <= v < rank]
         label = self._label("axis")
-        way = self._choices.weighted(self._scope, label, (6, 2, 3))
+        way = self._choices.weighted(self._scope, label, (5, 2, 5))
         earlier = [axis for axis in self._builder.axes[-1:] for axis in axis if axis < rank]
         axis = (known or ([], [rank - 1], earlier)[way] or [None])[0]
         numbers = [] if axis is None or rank < 1 else [axis % rank, *[int(axis < 0)] * bool(known)]

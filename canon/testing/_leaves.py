@@ -43,8 +43,9 @@ NUDGES = (1e-9, -1e-9, 1e-5, -1e-5, 1e-3, -1e-3, 1e-2, -1e-2)
 
 def as_named_scalar(scope: str, index: int) -> dict[Key, int]:
     """The choices that make a leaf a scalar constant, with one of the numbers that a rule names."""
-    fixed = {"leaf": 0, "way": 1, "facing": 0, "rank": 0, "constant": 0, "number": 2, "minus": 0}
-    return {(scope, label): value for label, value in {**fixed, "own": index}.items()}
+    fixed = {"leaf": 0, "way": 1, "facing": 0, "rank": 0, "constant": 0, "number": 2}
+    fixed |= {"own": index // 4, "minus": int(index % 4 == 0)}
+    return {(scope, label): value for label, value in fixed.items()}
 
 
 def as_nudged(scope: str) -> dict[Key, int]:

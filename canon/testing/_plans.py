@@ -95,24 +95,27 @@ def graph_plan(
     vocabulary: Vocabulary | None = None,
     examples: Sequence[Graph] = (),
     *,
-    steps: int = 6,
+    lengths: Sequence[int] = (8, 6, 3, 2, 1, 1),
     feeds: int = 1,
     special: bool = True,
 ) -> Plan:
-    """Random graphs of `kinds`. They lean toward `patterns`, and to the ops of `vocabulary`."""
+    """Random graphs of `kinds`. They lean toward `patterns`, and to the ops of `vocabulary`.
+
+    `lengths` are the odds of one step, two steps and so on.
+    """
     words = vocabulary or Vocabulary()
     pools = [tuple(patterns), tuple(map(any_use, words.kinds)), tuple(map(any_use, kinds))]
     weights = [weight * bool(pool) for weight, pool in zip((6, 2, 2), pools, strict=True)]
     if not patterns:
         weights[1] *= 3
-    scenery = Scenery(shared=45, nested=25, parts=pools[0] or pools[1], merged=False)
+    scenery = Scenery(shared=45, nested=30, parts=pools[0] or pools[1], merged=False)
 
     def build(choices: Choices) -> Case:
         builder = Builder(choices, words, scenery, special)
         roots: list[Term] = []
         if examples and choices.chance("", "example", 15):
             roots += variation(choices.pick("", "which", examples), builder, "example")
-        for step in range(1 + choices.below("", "steps", steps)):
+        for step in range(1 + choices.weighted("", "steps", lengths)):
             scope = f"step{step}"
             if step and choices.weighted(scope, "kept", (0, 1)) == 0:
                 continue  # Only shrinking comes here, to drop a step and keep the later ones.

@@ -62,7 +62,7 @@ class Trace:
         if own and len(self._steps) < 20_000:
             frame.f_trace_opcodes = True
             return self._stepped
-        if id(code) in _READERS:
+        if id(code) in _READERS and frame.f_back and frame.f_back.f_trace_opcodes:
             self.read.append(frame.f_locals["self"])
         return None
 
@@ -139,7 +139,7 @@ class Search:
                 self.firings += 1
                 fresh[0] += not given
                 self._fired.append(entry)
-                self._novel += [entry] * (novel or not given)
+                self._novel += [entry] * novel
         return None
 
     def _mutant(self, rng: random.Random) -> Tape:
@@ -147,7 +147,7 @@ class Search:
         if self._frontier and (not self._fired or rng.random() < 0.15):
             # The one that got furthest may be in a dead end, so the least tried gets turns too.
             furthest = max(self._frontier, key=lambda rival: rival.reach)
-            entry = rng.choice((furthest, min(self._frontier, key=lambda rival: rival.tries)))
+            entry = rng.choice((furthest, _least_tried(self._frontier)))
             entry.tries += 1
             if entry.blamed and rng.random() < 0.6:
                 scope = entry.blamed[min(int(rng.expovariate(1.5)), len(entry.blamed) - 1)]
@@ -156,7 +156,8 @@ class Search:
                 tape = _without(entry.tape, scope, rng.choice((0.5, 1)), rng)
                 return tape | {(scope, "leaf"): rng.choice(LEAF_WAYS)}
         elif self._fired:
-            entry = rng.choice(rng.choice((self._fired, self._novel)))
+            entry = rng.choice((rng.choice(self._fired), _least_tried(self._novel)))
+            entry.tries += 1
         else:
             return {}
         tape = {key: value for key, value in entry.tape.items() if not key[0].startswith("feed")}
@@ -178,9 +179,14 @@ class Search:
         return tape
 
 
+def _least_tried(entries: Sequence[_Entry]) -> _Entry:
+    return min(entries, key=lambda entry: entry.tries)
+
+
 def _kinds(case: Case) -> object:
     """The ops and dtypes of a match. Each mix is new, even if the code treats it alike."""
-    return tuple((type(node.op), node.results[0].facts.dtype) for node in case.matched[:3])
+    nodes = case.matched[:3]
+    return tuple((type(n.op), n.results[0].facts.dtype, len(n.operands)) for n in nodes)
 
 
 def _without(tape: Tape, scope: str, share: float, rng: random.Random) -> dict[Key, int]:
@@ -189,4 +195,5 @@ def _without(tape: Tape, scope: str, share: float, rng: random.Random) -> dict[K
 
 def _blamed(case: Case, trace: Trace) -> list[str]:
     leaves = case.leaves[::-1]
-    return list({scope: None for v in trace.read[:-20:-1] for leaf, scope in leaves if leaf is v})
+    latest = list(dict.fromkeys(trace.read))[:-9:-1]
+    return list({scope: None for value in latest for leaf, scope in leaves if leaf is value})

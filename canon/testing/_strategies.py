@@ -38,7 +38,7 @@ def graphs(
     parts = [] if toward is None else parts_of(toward)
     patterns = [pattern for part in parts if isinstance(part, Rule) for pattern in part.patterns]
     vocabulary = Vocabulary(vocabulary_of(parts).numbers)
-    plan = graph_plan(kinds, patterns, vocabulary, steps=steps, special=special)
+    plan = graph_plan(kinds, patterns, vocabulary, lengths=[1] * steps, special=special)
 
     @st.composite
     def graphs(draw: st.DrawFn) -> tuple[Graph, dict[str, Array]]:

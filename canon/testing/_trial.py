@@ -46,7 +46,8 @@ def trial(subject: Subject, case: Case, watch: Watch = nullcontext) -> Outcome:
     """Try `subject` on `case`, whose graph this uses up. Its own code runs within `watch`."""
     if isinstance(subject, Rule):
         return _rule_trial(subject, case, watch)
-    before, after = case.graph, case.graph.copy()
+    after = case.graph
+    before, recipes = _kept(case)
     pipeline = subject if isinstance(subject, Pipeline) else _pipeline(subject)
     run = Run(pipeline, folding=not isinstance(subject, GraphPass))
     try:
@@ -65,7 +66,14 @@ def trial(subject: Subject, case: Case, watch: Watch = nullcontext) -> Outcome:
     fired += items * early
     if not fired:
         return Declined("it changed nothing")
-    return _compare(before, after, case.feeds, case.recipes, any(i.approximate for i in fired))
+    return _compare(before, after, case.feeds, recipes, any(i.approximate for i in fired))
+
+
+def _kept(case: Case) -> tuple[Graph, dict[Node, Recipe]]:
+    """A copy of a case's graph before it is edited, and the recipes for the copy's nodes."""
+    before = case.graph.copy()
+    twins = zip(case.graph.ordered(), before.ordered(), strict=True)
+    return before, {twin: case.recipes[node] for node, twin in twins if node in case.recipes}
 
 
 def _changes(item: GraphPass, graph: Graph) -> bool:
@@ -100,9 +108,7 @@ def _rule_trial(rule: Rule, case: Case, watch: Watch) -> Outcome:
     editor.settle()
     if not editor.changes(root, found.values):
         return Declined("it returned a copy of the root")
-    before = graph.copy()
-    twins = zip(graph.ordered(), before.ordered(), strict=True)
-    recipes = {twin: case.recipes[node] for node, twin in twins if node in case.recipes}
+    before, recipes = _kept(case)
     try:
         editor.rewrite(root, found.values, found.matched)
         editor.settle()
