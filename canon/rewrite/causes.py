@@ -110,8 +110,9 @@ def _misuse(items: Value, allowed: tuple[type, ...]) -> str:
 def _unsupported(node: Node) -> str:
     if isinstance(node.op, Opaque) and node.op.reason:
         return f"{node.kind}\0{node.op.reason}"
-    how = "define its class and a rule" if isinstance(node.op, Opaque) else "write a rule"
-    return f"{node.kind}\0{how} that lowers it, and pass the file to --load"
+    if isinstance(node.op, Opaque):
+        return f"{node.kind}\0define its class and a rule that lowers it, and --load the file"
+    return f"{node.kind}\0--load a rule that lowers it, or a Pipeline that has it in its target"
 
 
 def _message(kind: Kind, text: str, first: Node, count: int) -> str:

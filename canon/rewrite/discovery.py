@@ -7,6 +7,7 @@ import importlib.util
 import os
 import sys
 import traceback
+import warnings
 from collections.abc import Sequence
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
@@ -75,6 +76,7 @@ def extend(pipeline: Pipeline, *sources: object) -> Pipeline:
         own = [v for v in found if isinstance(v, Pipeline) and v not in (pipeline, _built_in())]
         if own:
             leaders.append(own[-1])
+            _warn_of_strays(source, own[-1])
         elif isinstance(source, ModuleType):
             items += members(source)
         elif isinstance(source, Rule | RuleSet | GraphPass):
@@ -87,6 +89,13 @@ def extend(pipeline: Pipeline, *sources: object) -> Pipeline:
     placed = {rule for item in items if isinstance(item, RuleSet) for rule in item.rules}
     known = {*placed, *pipeline.rules, *pipeline.passes}
     return pipeline.add(*(item for item in dict.fromkeys(items) if item not in known))
+
+
+def _warn_of_strays(source: object, pipeline: Pipeline) -> None:
+    for item in members(source) if isinstance(source, ModuleType) else ():
+        if item.name not in pipeline._names:
+            message = f"{item.name} does not run: its module defines a Pipeline that lacks it"
+            warnings.warn(message, stacklevel=1)
 
 
 def contributes(module: ModuleType) -> bool:

@@ -165,7 +165,10 @@ class _Watcher(Observer):
         record.last = found
         if found.verdict == "waits":
             record.waited = record.waited or found
-        if found.nearness >= record.best.nearness:
+        # Of equal misses the last is kept, but a source op's is the first, before lowering began.
+        early = found.nearness < 1 and node.results[0].pending
+        gain = found.nearness - record.best.nearness
+        if gain > 0 or (gain == 0 and not early):
             record.best, record.phase, record.spoiler = found, phase, ""
             for inner in found.inner:
                 self._roots_of.setdefault(inner, []).append(node)

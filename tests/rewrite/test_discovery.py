@@ -65,6 +65,12 @@ def test_a_pipeline_in_one_file_keeps_the_rules_of_another(tmp_path, order):
     assert names(pipeline) == ["added", "led"]
 
 
+def test_a_rule_that_its_own_files_pipeline_lacks_gets_a_warning(tmp_path):
+    module = load_module(rules_file(tmp_path / "a.py", NEGATE.format("stray") + "P = Pipeline([])"))
+    with pytest.warns(UserWarning, match="stray does not run"):
+        extend(canon.standard_pipeline(), module)
+
+
 def test_an_imported_pipeline_does_not_take_charge(tmp_path):
     text = "from canon_passes.pipeline import STANDARD\n" + NEGATE.format("mine")
     module = load_module(rules_file(tmp_path / "imports.py", text))
