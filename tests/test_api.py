@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 import attrs
+import networkx as nx
 
 import canon
 from canon.cli import COMMANDS, parser_for
@@ -30,6 +31,7 @@ def members(kind):
     """The public members that canon's own classes give to `kind`."""
     own = [base for base in kind.__mro__ if base.__module__.startswith("canon")]
     names = {name for base in own for name in (*vars(base), *inspect.get_annotations(base))}
+    names -= set(dir(nx.DiGraph)) - {"copy"} if kind is canon.Graph else set()
     for name in sorted(name for name in names if not name.startswith("_")):
         member = getattr(kind, name, None)
         is_method = inspect.isroutine(member) and not isinstance(member, cached_property)

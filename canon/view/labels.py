@@ -20,10 +20,16 @@ def attributes(op: Op) -> str:
     if isinstance(op, Input | Opaque):
         return ""
     return ", ".join(
-        f"{name}={list(value) if isinstance(value, tuple) else value}"
+        f"{name}={_spelt(value)}"
         for name, value in op.attributes.items()
         if str(value) != str(op._fields[name][1]) and not isinstance(value, Graph)
     )
+
+
+def _spelt(value: object) -> str:
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(_spelt, value))}]"
+    return f"{value:.7g}" if isinstance(value, float) else str(value)
 
 
 def types(node: Node, spell: Callable[[Facts], str] = brief) -> str:

@@ -85,11 +85,9 @@ class Recorder(Observer):
         self._scratch = upstream([value.node for value in rewrite.values], outside=rewrite.graph)
         uses = (user for result in root.results for user, _ in result._uses)
         self._users = [user for user, _ in zip(uses, range(_MOST_USERS), strict=False)]
-        # A rule may look past its pattern, and what it took from there belongs in the picture.
-        match = [*rewrite.matched, root]
-        taken = [*rewrite.values, *(v for node in self._scratch for v in node._operands)]
-        wanted = {v.node for v in taken}.difference(_behind(match), match)
-        match += [node for node in _behind(match) if not wanted.isdisjoint(_behind([node]))]
+        # A rule may look past its pattern, so all that goes with the root belongs in the picture.
+        taken = {v.node for node in self._scratch for v in node._operands}
+        match = [*rewrite.matched, *_dying(root, taken | {v.node for v in rewrite.values})]
         self._shown = _with_context(dict.fromkeys(match, KEPT), self._users)
         self._before = self._cards.picture(self._shown)
 
@@ -118,6 +116,17 @@ class Recorder(Observer):
         before = {v.node: CONTEXT for n in before for v in former[n][:_MOST_OPERANDS]} | before
         after = _with_context(dict.fromkeys(added, ADDED) | kept, ())
         return self._cards.picture(before, former), self._cards.picture(after)
+
+
+def _dying(root: Node, kept: set[Node]) -> list[Node]:
+    """`root`, and the nodes that only it needs."""
+    dying = [root]
+    for node in dying:
+        for other in _behind([node]) if len(dying) < _MOST_NODES else ():
+            users = (user for result in other.results for user, _ in result._uses)
+            if other not in kept and other not in dying and all(user in dying for user in users):
+                dying.append(other)
+    return dying
 
 
 def _behind(nodes: Iterable[Node]) -> list[Node]:
