@@ -12,6 +12,22 @@ from canon.cli import main
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "examples"
 TRANSFORMER = EXAMPLES / "transformer.pb"
+# A TensorFlow loop that takes the sine of its input three times.
+LOOP = """canon 1
+def proceed(i: int32[()], x: float32[...]):
+    three = Const(int32[()], 3)
+    less = tf.Less(i, three)
+    return {"less": less}
+def body(i: int32[()], x: float32[...]):
+    one = Const(int32[()], 1)
+    j = tf.AddV2(i, one)
+    inner = tf.Sin(x)
+    return {"j": j, "x": inner}
+def main(a: float32[n]):
+    zero = Const(int32[()], 0)
+    count, y = tf.While(zero, a, cond=proceed, body=body) @ "loop"
+    return {"y": y}
+"""
 
 
 class Outcome(NamedTuple):

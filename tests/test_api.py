@@ -15,7 +15,14 @@ from canon.rewrite.report import Statistics
 from canon.rewrite.story import Finding
 
 SNAPSHOT = Path(__file__).with_name("api.txt")
-MODULES = ["canon", "canon.ops", "canon.symbolic", "canon.text", "canon.testing", "canon.dialects.tensorflow"]
+MODULES = [
+    "canon",
+    "canon.ops",
+    "canon.symbolic",
+    "canon.text",
+    "canon.testing",
+    "canon.dialects.tensorflow",
+]
 # These have no public name, but public objects hold them.
 HELD = [Cause, Statistics, Finding]
 

@@ -3,12 +3,14 @@
 `==` on two dimensions means "proved equal", so `!=` means only "not proved equal".
 """
 
-from ._algebra import bounds, broadcast, maximum, minimum, nonnegative, substitute, symbols
-from ._expr import MAX_SIZE, Atom, Call, Dim, Expr, Symbol, symbol
+from ._algebra import bounds, broadcast, maximum, minimum, nonnegative, symbols
+from ._algebra import substitute as substitute
+from ._expr import MAX_SIZE, Call, Dim, Expr, Symbol
+from ._expr import Atom as Atom
+from ._expr import symbol as symbol
 
 __all__ = [
     "MAX_SIZE",
-    "Atom",
     "Call",
     "Dim",
     "Expr",
@@ -18,7 +20,5 @@ __all__ = [
     "maximum",
     "minimum",
     "nonnegative",
-    "substitute",
-    "symbol",
     "symbols",
 ]

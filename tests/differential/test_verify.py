@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from commands import EXAMPLES, TRANSFORMER, canon, program, rules_file, write
+from commands import EXAMPLES, LOOP, TRANSFORMER, canon, program, rules_file, write
 
 from canon import CanonError
 from canon.differential import compare, feeds, generate
@@ -69,6 +69,12 @@ def test_a_whole_graph_pass_is_named_with_the_node(tmp_path):
     model = program("a: float32[n]", "e = Exp(a)", "f = Floor(e)", "y = Sin(f)")
     found = verify(tmp_path, model, rules).json["verify"]
     assert (found["rule"], found["node"], found["reproduces"]) == ("drop_floors", "f", True)
+
+
+def test_a_wrong_rule_within_a_loop_is_named_and_not_the_loops_lowering(tmp_path):
+    found = verify(tmp_path, LOOP, "@rule(Sin)\ndef small_angle(x): return x").json["verify"]
+    assert (found["rule"], found["node"]) == ("small_angle", "inner")
+    assert found["within"].endswith("at 'loop' (tf.While)")
 
 
 def test_a_rewrite_that_makes_the_graph_fail_is_named(tmp_path):
@@ -164,6 +170,12 @@ def test_indices_fill_their_table_and_stay_inside():
 )
 def test_inputs_are_made_to_fit_each_other(signature, line):
     assert len(generate(loads(program(signature, line)))) == 4
+
+
+def test_sizes_that_tensorflow_rejects_are_not_taken_for_valid():
+    line = 'y = tf.Einsum(a, b, equation="ij,jk->ik")'
+    trials = generate(loads(program("a: float32[n, k], b: float32[m, p]", line)))
+    assert all(trial.feeds["a"].shape[1] == trial.feeds["b"].shape[0] for trial in trials)
 
 
 def test_a_loop_that_never_ends_is_given_up(monkeypatch):

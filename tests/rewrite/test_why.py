@@ -1,5 +1,5 @@
 import pytest
-from commands import TRANSFORMER, program
+from commands import LOOP, TRANSFORMER, program
 from commands import canon as command
 
 import canon
@@ -161,6 +161,13 @@ def test_a_rule_that_is_left_out_still_has_a_story():
     told = canon.why(graph(*lines), negated_softmax, pipeline=Pipeline([Phase("none", [])]))
     assert told.notes == ("it is not in the pipeline",)
     assert told.misses[0].reason.startswith("the rule would have fired")
+
+
+def test_a_firing_within_a_loop_counts_once():
+    told = canon.why(loads(LOOP), "lower_unary")
+    assert [(found.node, found.reason[:15]) for found in told.fired] == [
+        ("inner", "part of rewrite")
+    ]
 
 
 def test_alike_misses_are_told_once():
