@@ -6,12 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from canon import CanonError, Value, ops, rule
+from canon import CanonError, Value, const, ops, rule
 from canon.dialects import tensorflow as tf
 from canon.ops import Size
 
-from ._sizes import iota, listed, product
+from ._sizes import iota, known, listed, product
 from ._windows import unfold, window
+
+# Up to this size, a static axis has its indices in a constant. A long Iota would not be folded.
+_MAX_TABLE = 1 << 16
 
 
 @rule(tf.ResizeBilinear)
@@ -38,13 +41,26 @@ def lower_resize_bicubic(op: Any, x: Value, size: Value) -> Value | bool:
 
 @rule(tf.ResizeNearestNeighbor)
 def lower_resize_nearest_neighbor(op: Any, x: Value, size: Value) -> Value | bool:
-    """ResizeNearestNeighbor = a Gather along the width, and one along the height."""
+    """ResizeNearestNeighbor = a Gather or a repetition along the width, and along the height."""
     if x.pending or size.pending:
         return False
     x, (height, width) = ops.with_rank(x, 4), listed(size, 2)
     for axis, new in [(2, width), (1, height)]:
-        x = ops.Gather(x, _nearest(_grid(op), ops.size(x, axis), new), axis=axis)
+        old = ops.size(x, axis)
+        # Any other factor has an inexact inverse, and then the rounding shows.
+        factors = [k for k in (1, 2, 4, 8, 16) if known(new) == k * x.shape[axis]]
+        if factors and _grid(op) != "align_corners" and not isinstance(old, int):
+            x = _repeated(x, axis, factors[0])
+        else:
+            x = ops.Gather(x, _nearest(_grid(op), old, new), axis=axis)
     return x
+
+
+def _repeated(x: Value, axis: int, count: int) -> Value:
+    sizes = ops.sizes(x)
+    before, after = sizes[: axis + 1], sizes[axis + 1 :]
+    copies = ops.broadcast(ops.expand_dims(x, [axis + 1]), [*before, count, *after])
+    return ops.reshape(copies, [*before[:-1], before[-1] * count, *after])
 
 
 def _grid(op: Any) -> str:
@@ -66,7 +82,8 @@ def _doubled_positions(grid: str, old: Size, new: Size) -> Value:
     # In float64 the quotient rounds to the same float32, however later rules compute it.
     scale = ops.cast(ops.cast(ends[0], np.float64) / ops.cast(ends[1], np.float64), np.float32)
     # Doubling is exact, and leaves one product, which no later rule can regroup.
-    return ops.cast(iota(new) * 2 + int(grid == "half_pixel"), np.float32) * scale
+    cells = const(np.arange(new)) if isinstance(new, int) and new <= _MAX_TABLE else iota(new)
+    return ops.cast(cells * 2 + int(grid == "half_pixel"), np.float32) * scale
 
 
 def _nearest(grid: str, old: Size, new: Size) -> Value:

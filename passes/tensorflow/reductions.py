@@ -14,7 +14,7 @@ from canon import Value, one_of, ops, rule, variables
 from canon.dialects import tensorflow as tf
 
 from ._axes import FedAxis, constant_axis
-from ._sizes import flatten, product
+from ._sizes import element_count, flatten, product
 from ._tables import entry
 
 x, axes, axis = variables("x axes axis")
@@ -69,7 +69,7 @@ def lower_l2_loss(x: Value) -> Value:
 
 
 def _reduce(op: Any, x: Value, axes: Value, reducer: Reducer) -> Value:
-    count = product(ops.sizes(axes))
+    count = element_count(axes)
     if isinstance(count, int) and (count == 0 or axes.constant):
         chosen = sorted({ops.positive_axis(axis, x.rank) for axis in (axes.ints if count else ())})
         result = reducer(x, chosen) if chosen else x

@@ -33,7 +33,7 @@ class _Resize(TensorFlowOp):
         if longest > 6:
             draw.operand(NUMBERS, [1, draw.size(1, longest), draw.size(1, 2), 1])
         else:
-            _Sliding._draw_image(draw, NUMBERS, "NHWC")
+            _Sliding._draw_image(draw, NUMBERS, "NHWC", hollow=False)
         draw.parameter([draw.size(1, longest), draw.size(1, 6)], INT32)
         grid = draw.integer(0, 2)
         return cls(align_corners=grid == 1, half_pixel_centers=grid == 2)

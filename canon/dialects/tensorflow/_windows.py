@@ -45,10 +45,13 @@ class _Sliding(TensorFlowOp):
         return np.asarray(view[tuple(slice(None, None, step) for step in (*strides, *rates))])
 
     @classmethod
-    def _draw_image(cls, draw: Draw, dtypes: Sequence[DType], letters: str) -> Array:
+    def _draw_image(
+        cls, draw: Draw, dtypes: Sequence[DType], letters: str, *, hollow: bool = True
+    ) -> Array:
+        """An image with channels. If it may be `hollow`, a spatial size is 0 at times."""
         if draw.boolean():
             ranges = {"N": (0, 2), "C": (1, 4)}
-            longest = (1, 7 if len(letters) == 4 else 5)
+            longest = (int(not hollow or draw.integer(0, 3) < 3), 7 if len(letters) == 4 else 5)
             return draw.operand(dtypes, [draw.size(*ranges.get(a, longest)) for a in letters])
         return draw.operand(dtypes, [None] * len(letters), min_size=1)
 
@@ -59,6 +62,7 @@ class _Sliding(TensorFlowOp):
         """Taps, strides and dilations that fit `shape`, and the attributes for the padding."""
         explicit = "explicit_paddings" in cls._fields
         padding = draw.choice(["VALID", "SAME", "SAME", *["EXPLICIT"] * explicit])
+        padding = padding if all(shape[1:]) else "SAME"
         rows, pads = [], []
         for letter, size in zip(letters, shape, strict=True):
             k, stride, rate, pair = 1, 1, 1, [0, 0]

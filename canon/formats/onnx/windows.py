@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from ... import ops
 from ...ir import Value
 from ...ir.dtype import FLOAT16, FLOAT32, limits
@@ -78,7 +80,12 @@ def average_pool(s: Scope, op: ops.AvgPool, x: Value) -> Wire:
 def resize(s: Scope, op: ops.Resize, x: Value, sizes: Value) -> Wire:
     mode = {"mode": "linear", "coordinate_transformation_mode": op.grid}
     sizes = ops.reshape(sizes, [x.rank - 2])  # ONNX's checker needs their number.
-    if s.opset >= 18:
-        return s.Resize(x, None, None, sizes, axes=range(2, x.rank), **mode)
+    olds: Any = x.shape[2:]
+    news = sizes.ints if sizes.constant else (0,)
+    if all(type(size) is int and size > 0 for size in (*olds, *news)):
+        scales = [1, 1, *(new / old for old, new in zip(olds, news, strict=True))]
+        if np.array(scales, np.float32).tolist() == scales:  # Exact scales need no batch size.
+            return s.Resize(x, None, np.array(scales, np.float32), **mode)
+    # Not `axes`: ONNX Runtime's optimizer breaks such a Resize when it moves a Transpose past it.
     target = ops.vector([*ops.sizes(x)[:2], sizes])
     return s.Resize(x, None, None, target, **mode)

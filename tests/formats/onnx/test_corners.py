@@ -176,3 +176,12 @@ def test_random_ops_stay_apart_and_in_range(dtype):
     assert 0 <= first.min() < 0.01 and 0.99 < first.max() < 1 and (first != second).any()
     assert abs(normal.astype(float).std() - 1) < 0.1
     assert "past opset 21" in exported(graph, 22)[1][0]
+
+
+def test_a_resize_between_transposes_survives_the_optimizer():
+    def resize(x):
+        y = ops.Resize(ops.transpose(x, [0, 3, 1, 2]), ops.vector([1, 3]), grid="align_corners")
+        return ops.transpose(y, [0, 2, 3, 1])
+
+    graph, feeds = graph_of(resize, np.float32([0, 2]).reshape(1, 1, 2, 1), dynamic=True)
+    assert run(exported(graph)[0], feeds, optimize=True)[0].ravel().tolist() == [0, 1, 2]

@@ -76,3 +76,13 @@ def test_nearest_neighbours_are_chosen_in_float32(width):
     )
     # 11 * 26 / 22 is 13, but 11 * float32(26 / 22) is just below it.
     assert run(graph, x=np.arange(26).reshape(1, 1, 26, 1)).ravel()[11] == 12
+
+
+@pytest.mark.parametrize("centred", [False, True])
+def test_doubling_a_dynamic_image_needs_no_indices(centred):
+    x = placeholder("x", "int32", [1, "h", "w", 1])
+    size = tf.Mul(tf.Slice(tf.Shape(x), ints([1]), ints([2])), ints([1, 2]))
+    graph = lower(tf.ResizeNearestNeighbor(x, size, half_pixel_centers=centred))
+    assert "Gather" not in kinds(graph)
+    result = run(graph, x=np.arange(4).reshape(1, 2, 2, 1))
+    assert result.squeeze().tolist() == [[0, 0, 1, 1], [2, 2, 3, 3]]
