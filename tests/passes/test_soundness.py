@@ -1,4 +1,4 @@
-"""Every built-in rule, set and pass is sound, by the quick profile. `canon check` is the full one."""
+"""Every built-in rule, set and pass is sound, by a quick profile of `canon check`."""
 
 import canon
 from canon.testing import cases, check
