@@ -8,7 +8,7 @@ from canon.dialects import tensorflow as tf
 
 @rule(
     tf.Identity, tf.Snapshot, tf.DeepCopy, tf.GuaranteeConst, tf.StopGradient, tf.PreventGradient,
-    tf.CheckNumerics, tf.CheckNumericsV2,
+    tf.CheckNumerics, tf.CheckNumericsV2, tf.PlaceholderWithDefault,
 )  # fmt: skip
 def lower_identity(x: Value) -> Value:
     """Identity(x) = x, even while x is pending."""

@@ -61,7 +61,8 @@ def lower_reshape(root: Value, x: Value, shape: Value) -> Value:
         return ops.Reshape(x, size_vector(shape))
     if dims is not None and dims.count(-1) > 1:
         raise CanonError(f"only one size of {list(dims)} may be -1")
-    if dims is not None and -1 in dims and None not in dims and 0 not in dims and x.ranked:
+    # Everything divides 0, so a known 0 on either side leaves nothing to learn by cancelling.
+    if dims and -1 in dims and None not in dims and x.ranked and 0 not in (*dims, *x.shape):
         missing = _cancel(root, x, [dim for dim in dims if dim is not None and dim != -1])
         if missing is not None:
             return ops.Reshape(x, ops.vector(missing if n == -1 else n for n in ops.entries(shape)))

@@ -58,6 +58,12 @@ def test_a_computed_size_that_turns_out_to_be_minus_one_is_inferred(length, give
     assert run(graph, x=np.zeros(length), like=[]).shape == result
 
 
+def test_minus_one_is_found_for_a_known_empty_tensor_beside_a_dynamic_zero():
+    x, like = placeholder("x", "float32", [3, 0, 3]), placeholder("like", "float32", ["n"])
+    graph = lower(tf.Reshape(x, pack(size_of(like, 0), -1)))
+    assert run(graph, x=np.zeros((3, 0, 3)), like=[]).shape == (0, 9)
+
+
 def test_ensure_shape_makes_an_unranked_input_known():
     graph = lower(tf.Shape(tf.EnsureShape(placeholder("x", "float32"), shape=[2, 3])))
     assert graph.outputs["y"].ints == (2, 3)
