@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 from functions import branch, int32, loop
 from onnx_running import exported, run
+from random_draw import RandomDraw
 
 import canon
 from canon import Graph, Node, const, ops, placeholder
 from canon.dialects import tensorflow as tf
 from canon.ir import Opaque
+from canon.ir.interpret import run_op
 from canon.rewrite import Run
 
 UNKNOWN = int32(-1).array
@@ -204,3 +206,26 @@ def test_items_that_only_a_run_shows_to_differ_make_it_fail():
     graph = lowered([x, y, k], tf.TensorListGetItem(tensors, k, UNKNOWN))
     with pytest.raises(canon.CanonError, match="the updates must have shape"):
         canon.evaluate(graph, {"x": [1, 2], "y": [3], "k": 1})
+
+
+@pytest.mark.parametrize("kind", [tf.If, tf.Case, tf.While])
+def test_generated_uses_keep_their_results_through_the_pipeline_and_onnx_runtime(kind):
+    for seed in range(10):
+        draw = RandomDraw(seed)
+        op, arrays = kind.generate(draw), draw.operands
+        fed = [
+            placeholder(f"x{k}", x.dtype, [draw.choice([size, None]) for size in x.shape])
+            for k, x in enumerate(arrays)
+        ]
+        graph = lowered(fed, *Node(op, fed).results)
+        results = run(exported(graph)[0], dict(zip(graph.inputs, arrays, strict=True)))
+        for actual, wanted in zip(results, run_op(op, arrays), strict=True):
+            np.testing.assert_allclose(actual, wanted, 2e-2, 2e-2, strict=True)
+
+
+@pytest.mark.parametrize(("feed", "taken"), [(0, False), (2, True), ([0], True), ([], False)])
+def test_an_unranked_predicate_holds_as_a_nonzero_scalar_or_a_tensor_with_elements(feed, taken):
+    x, flag = placeholder("x", "float32", ()), placeholder("flag", "int32")
+    graph = lowered([x, flag], *branch(flag, lambda x: [x], lambda x: [tf.Neg(x)], x))
+    feeds = {"x": np.float32(1), "flag": np.array(feed, np.int32)}
+    assert run(exported(graph)[0], feeds) == canon.evaluate(graph, feeds) == [1 if taken else -1]
