@@ -84,7 +84,7 @@ def skip_loop(op: ops.While, limit: Value, proceed: Value, *operands: Value) -> 
 def trim_loop(
     op: ops.While, root: Value, limit: Value, proceed: Value, *operands: Value
 ) -> list[Value] | None:
-    """A While carries only what changes and is needed, scans only what is used, and captures once."""
+    """A While carries only what changes and is needed, scans what is used, and captures once."""
     count, results = op.carried, root.node.results
     inputs, (again, *outputs) = _inputs(op.body)[1:], _outputs(op.body)
     fixed = [k for k in range(count) if outputs[k] is inputs[k]]
