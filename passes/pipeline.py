@@ -44,6 +44,7 @@ _PREPARE = [
     broadcasts.align_ranks,
     broadcasts.move_before_broadcast,
     products.cancel_transposes_round_product,
+    products.multiply_outer_product,
     reshapes.merge_reshapes,
     transposes.merge_transposes,
 ]

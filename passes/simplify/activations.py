@@ -83,18 +83,16 @@ def spell_rectifier(x: Value, y: Value, a: Any = None) -> Value | None:
     return Select(const(0, x.dtype) < x, x, y)
 
 
-@rule(
-    Max(x, 0) + Min(x, 0) * _A,
-    Max(x, 0) + named(q, Max(-x, 0)) * _A,
-    Max(x, 0) - named(q, Max(-x, 0)) * _A,
-    approximate=True,
-)
-def join_rectifiers(root: Value, x: Value, a: Value, q: Any = None) -> Value | None:
+_NEGATIVE = either(Min(x, 0), named(q, Max(-x, 0)))
+
+
+@rule(one_of(ops.Add, ops.Sub)(Max(x, 0), either(_NEGATIVE, _NEGATIVE * _A)), approximate=True)
+def join_rectifiers(op: Op, x: Value, a: Any = None, q: Any = None) -> Value | None:
     """max(x, 0) + a * min(x, 0) = max(x, 0) - a * max(-x, 0) = select(0 < x, x, a * x)."""
-    if not is_float(x) or not np.isfinite(a.array).all():
+    if not is_float(x) or not (a is None or np.isfinite(a.array).all()):
         return None
-    slope = -a if q is not None and made_by(root, ops.Add) else a
-    return Select(const(0, x.dtype) < x, x, x * slope)
+    slope = const(1, x.dtype) if a is None else a
+    return Select(x > 0, x, x * (slope if (q is None) == isinstance(op, ops.Add) else -slope))
 
 
 @rule(Select(named(p, _ORDER(0, x)), x, Exp(x) + -1), approximate=True)

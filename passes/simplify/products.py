@@ -82,6 +82,14 @@ def sink_reshape_through_batches(root: Value, x: Value, y: Value, w: Value) -> V
 
 
 @rule(MatMul(x, y))
+def multiply_outer_product(root: Value, x: Value, y: Value) -> Value | None:
+    """x @ y = x * y, for a column and a row."""
+    if not root.ranked or x.shape[-1] != 1 or y.shape[-2] != 1:
+        return None
+    return ops.Mul(*ops.align_ranks(x, y))
+
+
+@rule(MatMul(x, y))
 def trim_batch_axes(root: Value, x: Value, y: Value) -> Value | None:
     """An operand needs no leading unit axes, nor a broadcast over batches that the other has."""
     if not root.ranked or root.rank == 2:
@@ -134,10 +142,11 @@ def sink_transpose_through_product(root: Value, x: Value, y: Value, p: Axes) -> 
 
 @rule(Transpose(exclusive(MatMul(a, b))))
 def cancel_transposes_round_product(root: Value, a: Value, b: Value) -> Value | None:
-    """(a @ b^T)^T = b @ a^T."""
-    if not _is_swapped(root) or _is_swapped(a) == _is_swapped(b) or a.constant:
+    """(a @ b^T)^T = b @ a^T, and (c @ b)^T = b^T @ c^T, which has its weights on the right."""
+    if not _is_swapped(root) or b.constant:
         return None
-    return None if b.constant else _swapped(b) @ _swapped(a)
+    fewer = not _is_swapped(b) if a.constant else _is_swapped(a) != _is_swapped(b)
+    return _swapped(b) @ _swapped(a) if fewer else None
 
 
 @rule(MatMul(Reshape(named(y, Transpose(x, perm=p)), s), literal(w)), approximate=True)

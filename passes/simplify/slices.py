@@ -214,3 +214,27 @@ def drop_index_cast(op: Op, root: Value, x: Value, y: Value, a: Value) -> Value 
 def merge_gathers(op: ops.Gather, x: Value, y: Value, a: Value, b: Value) -> Value | None:
     """x[a][b] = x[a[b]], along one axis."""
     return op(x, ops.Gather(a, b, axis=0)) if y.op is op and a.rank == 1 else None
+
+
+@rule(ops.Gather(x, a))
+def slice_single_gather(op: ops.Gather, root: Value, x: Value, a: Value) -> Value | None:
+    """A gather at one index that is computed from sizes = a slice."""
+    if a.constant or not holds_sizes(a) or len(elements(a)) != 1 or holds_sizes(root):
+        return None
+    (index,), shape = ops.entries(a), ops.sizes(x)
+    shape[op.axis : op.axis + 1] = [1] * a.rank
+    return ops.reshape(ops.slice_axis(x, op.axis, index, index + 1), shape)
+
+
+@rule(Slice(exclusive(named(y, Concat(*xs))), literal(a), literal(b), step=1))
+def trim_concat(op: Slice, y: Any, xs: tuple[Value, ...], a: Value, b: Value) -> Value | None:
+    """A slice of a concatenation that has no other use = a concatenation of what it keeps."""
+    if y.op.axis != op.axis or not isinstance(y.shape[op.axis], int) or holds_sizes(y):
+        return None
+    (start,), (stop,), parts = a.ints, b.ints, []
+    for part in xs:
+        size = part.static_size(op.axis)
+        if max(start, 0) < min(stop, size):
+            parts.append(ops.slice_axis(part, op.axis, max(start, 0), min(stop, size)))
+        start, stop = start - size, stop - size
+    return Concat(*parts, axis=op.axis) if parts else None

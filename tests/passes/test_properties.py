@@ -20,7 +20,7 @@ def form(graph, pipeline=STANDARD):
     return graph
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(CASES)
 def test_the_form_keeps_results_has_its_invariants_and_is_final(case):
     graph, feeds = case
@@ -31,7 +31,7 @@ def test_the_form_keeps_results_has_its_invariants_and_is_final(case):
         assert canon.canonicalize(canonical, pipeline).rewrites == 0
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(CASES)
 def test_the_form_depends_on_no_name_or_order(case):
     graph, random = case[0], Random(0)

@@ -123,6 +123,11 @@ FAMILIES = {
         lambda x, y: tf.BatchMatMulV2(x, y, adj_y=True), lambda x, y: x @ swapped(y),
         lambda x, y: tf.Einsum(y, x, equation="bkd,bqd->bqk"), lambda x, y: swapped(y @ swapped(x)),
     ]),
+    "outer product": ([[3, 1], [1, 4]], "Mul", [tf.MatMul, tf.Mul]),
+    "trimmed concat": ([X, X], "Slice Slice Concat", [
+        lambda x, y: cut(tf.ConcatV2(x, y, i(2)), 2, 2, 5),
+        lambda x, y: tf.ConcatV2(cut(x, 2, 2, 4), cut(y, 2, 0, 1), i(2)),
+    ]),
     "scaled product": ([[2, 3, 4], [2, 4, 5]], "Mul MatMul", [
         lambda x, y: x @ y / 8, lambda x, y: (x * 0.125) @ y, lambda x, y: x @ (y / 8),
     ]),
