@@ -12,6 +12,7 @@ from .axes import Shape, before_reshape, groups, same_axes, wide_axes
 from .queries import elements, holds_sizes, made_by
 
 x, y, s, t, xs, ys = variables("x y s t xs ys")
+_LONGEST_RUN = 6
 RESHAPED = named(y, Reshape(x, s))
 
 
@@ -20,7 +21,14 @@ def can_sink(y: Value) -> bool:
     if not made_by(y, Reshape):
         return False
     x, shape = y.operands
-    return x.ranked and holds_sizes(shape) and not made_by(x, Reshape) and x.shape != y.shape
+    if not (x.ranked and holds_sizes(shape)) or made_by(x, Reshape) or x.shape == y.shape:
+        return False
+    # Moves that do not merge pile up, and each later op would have to pass them all.
+    for _ in range(_LONGEST_RUN):
+        if not made_by(x, Reshape, ops.Transpose, ops.Broadcast, ops.Reverse):
+            return True
+        x = x.operands[0]
+    return False
 
 
 def with_attributes(op: Op, **changes: Any) -> Op:

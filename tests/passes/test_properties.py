@@ -50,3 +50,13 @@ def test_commuted_operands_come_in_one_order():
         return [(node.kind, node.name) for node in graph.ordered()]
 
     assert ordered_kinds(1) == ordered_kinds(-1)
+
+
+def test_moves_that_never_merge_cost_linear_work():
+    def rewrites(length):
+        x = y = canon.placeholder("x", "float32", [2, 3])
+        for _ in range(length):
+            y = canon.ops.Tanh(canon.ops.reshape(canon.ops.transpose(y, [1, 0]), [2, 3]))
+        return canon.canonicalize(canon.Graph([x], {"out": y})).rewrites
+
+    assert rewrites(200) <= 4.5 * rewrites(50)
