@@ -6,7 +6,7 @@ import contextlib
 import inspect
 import re
 import sys
-from functools import cache, cached_property, lru_cache
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar, Self, get_type_hints, overload
 from weakref import WeakValueDictionary
 
@@ -200,7 +200,6 @@ def _simple(kind: Any, /, **attributes: Any) -> Any:
     return kind._intern(attributes)
 
 
-@cache
 def _samples(cls: type[Op], name: str) -> list[Any]:
     """Simple values that an attribute's type allows, its default first."""
     field = getattr(attrs.fields(cls), name)

@@ -35,11 +35,7 @@ def is_library(module: str | None) -> bool:
 
 def concrete(kinds: Iterable[type[Op]]) -> tuple[type[Op], ...]:
     """The ops of these classes and families that can be generated."""
-    return _concrete(tuple(kinds), tuple(OPS.values()))
-
-
-@functools.lru_cache(1024)
-def _concrete(kinds: tuple[type[Op], ...], known: tuple[type[Op], ...]) -> tuple[type[Op], ...]:
+    kinds, known = tuple(kinds), OPS.values()
     # A class that a later one of its name has displaced is no longer among the known.
     own = [kind for kind in kinds if not kind.abstract]
     found = dict.fromkeys(own + [kind for kind in known if issubclass(kind, kinds)])
