@@ -19,6 +19,7 @@ from .program import Wire
 x, y, shape, perm = variables("x y shape perm")
 _MOVES = (ops.Reshape, ops.Transpose, ops.Broadcast, ops.Gather)
 _LONGEST = 12
+_LARGEST_FACTOR = 32
 # An axis is a product of factors, the outermost first. Each has a size, and is an axis of the
 # source or, with None, a repetition.
 _Axis = list[tuple[Any, int | None]]
@@ -93,6 +94,19 @@ def _resize(s: Scope, source: Value, axes: list[_Axis]) -> Wire | None:
     grid = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
     resized = s.Resize(source, None, scales, mode="nearest", **grid)
     return resized if perm == sorted(perm) else s.Transpose(resized, perm=perm)
+
+
+@selects(ops.Resize(x, y))
+def resize_by_factors(s: Scope, root: Value, op: ops.Resize, x: Value) -> Wire | None:
+    """Whole factors need no sizes, and ONNX Runtime keeps its fast layout for them."""
+    factors = [
+        next((k for k in range(1, _LARGEST_FACTOR + 1) if old * k == new), 0)
+        for old, new in zip(x.shape, root.shape, strict=True)
+    ]
+    if not all(factors):
+        return None
+    scales = np.array(factors, FLOAT32)
+    return s.Resize(x, None, scales, mode="linear", coordinate_transformation_mode=op.grid)
 
 
 @selects(ops.Gather(x, y))

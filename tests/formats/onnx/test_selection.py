@@ -122,8 +122,9 @@ def selected(function, shape, *feeds, opset=None):
     model, _ = exported(graph, opset)
     for feed in feeds:
         wanted = canon.evaluate(graph, {"x": feed})
-        for got, want in zip(run(model, {"x": feed}), wanted, strict=True):
-            np.testing.assert_allclose(got, want, 1e-5, 1e-5, strict=True)
+        for optimize in (False, True):
+            for got, want in zip(run(model, {"x": feed}, optimize=optimize), wanted, strict=True):
+                np.testing.assert_allclose(got, want, 1e-5, 1e-5, strict=True)
     return kinds(model)
 
 
@@ -239,3 +240,13 @@ def test_a_mask_whose_rows_may_broadcast_is_no_triangle():
         return ops.Select(ops.expand_dims(j, [0]) <= ops.expand_dims(i, [1]), x, 0)
 
     assert "Trilu" not in selected(masked, ["n", 4, "m"], IMAGE[0, :1])
+
+
+@pytest.mark.parametrize("grid", ["asymmetric", "half_pixel", "align_corners"])
+def test_a_resize_by_whole_factors_computes_no_size(grid):
+    def enlarged(x):
+        features = ops.Conv(x, weights(16, 3, 2, 2) / 16, **WINDOW)  # Of about unit size.
+        return ops.Resize(features, ops.vector([ops.size(x, 2) * 2, ops.size(x, 3) * 3]), grid=grid)
+
+    feeds = IMAGE, IMAGE[:, :, :1]
+    assert selected(enlarged, ["n", 3, "h", "w"], *feeds) == ["Conv", "Resize"]
