@@ -146,7 +146,8 @@ def shuffle_pixels(s: Scope, root: Value, x: Value, perm: tuple[int, ...]) -> Wi
         r = math.isqrt(depth // c)
         if depth != c * r * r or wide.shape != (n, c, h * r, w * r):
             continue
-        sizes, order = (n, r, r, c, h, w), (0, 3, 4, 1, 5, 2)
+        sizes: Sequence[Dim] = (n, r, r, c, h, w)
+        order = (0, 3, 4, 1, 5, 2)
         if deep is root:
             sizes, order = (n, c, h, r, w, r), (0, 3, 5, 1, 2, 4)
         if _essence(cut, perm) == _essence(sizes, order):
