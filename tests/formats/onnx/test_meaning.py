@@ -91,14 +91,14 @@ def check(plan, count):
 
 @pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.name)
 def test_each_op_keeps_its_meaning(kind):
-    check(graph_plan([kind], steps=1), 6 if issubclass(kind, ops.Unary) else 15)
+    check(graph_plan([kind], lengths=[1]), 6 if issubclass(kind, ops.Unary) else 15)
 
 
 @pytest.mark.parametrize("name", PATTERNS)
 def test_each_selection_keeps_the_meaning_of_its_patterns(name):
     numbers = Vocabulary((0.0, 1.0, 0.2, 0.5, 6.0, -1.0))
-    check(graph_plan([ops.Neg], list(PATTERNS[name]), numbers, steps=2), 12)
+    check(graph_plan([ops.Neg], list(PATTERNS[name]), numbers, lengths=[1, 1]), 12)
 
 
 def test_random_graphs_keep_their_meaning():
-    check(graph_plan(KINDS), 120)
+    check(graph_plan(KINDS, lengths=[1] * 6), 120)
