@@ -17,6 +17,7 @@ from canon.ops import Add, Conv, ConvTranspose, Div, LayerNorm, MatMul, Mul, Neg
 from ..simplify.axes import wide_axes
 from ..simplify.queries import (
     HORIZON,
+    MOVES,
     Array,
     contents,
     feeds_a_step,
@@ -189,9 +190,19 @@ def _into_factor(value: Value, step: _Affine) -> Build | None:
     if not made_by(step.x, MatMul) or not made_by(value, Mul, Div):
         return None
     (a, b), (c,) = step.x.operands, [v for v in value.operands if v is not step.x]
-    if c.rank or contents(b) is not None:
+    if c.rank or contents(b) is not None or not _is_modest(c.array, c) or _ends_a_chain(a):
         return None
     return lambda: value.op(a, c) @ b
+
+
+def _ends_a_chain(a: Value) -> bool:
+    """Whether a scale on `a` would pass on through another product, and so through any number."""
+
+    def before(value: Value) -> list[Value]:
+        step = _affine(value)
+        return [step.x] if step else [value.operands[0]] if made_by(value, *MOVES) else []
+
+    return reaches(a, before, lambda value: made_by(value, MatMul) and _weights_of(value) is None)
 
 
 def _is_folding(value: Value) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -14,6 +15,7 @@ Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 # How many nodes a rule may look at beyond its pattern, so that each attempt takes constant time.
 HORIZON = 12
 MOVES = (ops.Reshape, ops.Transpose, ops.Broadcast, ops.Reverse, ops.Slice)
+_LINEAR = (ops.Add, ops.Sub, ops.Mul, ops.Div, ops.Neg, ops.Max, ops.Min, ops.Cast, *MOVES)
 _STEPS = (ops.Floor, ops.Ceil, ops.Round, ops.Rem, ops.Sign, ops.Comparison)
 
 
@@ -86,12 +88,13 @@ def reaches(x: Value, step: Callable[[Value], list[Value]], found: Callable[[Val
 
 def feeds_a_step(x: Value) -> bool:
     """Whether `x` is soon rounded or compared, which turns its last bit into a whole unit."""
-
-    def users(value: Value) -> list[Value]:
-        kinds = (ops.Add, ops.Sub, ops.Mul, ops.Div, ops.Neg, ops.Max, ops.Min, ops.Cast, *MOVES)
-        return [user.results[0] for user in value.users if isinstance(user.op, kinds)]
-
-    def stepped(value: Value) -> bool:
-        return not is_float(value) or any(isinstance(user.op, _STEPS) for user in value.users)
-
-    return reaches(x, users, stepped)
+    queue = [x]
+    for value in itertools.islice(queue, HORIZON):
+        if not is_float(value):
+            return True
+        for user in value.users:
+            if isinstance(user.op, _STEPS):
+                return True
+            if isinstance(user.op, _LINEAR):
+                queue += user.results
+    return False

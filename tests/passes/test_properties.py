@@ -2,10 +2,12 @@
 
 from random import Random
 
+import pytest
 from hypothesis import given, settings
 from variants import commuted, shuffled_rules, shuffled_worklist
 
 import canon
+from canon import ops
 from canon.testing import check_on, graphs
 
 STANDARD = canon.standard_pipeline()
@@ -45,18 +47,26 @@ def test_the_form_depends_on_no_name_or_order(case):
 def test_commuted_operands_come_in_one_order():
     def ordered_kinds(flip):
         x, y = (canon.placeholder(name, "float32", [3]) for name in "xy")
-        a, b = [canon.ops.Exp(x), canon.ops.Tanh(y)][::flip]
-        graph = form(canon.Graph([x, y], {"out": canon.ops.Max(a * b, b + a)}))
+        a, b = [ops.Exp(x), ops.Tanh(y)][::flip]
+        graph = form(canon.Graph([x, y], {"out": ops.Max(a * b, b + a)}))
         return [(node.kind, node.name) for node in graph.ordered()]
 
     assert ordered_kinds(1) == ordered_kinds(-1)
 
 
-def test_moves_that_never_merge_cost_linear_work():
+@pytest.mark.parametrize(
+    "link",
+    [
+        lambda y, x: ops.Tanh(ops.reshape(ops.transpose(ops.reshape(y, [2, 8]), [1, 0]), [4, 4])),
+        lambda y, x: y @ x * 1.5,
+    ],
+    ids=["moves that never merge", "scaled products"],
+)
+def test_nothing_travels_the_length_of_a_chain(link):
     def rewrites(length):
-        x = y = canon.placeholder("x", "float32", [2, 3])
+        x = y = canon.placeholder("x", "float32", [4, 4])
         for _ in range(length):
-            y = canon.ops.Tanh(canon.ops.reshape(canon.ops.transpose(y, [1, 0]), [2, 3]))
+            y = link(y, x)
         return canon.canonicalize(canon.Graph([x], {"out": y})).rewrites
 
-    assert rewrites(200) <= 4.5 * rewrites(50)
+    assert rewrites(80) <= 4.5 * rewrites(20)
