@@ -346,7 +346,7 @@ class Builder:
         for name, (term, need) in inputs.items():
             array: Array = term.array
             if need.values is None:
-                start = self.choices.below(scope, name, POOL)
+                start = self.choices.below(scope, f"at {name}", POOL)
                 shape = self._resized(term, scope) if resize else array.shape
                 array = self.leaves.flavoured(need, array.dtype, shape, flavour, start)
             yield name, array

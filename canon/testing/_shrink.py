@@ -14,7 +14,7 @@ from ._choices import Choices, Rejected, Tape
 from ._plans import Plan
 from ._trial import Fault, Subject, trial
 
-_MAX_TRIALS = 600
+_MAX_TRIALS = 300
 
 
 class _Highest(PrimitiveProvider):
@@ -35,23 +35,33 @@ AVAILABLE_PROVIDERS["canon-shrink"] = f"{__name__}._Highest"
 def shrunk(subject: Subject, plan: Plan, fault: Fault, tape: Tape) -> Fault:
     """The same kind of fault as the one that `tape` gives, on the simplest case to be found."""
     keys = [key for key, value in tape.items() if value]
+    starts = [key for key in tape if str(key[1]).startswith("at")]
     known: dict[tuple[int, ...], bool] = {}
     best = fault
 
-    def fails(values: tuple[int, ...]) -> bool:
+    def refuted(candidate: Tape) -> bool:
         nonlocal best
+        try:
+            outcome = trial(subject, plan(Choices(None, candidate)))
+        except Rejected:
+            return False
+        if not isinstance(outcome, Fault) or outcome.kind != fault.kind:
+            return False
+        best = min(outcome, best, key=_size)
+        return True
+
+    def fails(values: tuple[int, ...]) -> bool:
         if values not in known and len(known) < _MAX_TRIALS:
-            try:
-                outcome = trial(subject, plan(Choices(None, dict(zip(keys, values, strict=True)))))
-            except Rejected:
-                outcome = None
-            known[values] = isinstance(outcome, Fault) and outcome.kind == fault.kind
-            if isinstance(outcome, Fault) and known[values] and _size(outcome) <= _size(best):
-                best = outcome
+            candidate = dict(zip(keys, values, strict=True))
+            # A smaller tensor may have lost the element at fault, so look a little further on.
+            known[values] = any(
+                refuted(candidate | {key: candidate.get(key, 0) + step for key in starts})
+                for step in range(4)
+            )
         return known.get(values, False)
 
     settings = hypothesis.settings(
-        backend="canon-shrink", database=None, deadline=None, max_examples=1,
+        backend="canon-shrink", database=None, deadline=None, max_examples=3,
         phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink],
         suppress_health_check=list(hypothesis.HealthCheck), verbosity=hypothesis.Verbosity.quiet,
         derandomize=True,
