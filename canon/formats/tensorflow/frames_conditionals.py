@@ -40,6 +40,8 @@ def _ordered(function: Function) -> list[NodeDef]:
             entered.add(name)
             earlier = [*(name for name, _ in node.inputs), *node.controls]
             stack += [(name, True), *((name, False) for name in earlier[::-1])]
+        elif name not in done:
+            raise CanonError(f"{node} is on a cycle that is not a well-formed loop")
     return list(done.values())
 
 

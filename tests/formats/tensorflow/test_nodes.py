@@ -146,6 +146,10 @@ def test_a_long_chain_needs_no_recursion(load):
         ([node("y", "Neg", "xx")], "'y' .* dangling input.*'xx'; did you mean 'x'"),
         ([node("y", "Neg", "x", "^gone")], "'y' .* dangling input.*'gone'"),
         ([node("a", "Neg", "b"), node("b", "Neg", "a")], "'[ab]' .* cycle"),
+        (
+            [node("n", "NextIteration", "a"), node("a", "Neg", "n"), node("y", "Neg", "a")],
+            "'[an]' .* (cycle|loop)",
+        ),
         ([node("y", "Neg", "x", "^y")], "'y' .* cycle"),
         ([node("y", "Neg", "x:1")], "'y' .* reads result 1 of 'x'"),
         ([node("y", "Neg", "x:99999999999")], "limit of 65536 results"),
