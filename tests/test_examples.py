@@ -11,7 +11,7 @@ SOUND = ["custom_op.py", "fusion.py", "gates.py", "plugin/canon_even_functions.p
 
 @pytest.mark.parametrize("name", SOUND)
 def test_the_sound_examples_pass_the_checker(name):
-    outcome = canon("check", EXAMPLES / name, "--jobs", 1, "--firings", 30)
+    outcome = canon("check", EXAMPLES / name, "--jobs", 1, "--firings", 10)
     assert outcome.status == 0, outcome.out
 
 

@@ -11,7 +11,8 @@ from ..errors import CanonError
 from ..evaluate import evaluate
 from ..ir import Array, Facts, Graph, Node, Value
 from ..ir.interpret import run_op, seeded, stepping
-from ..rewrite import Observer, Pipeline, Rewrite, canonicalize
+from ..rewrite import Observer, Pipeline, Rewrite, Run
+from ..rewrite.visitor import LimitReached
 from .reproducer import Reproducer, Site, fragments, reproduce
 from .trial import Trial
 
@@ -38,8 +39,7 @@ def blame(
     """
 
     def results(limit: int) -> list[Array] | CanonError:
-        graph = trial.graph.copy()
-        canonicalize(graph, pipeline, limit=limit)
+        graph = _rewritten(trial.graph, pipeline, limit)
         tick()
         return trial.results(graph)
 
@@ -59,9 +59,17 @@ def blame(
     return _examine(trial, pipeline, high)
 
 
+def _rewritten(source: Graph, pipeline: Pipeline, limit: int, *observers: Observer) -> Graph:
+    """A copy after `limit` rewrites. A report on all that is left would take longer than they."""
+    graph = source.copy()
+    with contextlib.suppress(LimitReached):
+        Run(pipeline, observers, limit).run_phases(graph)
+    return graph
+
+
 def _examine(trial: Trial, pipeline: Pipeline, number: int) -> Culprit:
     witness = _Witness(trial, number)
-    canonicalize(trial.graph.copy(), pipeline, observers=[witness], limit=number)
+    _rewritten(trial.graph, pipeline, number, witness)
     everything = pipeline._members
     own = witness.own[0] if witness.own else Site(witness.rule, None, [])
     # A rewrite within a loop is more to the point than the lowering that set it off.

@@ -15,7 +15,7 @@ import numpy as np
 from ..ir import Array
 
 # By a float's width in bytes: the bits to disturb, and the relative error that is always allowed.
-_BITS = {2: 2, 4: 3, 8: 12}
+_BITS = {2: 2, 4: 2, 8: 12}
 _FLOOR = {2: 4e-3, 4: 4e-6, 8: 1e-11}
 _MARGIN = 3
 # An element that jumps, as a rounded one can, must not excuse the others, unless

@@ -49,7 +49,11 @@ class Execution:
 
     def _disturbed(self, result: Any) -> Any:
         weight = not result.flags.writeable and result.size > _LARGEST_DISTURBED_WEIGHT
-        return result if weight else disturbed(result, self.disturbance or 0)
+        if weight:
+            return result
+        # Another order in memory is another order of summation, which is rounding too.
+        seed = self.disturbance or 0
+        return np.asarray(disturbed(result, seed), order="F" if seed % 4 in (0, 3) else "C")
 
 
 @attrs.frozen

@@ -148,6 +148,15 @@ def test_rounding_is_no_alarm_even_where_it_is_amplified(dtype, last):
     assert not differs(f"a: {dtype}[n, 500]", before, [*common, "u = Mul(a, k)", f"y = {last}(u)"])
 
 
+def test_another_order_of_a_long_sum_is_no_alarm():
+    head = ["e = Exp(a)"]
+    before = [*head, "s = ReduceSum(e, axes=[0])", "y = Transpose(s, perm=[1, 0])"]
+    turned = [*head, "t = Transpose(e, perm=[1, 0])", "c = Concat(t, t, axis=0)"]
+    bounds = ["i = Const(int64[1], [0])", "j = Const(int64[1], [2])"]
+    after = [*turned, *bounds, "u = Slice(c, i, j, axis=0)", "y = ReduceSum(u, axes=[1])"]
+    assert not differs("a: float32[100000, 2]", before, after)
+
+
 def test_random_ops_give_both_graphs_the_same_samples():
     lines = ["s = Shape(a)", 'r = Random(s, distribution="uniform", dtype=float32)']
     assert not differs("a: float32[n]", [*lines, "y = Add(a, r)"], [*lines, "y = Add(r, a)"])
@@ -176,6 +185,12 @@ def test_sizes_that_tensorflow_rejects_are_not_taken_for_valid():
     line = 'y = tf.Einsum(a, b, equation="ij,jk->ik")'
     trials = generate(loads(program("a: float32[n, k], b: float32[m, p]", line)))
     assert all(trial.feeds["a"].shape[1] == trial.feeds["b"].shape[0] for trial in trials)
+
+
+def test_segment_ids_fit_their_data():
+    lines = [scalar("count", 4, "int32"), "y = tf.UnsortedSegmentSum(a, b, count)"]
+    trials = generate(loads(program("a: float32[n, k], b: int32[m]", *lines)))
+    assert all(len(trial.feeds["a"]) == len(trial.feeds["b"]) for trial in trials)
 
 
 def test_a_loop_that_never_ends_is_given_up(monkeypatch):

@@ -107,6 +107,7 @@ class _Unsorted(TensorFlowOp):
     _initial: ClassVar[Callable[[DType], Any]]
 
     def evaluate(self, data: Array, segment_ids: Array, num_segments: Array) -> Array:
+        require(data.shape[: segment_ids.ndim] == segment_ids.shape, "the ids do not fit the data")
         shape = (num_segments.item(), *data.shape[segment_ids.ndim :])
         result = np.full(shape, type(self)._initial(data.dtype), data.dtype)
         for place, segment in np.ndenumerate(segment_ids):
