@@ -18,6 +18,8 @@ from ..ir import Array
 _BITS = {2: 2, 4: 2, 8: 12}
 _FLOOR = {2: 4e-3, 4: 4e-6, 8: 1e-11}
 _MARGIN = 3
+# How much larger than a whole output the terms may be that folding made into one constant.
+_CANCELLATION = 100
 # An element that jumps, as a rounded one can, must not excuse the others, unless
 # jumps are common.
 _MOST_SHARED = 1e-2
@@ -60,7 +62,7 @@ def allowance(expected: Array, moves: Sequence[Array]) -> Array:
         return np.asarray(own)
     sizes = np.where(np.isfinite(expected), np.abs(expected), 0).astype(np.float64)
     # A small element is most often the difference of larger terms, and has their error.
-    sizes = np.maximum(sizes, min(1.0, sizes.max()))
+    sizes = np.maximum(sizes, min(1.0, _CANCELLATION * sizes.max()))
     # One element may stay put by chance, so it shares the moves of all that are no larger.
     classes = np.frexp(sizes)[1] // 2
     classes -= classes.min()

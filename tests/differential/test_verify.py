@@ -157,6 +157,18 @@ def test_another_order_of_a_long_sum_is_no_alarm():
     assert not differs("a: float32[100000, 2]", before, after)
 
 
+def test_constants_that_cancel_when_folded_are_no_alarm():
+    before = [
+        scalar("c", 3),
+        scalar("k", 0.99999),
+        "s = Sub(a, c)",
+        "t = Mul(s, k)",
+        "y = Add(t, c)",
+    ]
+    after = [scalar("c", 3.0279e-05), scalar("k", 0.99999), "t = Mul(a, k)", "y = Add(t, c)"]
+    assert not differs("a: float32[50]", before, after)
+
+
 def test_random_ops_give_both_graphs_the_same_samples():
     lines = ["s = Shape(a)", 'r = Random(s, distribution="uniform", dtype=float32)']
     assert not differs("a: float32[n]", [*lines, "y = Add(a, r)"], [*lines, "y = Add(r, a)"])
