@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint test-browser test-tensorflow clean
+.PHONY: demo test lint test-browser test-tensorflow bench clean
 
 demo: .venv/test
 	$(BIN)/python examples/demo.py
@@ -24,6 +24,16 @@ lint: .venv/lint
 test-tensorflow: .venv-tensorflow/ready
 	.venv-tensorflow/bin/python -m pytest -q -n 2 tests/tensorflow
 
+# Builds its models and installs its peers the first time. See docs/performance.md.
+PEERS ?= .venv-peers/bin/python
+MODELS ?= build/models
+bench: .venv/test $(PEERS)
+	$(PEERS) benchmarks/make_models.py $(MODELS)
+	$(BIN)/python benchmarks/speed.py $(MODELS) $(PEERS) --plot docs/scaling.svg
+	$(BIN)/python benchmarks/hard_shapes.py $(MODELS)/bert_8k.pb
+	$(BIN)/python benchmarks/export.py $(PEERS) $(MODELS) \
+		--only gpt2_tiny t5_tiny mobilenet_v2 resnet_narrow unet
+
 clean:
 	rm -rf .venv .venv-tensorflow .venv-peers build
 
@@ -38,4 +48,9 @@ $(BIN)/python:
 .venv-tensorflow/ready: setup.cfg
 	$(PYTHON) -m venv .venv-tensorflow
 	.venv-tensorflow/bin/python -m pip install -q -e ".[test,tensorflow]"
+	touch $@
+
+.venv-peers/bin/python: benchmarks/requirements.txt
+	$(PYTHON) -m venv --clear --copies .venv-peers
+	$@ -m pip install -q -r $< || { rm $@; false; }
 	touch $@

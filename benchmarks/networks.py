@@ -179,47 +179,6 @@ def t5() -> Model:
     return randomised(Model(hf.TFT5ForConditionalGeneration(config), inputs, fields))
 
 
-def vit() -> Model:
-    config = hf.ViTConfig(
-        image_size=32,
-        patch_size=8,
-        hidden_size=32,
-        num_hidden_layers=2,
-        num_attention_heads=4,
-        intermediate_size=64,
-    )
-    return randomised(Model(hf.TFViTModel(config), [floats("pixel_values", 3, 32, 32)], POOLED))
-
-
-def whisper() -> Model:
-    """The layers and heads of openai/whisper-tiny, narrow and with a short audio window."""
-    config = hf.WhisperConfig(
-        vocab_size=VOCABULARY,
-        num_mel_bins=16,
-        d_model=24,
-        encoder_layers=4,
-        decoder_layers=4,
-        encoder_attention_heads=6,
-        decoder_attention_heads=6,
-        encoder_ffn_dim=48,
-        decoder_ffn_dim=48,
-        max_source_positions=20,
-        max_target_positions=32,
-        pad_token_id=0,
-        use_cache=False,
-    )
-    inputs = [floats("input_features", 16, 40), DECODER_INPUT_IDS]
-    fields = ["logits", "encoder_last_hidden_state"]
-    return randomised(Model(hf.TFWhisperForConditionalGeneration(config), inputs, fields))
-
-
-def convnext() -> Model:
-    """The stages of ConvNeXt-T, narrow."""
-    config = hf.ConvNextConfig(image_size=64, hidden_sizes=[8, 16, 24, 32], depths=[3, 3, 9, 3])
-    inputs = [floats("pixel_values", 3, 64, 64)]
-    return randomised(Model(hf.TFConvNextModel(config), inputs, POOLED), gain=0.7)
-
-
 def resnet_narrow() -> Model:
     config = hf.ResNetConfig(embedding_size=16, hidden_sizes=[16, 32, 64, 96], depths=[2, 2, 2, 2])
     return randomised(Model(hf.TFResNetModel(config), [floats("pixel_values", 3, 64, 64)], POOLED))
