@@ -31,6 +31,8 @@ from .layer_norm import per_feature
 
 x, y, w, c, xs = variables("x y w c xs")
 Build: TypeAlias = Callable[[], Value | None]
+# A constant that overflows is refused when it is rounded.
+_QUIETLY = np.errstate(all="ignore")
 
 
 class _Affine(NamedTuple):
@@ -41,6 +43,7 @@ class _Affine(NamedTuple):
     shift: Array | None
 
 
+@_QUIETLY
 def _affine(value: Value) -> _Affine | None:
     if not made_by(value, Add, Sub, Mul, Div, Neg) or not value.ranked or not is_float(value):
         return None
@@ -75,15 +78,15 @@ def _is_modest(shift: Array | None, like: Value) -> bool:
 
 def _swallows(a: Array, b: Array, like: Value) -> bool:
     """Whether a + b rounds to one of them, so that an epsilon would vanish without trace."""
-    with np.errstate(over="ignore"):
-        total = (a + b).astype(like.dtype)
-        return any((total == term.astype(like.dtype)).all() for term in (a, b))
+    total = (a + b).astype(like.dtype)
+    return any((total == term.astype(like.dtype)).all() for term in (a, b))
 
 
 def _times(a: Array | None, b: Array | None) -> Any:
     return b if a is None else a if b is None else a * b
 
 
+@_QUIETLY
 def _merged(outer: _Affine, inner: _Affine) -> Build | None:
     if outer.scale is None and inner.shift is None:
         return None  # A scale and then a shift is the normal form.
@@ -117,6 +120,7 @@ def _along(array: Array, axis: int) -> Array | None:
     return array.reshape(-1) if not varying or varying == [axis % array.ndim] else None
 
 
+@_QUIETLY
 def _scale_weights(w: Value, scale: Array, side: int, op: Op) -> Value | None:
     """The weights of `op` scaled for each channel of its operand (side 0) or result (side 1)."""
     weights = contents(w)
@@ -158,6 +162,7 @@ def _into_weights(step: _Affine) -> Build | None:
     return build
 
 
+@_QUIETLY
 def _into_norm(value: Value, step: _Affine) -> Build | None:
     norm = step.x
     if not isinstance(norm.op, LayerNorm):
@@ -205,14 +210,68 @@ def _ends_a_chain(a: Value) -> bool:
     return reaches(a, before, lambda value: made_by(value, MatMul) and _weights_of(value) is None)
 
 
+def _input_of(product: Value) -> tuple[Value, int]:
+    """What `product` applies its weights to, before any transpose, and the axis of its channels."""
+    first, axis = product.operands[0], _channels(product)
+    if isinstance(first.op, ops.Transpose) and first.used_once:
+        return first.operands[0], first.op.perm[axis]
+    return first, axis
+
+
+def _fold_input(product: Value) -> Build | None:
+    """How to fold the affine step before `product` into it."""
+    w = _weights_of(product)
+    if w is None:
+        return None
+    op, first, (y, axis) = product.op, product.operands[0], _input_of(product)
+    step = _affine(y) if made_by(y, Add, Mul, Div) else None
+    if step is None or _is_gated(step.x):
+        return None
+    if not y.used_once and (step.scale is None or not _only_weighted(y, product)):
+        return None
+    vector = _along(_times(step.scale, step.shift), axis)
+    if vector is None:
+        return None
+    bias = None if step.shift is None else _shift_after(op, w, vector)
+    if step.shift is not None and bias is None:
+        return None
+
+    def build() -> Value | None:
+        x = step.x if first is y else first.op(step.x)
+        if bias is not None:
+            return op(x, w) + bias
+        scaled = _scale_weights(w, vector, 0, op)
+        return None if scaled is None else op(x, scaled)
+
+    return build
+
+
+@_QUIETLY
+def _shift_after(op: Op, w: Value, shift: Array) -> Value | None:
+    """What a shift of each channel of the operand of `op` adds to its result."""
+    weights = contents(w)
+    assert weights is not None
+    if isinstance(op, MatMul):
+        after = (weights * shift[:, None]).sum(-2, keepdims=True)
+    elif isinstance(op, Conv) and not np.any(op.pads):  # The padding is not shifted.
+        taps = weights.reshape(op.groups, len(weights) // op.groups, weights.shape[1], -1)
+        each = shift.reshape(op.groups, 1, -1, 1) if shift.size > 1 else shift
+        after = (taps * each).sum((2, 3)).reshape(1, -1, *[1] * len(op.pads))
+    else:
+        return None
+    return _rounded(after, w) if _is_modest(shift, w) and _is_modest(after, w) else None
+
+
 def _is_folding(value: Value) -> bool:
-    """Whether one of the affine steps that end in `value` is about to fold."""
+    """Whether one of the affine steps and products that end in `value` is about to fold."""
 
     def before(value: Value) -> list[Value]:
+        if _weights_of(value) is not None:
+            return [_input_of(value)[0]]
         step = _affine(value)
         return [step.x] if step and step.x.used_once else []
 
-    return reaches(value, before, lambda value: _fold(value) is not None)
+    return reaches(value, before, lambda value: bool(_fold(value) or _fold_input(value)))
 
 
 _SHIFTABLE = one_of(Add, Sub, LayerNorm)(*xs)
@@ -245,33 +304,10 @@ _STEP = named(y, one_of(Add, Mul, Div)(x, _C))
     one_of(Conv, ConvTranspose, MatMul)(either(_STEP, exclusive(ops.Transpose(_STEP))), w),
     approximate=True,
 )
-def fold_input_scale(op: Op, root: Value, y: Value, w: Value) -> Value | None:
+def fold_input_scale(root: Value, y: Value) -> Value | None:
     """(x * a) @ w = x @ (a * w) and (x + b) @ w = x @ w + b @ w, and so for convolutions."""
-    step, weights = _affine(y), contents(w)
-    if step is None or weights is None or _weights_of(root) is None or _is_gated(step.x):
-        return None
-    if not y.used_once and (step.scale is None or not _only_weighted(y, root)):
-        return None
-    first, axis = root.operands[0], _channels(root)
-    if isinstance(first.op, ops.Transpose):
-        axis = first.op.perm[axis]
-    vector = _along(_times(step.scale, step.shift), axis)
-    if vector is None or _is_folding(y) or feeds_a_step(root):
-        return None
-    x = step.x if first is y else first.op(step.x)
-    if step.scale is not None:
-        scaled = _scale_weights(w, vector, 0, op)
-        return None if scaled is None else op(x, scaled)
-    if isinstance(op, MatMul):
-        shift = (weights * vector[:, None]).sum(-2, keepdims=True)
-    elif isinstance(op, Conv) and not np.any(op.pads):  # The padding is not shifted.
-        taps = weights.reshape(op.groups, len(weights) // op.groups, weights.shape[1], -1)
-        each = vector.reshape(op.groups, 1, -1, 1) if vector.size > 1 else vector
-        shift = (taps * each).sum((2, 3)).reshape(1, -1, *[1] * len(op.pads))
-    else:
-        return None
-    bias = _rounded(shift, y) if _is_modest(vector, y) and _is_modest(shift, y) else None
-    return None if bias is None else op(x, w) + bias
+    build = _fold_input(root)
+    return None if build is None or _is_folding(y) or feeds_a_step(root) else build()
 
 
 def _only_weighted(y: Value, product: Value) -> bool:
