@@ -48,9 +48,9 @@ def as_named_scalar(scope: str, index: int) -> dict[Key, int]:
     return {(scope, label): value for label, value in fixed.items()}
 
 
-def as_nudged(scope: str) -> dict[Key, int]:
-    """The choice that makes a leaf's number a near miss of one that a rule may want."""
-    return {(scope, "number"): 5}
+def as_nudged(scope: str, index: int) -> dict[Key, int]:
+    """The choices that make a leaf's number a near miss of what it is."""
+    return {(scope, "nudged"): 1, (scope, "nudge"): index % len(NUDGES)}
 
 
 class Leaves:
@@ -198,7 +198,7 @@ class Leaves:
             self._choices.weighted(scope, "constant", weights)
         ]
         count = math.prod(shape)
-        if way == "twin" and (twin := self._twin(need, scope)) is not None:
+        if way == "twin" and (twin := self.twin(need, scope)) is not None:
             return confined(twin, need)
         if way == "ramp":
             first = self._choices.weighted(scope, "first", (3, 1, 1))
@@ -214,12 +214,12 @@ class Leaves:
             return self.data(need, dtype, shape, scope)
         return confined(array.reshape(shape), need)
 
-    def _twin(self, need: Need, scope: str) -> Array | None:
+    def twin(self, need: Need, scope: str) -> Array | None:
         """An array that a careless comparison takes for an earlier constant."""
         arrays = [t.array for t in self._builder.terms if isinstance(t.value.op, Const)]
         if not arrays:
             return None
-        array = self._choices.pick(scope, "twin", arrays[::-1])
+        array = arrays[-1 - self._choices.weighted(scope, "twin", [6] + [1] * len(arrays[1:]))]
         way = self._choices.weighted(scope, "unlike", (4, 1, 1, 1))
         if array.dtype not in need.dtypes or way == 3:
             dtype = self.dtype(need.dtypes, scope)
@@ -235,20 +235,17 @@ class Leaves:
     def _number(self, dtype: DType, scope: str) -> float:
         choices, own = self._choices, self._builder.vocabulary.numbers
         rare = 0 if self._tidy or not self._builder.special else 1
-        weights = (8, 5, (16 if self._tidy else 8) * bool(own), 3 * rare, 2 * rare, 3 * rare)
-        way = ("unit", "plain", "own", "odd", "extreme", "nudged")[
-            choices.weighted(scope, "number", weights)
-        ]
+        weights = (8, 5, (16 if self._tidy else 8) * bool(own), 3 * rare, 2 * rare)
+        way = ("unit", "plain", "own", "odd", "extreme")[choices.weighted(scope, "number", weights)]
         options: Sequence[float] = {
             "unit": (0, 1),
             "plain": _PLAIN,
             "own": own or _PLAIN,
             "odd": _ODD,
             "extreme": extremes(dtype) if way == "extreme" else (),
-            "nudged": (0, 1, 0, 1, *own),
         }[way]
         number = options[choices.below(scope, way, _ANY_INDEX) % len(options)]
-        if way == "nudged":
+        if choices.chance(scope, "nudged", 12 * rare):
             nudge = choices.pick(scope, "nudge", NUDGES)
             number += nudge * (abs(number) or 1) if dtype.kind == "f" else math.copysign(1, nudge)
         return -number if way == "own" and choices.chance(scope, "minus", 12) else number

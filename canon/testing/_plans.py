@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import ops
 from ..ir import Const, Graph, Input, Node, Op, Value
+from ..ir.draw import Need
 from ..ir.editor import upstream
 from ..rewrite import GraphPass, Pipeline, Rule, RuleSet
 from ..rewrite.pattern import Pattern
@@ -142,6 +143,11 @@ def graph_plan(
                 or choices.chance("", f"output{k}", 8)
             )
         ]
+        if feeds > 1 and choices.chance("", "alike", 15):
+            # Constants that look alike, in plain view, for whatever merges or caches constants.
+            outputs.append(builder.leaves.make(Need(max_rank=2), "alike", "c", True).value)
+            if (twin := builder.leaves.twin(Need(), "alike twin")) is not None:
+                outputs.append(builder.leaves.literal(twin).value)
         if not outputs:
             raise Rejected("there is no output")
         builder.matched.clear()

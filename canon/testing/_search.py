@@ -29,6 +29,7 @@ from ._vocabulary import is_library
 _PATIENCE = 4000
 """How many cases in a row may fail to fire or to get further, before the search gives up."""
 _ATTEMPTS_PER_FIRING = 30
+_MAX_STEPS = 10_000
 _READERS = {
     id(getattr(Value, name).fget.__code__)
     for name in ("op", "splat", "array", "ints", "constant", "rank")
@@ -59,10 +60,12 @@ class Trace:
             generated = code.co_filename.startswith(("<attrs", "<string", "<frozen"))
             own = not (generated or is_library(frame.f_globals.get("__name__")))
             self._own[code.co_filename] = own
-        if own and len(self._steps) < 20_000:
+        if len(self._steps) > _MAX_STEPS:
+            sys.settrace(None)
+        elif own:
             frame.f_trace_opcodes = True
             return self._stepped
-        if id(code) in _READERS and frame.f_back and frame.f_back.f_trace_opcodes:
+        elif id(code) in _READERS and frame.f_back and frame.f_back.f_trace_opcodes:
             self.read.append(frame.f_locals["self"])
         return None
 
@@ -163,8 +166,8 @@ class Search:
         tape = {key: value for key, value in entry.tape.items() if not key[0].startswith("feed")}
         way = rng.random()
         numbered = [scope for scope in entry.blamed if (scope, "number") in tape]
-        if way > 0.85 and numbered:
-            return {**tape, **as_nudged(rng.choice(numbered))}
+        if way > 0.8 and numbered:
+            return {**tape, **as_nudged(rng.choice(numbered), rng.randrange(1000))}
         if way > 0.6:  # With no regard to the weights, so that the rare options get their turn.
             keys = [key for key in tape if entry.options.get(key, 0) > 2]
             suspects = [key for key in keys if key[0] in entry.blamed]

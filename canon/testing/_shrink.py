@@ -38,6 +38,8 @@ def shrunk(subject: Subject, plan: Plan, fault: Fault, tape: Tape) -> Fault:
     starts = [key for key in tape if str(key[1]).startswith("at")]
     known: dict[tuple[int, ...], bool] = {}
     best = fault
+    # It takes thousands of rewrites to tell that they will not end.
+    budget = _MAX_TRIALS // 25 if fault.kind == "endless" else _MAX_TRIALS
 
     def refuted(candidate: Tape) -> bool:
         nonlocal best
@@ -51,7 +53,7 @@ def shrunk(subject: Subject, plan: Plan, fault: Fault, tape: Tape) -> Fault:
         return True
 
     def fails(values: tuple[int, ...]) -> bool:
-        if values not in known and len(known) < _MAX_TRIALS:
+        if values not in known and len(known) < budget:
             candidate = dict(zip(keys, values, strict=True))
             # A smaller tensor may have lost the element at fault, so look a little further on.
             known[values] = any(

@@ -60,7 +60,8 @@ def trial(subject: Subject, case: Case, watch: Watch = nullcontext) -> Outcome:
             verify(after)
             run.run_phases(after)
     except CanonError as error:
-        return Fault("error", str(error), before, None, case.feeds[0])
+        kind = "endless" if "no fixed point" in str(error) else "error"
+        return Fault(kind, str(error), before, None, case.feeds[0])
     items: list[Rule | GraphPass] = [p for p in pipeline.passes if isinstance(p, GraphPass)]
     fired = [item for item in items + pipeline.rules if run.statistics[item.name].firings]
     fired += items * early
