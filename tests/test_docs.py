@@ -3,6 +3,7 @@
 A Python block is run, unless its first line is a comment that names a file: then it is that file.
 In a console block each `$ canon` line is run, and must print the lines below it, where "..." stands
 for any text. In a shell block, each `canon` line that needs only the examples must be accepted.
+An excerpt that cannot stand alone is fenced as `py`.
 """
 
 import re
