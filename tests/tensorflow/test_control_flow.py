@@ -354,6 +354,7 @@ RECURRENT = {
 @pytest.mark.parametrize("name", RECURRENT)
 def test_a_recurrent_layer_agrees_with_keras(name, library, masked, frames, tmp_path):
     keras = pytest.importorskip(library)
+    keras.utils.set_random_seed(0)
     x = keras.Input([None, 3])
     model = keras.Model(
         x, RECURRENT[name](keras.layers)(keras.layers.Masking()(x) if masked else x)
@@ -367,6 +368,7 @@ def test_a_recurrent_layer_agrees_with_keras(name, library, masked, frames, tmp_
 @pytest.mark.parametrize("lengths", [False, True])
 def test_dynamic_rnn_of_version_1(lengths, tmp_path):
     keras = pytest.importorskip("tf_keras")
+    keras.utils.set_random_seed(0)
 
     def both_ways(x, n):
         cells = [keras.layers.LSTMCell(4), keras.layers.GRUCell(4)]
