@@ -27,7 +27,7 @@ EXAMPLES = int(os.environ.get("CANON_EXAMPLES", 40))
 
 CPU, XLA = "/device:CPU:0", "/device:XLA_CPU:0"
 TOLERANCES = {"float16": 2e-2, "float32": 2e-5, "float64": 1e-11}
-SETTINGS = {"message": "", "seed": 1}
+SETTINGS = {"message": "", "seed": 1, "shape": None}  # For attributes that we have no field for.
 
 HARMLESS = {
     *("grad_a", "grad_b", "grad_x", "grad_y", "use_cudnn_on_gpu"),  # They choose a kernel.
