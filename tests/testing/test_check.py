@@ -165,7 +165,7 @@ def test_a_random_graph_keeps_to_its_ops_and_to_finite_inputs(example):
 
 def test_random_graphs_lean_toward_a_pattern_and_shrink():
     def fires(example):
-        return canon.canonicalize(example[0].copy(), [cancel_negations]).rewrites > 0
+        return [node.kind for node in example[0]].count("Neg") >= 2
 
     graph, _ = find(graphs([ops.Abs], toward=cancel_negations), fires, settings=SEEDED)
     assert [node.kind for node in graph.ordered()] == ["Input", "Neg", "Neg", "Output"]
