@@ -61,7 +61,7 @@ def blame(
 
 def _rewritten(source: Graph, pipeline: Pipeline, limit: int, *observers: Observer) -> Graph:
     """A copy after `limit` rewrites. A report on all that is left would take longer than they."""
-    graph = source.copy()
+    graph: Graph = source.copy()
     with contextlib.suppress(LimitReached):
         Run(pipeline, observers, limit).run_phases(graph)
     return graph

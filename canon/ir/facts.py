@@ -138,7 +138,7 @@ def tracks_elements(dtype: DType | None, shape: tuple[Dim | None, ...] | None) -
 
 def _size(size: Dim | None) -> Dim | None:
     if isinstance(size, Expr):
-        return size if size.weight <= _MAX_WEIGHT else None
+        return size if size._weight <= _MAX_WEIGHT else None
     if size is not None and size < 0:
         raise CanonError(f"a size cannot be {size}")
     return size if size is None else int(size)

@@ -104,7 +104,7 @@ class Op:
         for value in attributes.values():
             if type(value) not in _SIMPLE:
                 return cls._intern(attributes)
-        op: Self = _simple(cls, **attributes)
+        op: Self = _simple(cls, **attributes)  # type: ignore[arg-type]
         return op
 
     @classmethod

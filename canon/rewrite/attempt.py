@@ -59,7 +59,7 @@ def attempt(rule: Rule, node: Node) -> Attempt | None:
         said = str(outcome)
         reason = said if said == str(Never()) else f"the rule said never({said!r})"
         return Attempt("misses", f"{reason} at {line}", _WHOLE, texts, inner)
-    return Attempt("misses", str(outcome), _WHOLE - 1 / (outcome.progress + 1), texts, inner)
+    return Attempt("misses", str(outcome), _WHOLE - 1 / (outcome._progress + 1), texts, inner)
 
 
 def spellings(rule: Rule) -> dict[str, str]:
@@ -143,9 +143,9 @@ def _explain(rule: Rule, node: Node) -> tuple[Replacement | Wait | Never | None,
 
 
 def _lacking(wait: Wait, bound: dict[str, Any], line: str) -> str:
-    if wait.value is not None:
-        names = [name for name, value in bound.items() if value is wait.value]
-        return f"the {wait.fact} of {names[0]}" if names else str(wait)
+    if wait._value is not None:
+        names = [name for name, value in bound.items() if value is wait._value]
+        return f"the {wait._fact} of {names[0]}" if names else str(wait)
     values = {name: value for name, value in bound.items() if isinstance(value, Value)}
     pending = " and ".join(name for name, value in values.items() if value.pending)
     said = wait.reason or (f"inference to reach {pending}" if pending else str(wait))

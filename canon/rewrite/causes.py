@@ -125,7 +125,7 @@ def _message(kind: Kind, text: str, first: Node, count: int) -> str:
 
 def _lack(node: Node, wait: Wait) -> str:
     """The fact that `node` waits for, traced to the inputs that could supply it."""
-    value, fact = wait.value, wait.fact
+    value, fact = wait._value, wait._fact
     if value is None and not wait.reason:  # A bare False: the likeliest cause is the vaguest fact.
         vague = [v for v in node._operands if not v.ranked]
         dynamic = [v for v in node._operands if not v.facts.static]
@@ -141,7 +141,7 @@ def _lacking(value: Value, fact: str | None) -> str:
     if fact == "rank":
         ends = _trace([value], lambda v: [w for w in v.node._operands if not w.ranked])
         if inputs := [v for v in ends if isinstance(v.op, Input)]:
-            return _advice("rank", inputs, "--input {}=batch,128")
+            return _advice("rank", inputs)
         deciding = [w for v in ends for w in v.node._operands if w.dtype.kind != "f"]
         return _lacking_values(deciding) or f"the rank of {ends[0].node}, which depends on data"
     if fact == "size":
@@ -156,7 +156,7 @@ def _lacking_values(values: list[Value]) -> str:
 
     ends = _trace([value for value in values if not value.constant], behind)
     if inputs := [v for v in ends if isinstance(v.op, Input)]:
-        return _advice("value", inputs, "--const {}=VALUE")
+        return _advice("value", inputs)
     return _lacking_sizes([v.node._operands[0] for v in ends if isinstance(v.op, Shape | Dim)])
 
 
@@ -171,7 +171,7 @@ def _lacking_sizes(values: list[Value]) -> str:
         for value in graph.inputs.values()
         if (any(wanted.intersection(symbols(n)) for n in value.shape) if value.ranked else unranked)
     ]
-    return _advice("shape", inputs, "--input {}=1,128") if inputs else ""
+    return _advice("shape", inputs) if inputs else ""
 
 
 def _trace(values: list[Value], behind: Callable[[Value], list[Value]]) -> list[Value]:
@@ -187,12 +187,19 @@ def _trace(values: list[Value], behind: Callable[[Value], list[Value]]) -> list[
     return list(dict.fromkeys(ends))
 
 
-def _advice(fact: str, inputs: list[Value], flag: str) -> str:
+def _advice(fact: str, inputs: list[Value]) -> str:
     if (graph := inputs[0].node.graph) is not None and graph in OUTSIDE:
         for value in inputs:
             if (outer := OUTSIDE[graph].get(value.node.name or "")) is not None:
                 return _lacking(outer, "size" if fact == "shape" else fact)
         return f"the {fact} of a variable that changes from step to step of the loop"
-    names = sorted(value.node.name or "" for value in inputs)[:_NAMED]
-    flags = " ".join(map(flag.format, names))
-    return f"the {fact} of input {' and '.join(map(repr, names))}; give it with {flags}"
+    named = dict(sorted({value.node.name or "": value for value in inputs}.items())[:_NAMED])
+    flags = " ".join(_flag(fact, name, value.facts.shape) for name, value in named.items())
+    return f"the {fact} of input {' and '.join(map(repr, named))}; give it with {flags}"
+
+
+def _flag(fact: str, name: str, shape: tuple[object, ...] | None) -> str:
+    if fact == "value":
+        return f"--const {name}=VALUE"
+    example = ["batch", 128] if shape is None else [n if type(n) is int else "N" for n in shape]
+    return f"--input {name}={','.join(map(str, example))}"

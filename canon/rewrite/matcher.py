@@ -76,7 +76,9 @@ class _Compiler:
         self._nodes: dict[Apply, str] = {}
         self._constraints: list[tuple[Constrained, str]] = []
 
-    def compile(self, pattern: Pattern, names: Sequence[str], defaults: Mapping[str, Any]) -> Any:
+    def compile(
+        self, pattern: Pattern, names: Sequence[str], defaults: Mapping[str, Any]
+    ) -> Matches:
         self._visit(pattern, "v0")
         # Constraints come last, so that a rule waits only on a match that is otherwise whole.
         for constrained, v in sorted(
@@ -95,7 +97,8 @@ class _Compiler:
             exec("\n".join(["def matches(v0, read, misses):", *self._lines]), self._objects)
         except SyntaxError:  # Python's limit on nested loops.
             raise RuleError("a pattern can have at most 20 commutative or variadic ops") from None
-        return self._objects["matches"]
+        matches: Matches = self._objects["matches"]
+        return matches
 
     def _emit(self, line: str) -> None:
         self._lines.append(" " * (self._depth + 1) + line)

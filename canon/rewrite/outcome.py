@@ -13,23 +13,23 @@ WHOLE_MATCH = 10**6
 
 @attrs.frozen
 class Wait:
-    """The rule is deferred: for `fact` of `value`, where it is known what it lacks."""
+    """The rule is deferred: for `_fact` of `_value`, where it is known what it lacks."""
 
     reason: str = ""
-    value: Value | None = None
-    fact: Fact | None = None
+    _value: Value | None = None
+    _fact: Fact | None = None
 
     def __str__(self) -> str:
-        lacking = f"the {self.fact} of {self.value}" if self.fact else ""
+        lacking = f"the {self._fact} of {self._value}" if self._fact else ""
         return self.reason or lacking or "a fact that it does not name"
 
 
 @attrs.frozen
 class Never:
-    """The rule does not apply. `progress` counts the steps of the pattern that did match."""
+    """The rule does not apply. `_progress` counts the steps of the pattern that did match."""
 
     reason: str = ""
-    progress: int = 0
+    _progress: int = 0
 
     def __str__(self) -> str:
         return self.reason or "the rule returned None"

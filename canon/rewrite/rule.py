@@ -97,7 +97,7 @@ class Rule:
                         return found
         finally:
             READS.reset(token)
-        return max(misses, key=lambda m: getattr(m, "progress", WHOLE_MATCH + 1), default=None)
+        return max(misses, key=lambda m: getattr(m, "_progress", WHOLE_MATCH + 1), default=None)
 
     def _checked(self, node: Node, result: Any) -> Sequence[Value]:
         values = result if isinstance(result, (tuple, list)) else (result,)

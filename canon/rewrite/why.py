@@ -189,7 +189,7 @@ class _Watcher(Observer):
         for node, record in sorted(self._records.items(), key=lambda item: -item[1].best.nearness):
             last, place = record.last, (node.name, node.kind)
             if node in alive and last.wait is not None:
-                traced = len(waiting) < _TRACED and last.wait.value is not None
+                traced = len(waiting) < _TRACED and last.wait._value is not None
                 cause = causes.get(node) or (f"it needs {_lack(node, last.wait)}" if traced else "")
                 notes = (f"root cause: {cause}",) if cause else ()
                 waiting.append(Finding(*place, f"waits for {last.reason}", last.bindings, notes))

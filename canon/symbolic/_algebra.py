@@ -111,7 +111,7 @@ def _factors(dim: Dim) -> tuple[Atom, ...]:
     if isinstance(dim, int) or len(dim.terms) > 1 or dim.terms[0][1] != 1:
         return ()
     atoms = dim.terms[0][0]
-    return atoms if all(atom.low >= 0 for atom in atoms) else ()
+    return atoms if all(atom._low >= 0 for atom in atoms) else ()
 
 
 _FUNCTIONS: dict[Kind, Callable[..., Dim]] = {

@@ -18,18 +18,18 @@ MAX_SIZE = 2**31 - 1
 
 _interned: WeakValueDictionary[object, Any] = WeakValueDictionary()
 _serials = itertools.count()
-_key = attrgetter("key")
+_key = attrgetter("_key")
 Kind: TypeAlias = Literal["floordiv", "min", "max", "broadcast"]
 
 
 class Atom:
-    """A factor of a term. `key` orders atoms; `low` and `high` bound their values."""
+    """A factor of a term. `_key` orders atoms; `_low` and `_high` bound their values."""
 
-    __slots__ = ("__weakref__", "high", "key", "low", "weight")
-    key: tuple[Any, ...]
-    low: int
-    high: int
-    weight: int
+    __slots__ = ("__weakref__", "_high", "_key", "_low", "_weight")
+    _key: tuple[Any, ...]
+    _low: int
+    _high: int
+    _weight: int
 
 
 class Symbol(Atom):
@@ -40,8 +40,8 @@ class Symbol(Atom):
     def __init__(self, name: str | None, owner: Any = None, axis: int = 0) -> None:
         serial = next(_serials)
         self.name, self.owner, self.axis = name or f"?{serial}", owner, axis
-        self.key = (0, name) if name else (1, serial)
-        self.low, self.high, self.weight = 0, MAX_SIZE, 1
+        self._key = (0, name) if name else (1, serial)
+        self._low, self._high, self._weight = 0, MAX_SIZE, 1
 
     def __repr__(self) -> str:
         return self.name
@@ -54,18 +54,18 @@ class Call(Atom):
 
     def __init__(self, kind: Kind, arguments: tuple[Dim, ...]) -> None:
         self.kind, self.arguments = kind, arguments
-        self.key = (2, kind, tuple(map(order, arguments)))
-        self.weight = 1 + sum(a.weight for a in arguments if isinstance(a, Expr))
+        self._key = (2, kind, tuple(map(order, arguments)))
+        self._weight = 1 + sum(a._weight for a in arguments if isinstance(a, Expr))
         lows, highs = zip(*map(interval, arguments), strict=True)
         if kind == "floordiv":
             if lows[1] >= 0:
                 ends = [n // max(d, 1) for n in (lows[0], highs[0]) for d in (lows[1], highs[1])]
             else:
                 ends = [sign * max(-lows[0], highs[0]) for sign in (-1, 1)]
-            self.low, self.high = min(ends), max(ends)
+            self._low, self._high = min(ends), max(ends)
         else:
-            self.low = max(lows) if kind == "max" else min(lows)
-            self.high = min(highs) if kind == "min" else max(highs)
+            self._low = max(lows) if kind == "max" else min(lows)
+            self._high = min(highs) if kind == "min" else max(highs)
 
     def __repr__(self) -> str:
         return f"{self.kind}({', '.join(map(repr, self.arguments))})"
@@ -78,18 +78,18 @@ Terms: TypeAlias = tuple[tuple[Monomial, int], ...]
 class Expr:
     """A polynomial that is not constant: sorted `terms`, with any constant term last."""
 
-    __slots__ = ("__weakref__", "high", "key", "low", "terms", "weight")
+    __slots__ = ("__weakref__", "_high", "_key", "_low", "_weight", "terms")
 
     def __init__(self, terms: Terms) -> None:
         self.terms = terms
-        self.key = tuple((tuple(map(_key, atoms)), factor) for atoms, factor in terms)
-        self.weight = sum(atom.weight for atoms, _ in terms for atom in atoms)
-        self.low = self.high = 0
+        self._key = tuple((tuple(map(_key, atoms)), factor) for atoms, factor in terms)
+        self._weight = sum(atom._weight for atoms, _ in terms for atom in atoms)
+        self._low = self._high = 0
         for atoms, factor in terms:
             ends = [factor, factor]
             for atom in atoms:
-                ends = [e * a for e in (min(ends), max(ends)) for a in (atom.low, atom.high)]
-            self.low, self.high = self.low + min(ends), self.high + max(ends)
+                ends = [e * a for e in (min(ends), max(ends)) for a in (atom._low, atom._high)]
+            self._low, self._high = self._low + min(ends), self._high + max(ends)
 
     @property
     def atom(self) -> Atom | None:
@@ -162,11 +162,11 @@ def call(kind: Kind, arguments: tuple[Dim, ...]) -> Expr:
 
 def order(dim: Dim) -> tuple[Any, ...]:
     """A sort key that depends on nothing but the expression. Constants come last."""
-    return (0, dim.key) if isinstance(dim, Expr) else (1, dim)
+    return (0, dim._key) if isinstance(dim, Expr) else (1, dim)
 
 
 def interval(dim: Dim) -> tuple[int, int]:
-    return (dim.low, dim.high) if isinstance(dim, Expr) else (dim, dim)
+    return (dim._low, dim._high) if isinstance(dim, Expr) else (dim, dim)
 
 
 def terms_of(dim: Dim) -> Terms:

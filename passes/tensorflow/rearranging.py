@@ -121,7 +121,7 @@ def lower_roll(x: Value, shift: Value, axis: Value) -> Value:
         if axis.constant:
             pairs = zip(listed(shift, len(axis.ints)), axis.ints, strict=True)
             shifts = [steps for steps, k in pairs if ops.positive_axis(k, rank) == along]
-            total = reduce(plus, [steps % period for steps in shifts], 0)
+            total: ops.Size = reduce(plus, [0, *(steps % period for steps in shifts)])
         else:
             here = ops.Equal(size_vector(axis) % rank, along)
             total = ops.ReduceSum(ops.Select(here, size_vector(shift) % period, 0), axes=[0])

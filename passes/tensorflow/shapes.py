@@ -134,7 +134,7 @@ def lower_expand_dims(x: Value, dim: Value) -> Value:
     shape = shape_of(x)
     rank = ops.size(shape, 0)
     cut = from_front(axis, rank + 1)
-    parts = [ops.slice_axis(shape, 0, 0, cut), 1, ops.slice_axis(shape, 0, cut, rank)]
+    parts: list[Size] = [ops.slice_axis(shape, 0, 0, cut), 1, ops.slice_axis(shape, 0, cut, rank)]
     return ops.Reshape(x, ops.reshape(ops.vector(parts), [rank + 1]))
 
 

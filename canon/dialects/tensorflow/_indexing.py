@@ -73,7 +73,7 @@ class Addressed(TensorFlowOp, abstract=True):
 
     def _addresses(self, indices: Array, shape: tuple[int, ...]) -> tuple[Array, tuple[Array, ...]]:
         """Which rows of `indices` lie within `shape`, and those rows as an index for numpy."""
-        good = ((indices >= 0) & (indices < shape[: indices.shape[-1]])).all(-1)
+        good = np.asarray(((indices >= 0) & (indices < shape[: indices.shape[-1]])).all(-1))
         require(self.bad_indices_policy == "IGNORE" or good.all(), "an index is out of range")
         return good, tuple(indices[good].T)
 

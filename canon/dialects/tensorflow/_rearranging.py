@@ -161,7 +161,7 @@ class _Depth(TensorFlowOp):
 
     def _apply_to_images(self, move: Any, x: Array) -> Array:
         channels = self.data_format.index("C")
-        moved = move(np.moveaxis(x, channels, 3), [self.block_size] * 2, 3)
+        moved: Array = move(np.moveaxis(x, channels, 3), [self.block_size] * 2, 3)
         return np.moveaxis(moved, 3, channels)
 
     @classmethod

@@ -18,7 +18,7 @@ _WIDE = (FLOAT32, FLOAT64, *INDICES)
 
 class _Scatter(Addressed):
     _dtypes: ClassVar[tuple[DType, ...]] = NUMBERS
-    _combine: ClassVar[Callable[[Array, Array], Any]]
+    _combine: ClassVar[Callable[..., Any]]
 
     def _write(self, tensor: Array, indices: Array, updates: Array) -> Array:
         good, addresses = self._addresses(indices, tensor.shape)
@@ -104,7 +104,7 @@ def _finite(dtype: DType) -> Any:
 
 class _Unsorted(TensorFlowOp):
     _numpy: ClassVar[np.ufunc]
-    _initial: ClassVar[Callable[[DType], Any]]
+    _initial: ClassVar[Callable[..., Any]]
 
     def evaluate(self, data: Array, segment_ids: Array, num_segments: Array) -> Array:
         require(data.shape[: segment_ids.ndim] == segment_ids.shape, "the ids do not fit the data")
@@ -151,7 +151,7 @@ class UnsortedSegmentMin(_Unsorted):
 class _Sorted(TensorFlowOp):
     _dtypes: ClassVar[tuple[DType, ...]] = _WIDE
     _empty: ClassVar[int] = 0
-    _reduce: ClassVar[Callable[[Array], Any]]
+    _reduce: ClassVar[Callable[..., Any]]
 
     def evaluate(self, data: Array, segment_ids: Array) -> Array:
         require((np.diff(segment_ids, prepend=0) >= 0).all(), "the ids do not ascend from 0")

@@ -52,7 +52,7 @@ class StridedSlice(TensorFlowOp):
         for _ in range(draw.integer(0, min(2, 5 - x.ndim))):
             entries.insert(draw.integer(0, len(entries)), ("new_axis", 0))
         masks = dict.fromkeys(["begin", "end", "ellipsis", "new_axis", "shrink_axis"], 0)
-        rows = []
+        rows: list[tuple[int, ...]] = []
         for place, (kind, size) in enumerate(entries):
             # A bit that a stronger one overrides may be set or not.
             weaker = {"ellipsis": ["new_axis", "shrink_axis"], "new_axis": ["shrink_axis"]}
