@@ -122,7 +122,7 @@ def _rule_trial(rule: Rule, case: Case, watch: Watch) -> Outcome:
 
 def _deferred(rule: Rule, case: Case, wait: Wait) -> Outcome:
     """A rule may wait, but not for ever: tell it everything, and ask again."""
-    declined = Declined(f"it waits for {f'a {wait.fact}' if wait.fact else wait}")
+    declined = Declined(f"it waits for {f'a {wait._fact}' if wait._fact else wait}")
     assert case.root is not None
     inner = [node for node in case.matched if node is not case.root]
     operands = [value for node in (*inner, case.root) for value in node.operands]
@@ -130,7 +130,7 @@ def _deferred(rule: Rule, case: Case, wait: Wait) -> Outcome:
     if all(type(value.op) is Const for value in leaves):
         # The results of the match's inner nodes can be pending, or wait to be folded.
         vague = any(not value.facts.static for node in inner for value in node.results)
-        if vague or (wait.value is not None and wait.value.node in inner):
+        if vague or (wait._value is not None and wait._value.node in inner):
             return declined
         message = f"it waits for {wait}, though every operand is a constant"
         return Fault("waits", message, case.graph, None, case.feeds[0])
