@@ -12,6 +12,7 @@ from itertools import accumulate
 from typing import TypeAlias, TypeVar
 
 T = TypeVar("T")
+_FEW = 16
 Key: TypeAlias = tuple[str, str | int]
 """A scope, which is a part of the case, and a label within it."""
 Tape: TypeAlias = Mapping[Key, int]
@@ -31,7 +32,7 @@ class Choices:
         self.source, self.given = source, given
         self.made: dict[Key, int] = {}
         self.options: dict[Key, int] = {}
-        """How many options each weighted choice had."""
+        """How many options each choice had, where they were few or weighted."""
 
     def below(self, scope: str, label: str | int, count: int) -> int:
         if count <= 1:
@@ -40,6 +41,8 @@ class Choices:
         value = self.made.get(key, self.given.get(key))
         if value is None:
             value = self.source(count) if self.source else 0
+        if count <= _FEW:
+            self.options[key] = count
         return min(self.made.setdefault(key, min(value, count - 1)), count - 1)
 
     def weighted(self, scope: str, label: str | int, weights: Sequence[int]) -> int:

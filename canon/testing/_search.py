@@ -30,6 +30,8 @@ _PATIENCE = 4000
 """How many cases in a row may fail to fire or to get further, before the search gives up."""
 _ATTEMPTS_PER_FIRING = 30
 _MAX_STEPS = 10_000
+_DRAWN = frozenset(f"n{digit}" for digit in range(10))
+"""How the labels of an op's own draws begin. They become its attributes and parameters."""
 _READERS = {
     id(getattr(Value, name).fget.__code__)
     for name in ("op", "splat", "array", "ints", "constant", "rank")
@@ -170,7 +172,7 @@ class Search:
             return {**tape, **as_nudged(rng.choice(numbered), rng.randrange(1000))}
         if way > 0.6:  # With no regard to the weights, so that the rare options get their turn.
             keys = [key for key in tape if entry.options.get(key, 0) > 2]
-            suspects = [key for key in keys if key[0] in entry.blamed]
+            suspects = [key for key in keys if key[0] in entry.blamed or str(key[1])[:2] in _DRAWN]
             for key in rng.choices(keys + 4 * suspects, k=rng.choice((1, 2, 3))):
                 tape[key] = rng.randrange(entry.options[key])
             return tape

@@ -1,10 +1,13 @@
 """Faults that are none of the historic ones, each of a kind that the generators should reach."""
 
+import sys
+
 import numpy as np
 import pytest
 
 from canon import FLOATS, Facts, Op, RuleSet, const, constant, graph_pass, ops, rule, variables
 from canon.testing._check import examine
+from canon.testing._modules import subjects_in
 
 x, y, a, b, c, s, t, axis, axes = variables("x y a b c s t axis axes")
 
@@ -169,7 +172,7 @@ def _turns_a_difference(x, y):
 grows_without_end = RuleSet("grows_without_end", [_turns_a_difference])
 hides_a_wrong_member = RuleSet("hides_a_wrong_member", [rounds_ties_up])
 
-WRONG = [v for k, v in globals().items() if getattr(v, "name", None) == k and k[0] != "_"]
+WRONG = subjects_in(sys.modules[__name__])
 
 
 @pytest.mark.parametrize("subject", WRONG, ids=lambda subject: subject.name)
