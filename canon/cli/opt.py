@@ -20,6 +20,7 @@ import attrs
 from ..errors import CanonError
 from ..formats import save, saved_kind
 from ..ir import Array, Graph
+from ..ir.memory import few_collections
 from ..layout import channels_first
 from ..rewrite import Pipeline, Report, canonicalize
 from . import options, terminal
@@ -56,6 +57,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )  # fmt: skip
 
 
+@few_collections()
 def run(arguments: argparse.Namespace) -> int:
     out = arguments.out
     is_onnx = out is not None and saved_kind(out) == ".onnx"

@@ -88,7 +88,7 @@ class Editor:
                         self._merge(node, twin)
                         continue
                     node._key = key
-                if mark is _STALE and self._infer(node):
+                if mark is _STALE and type(node.op).infer is not Op.infer and self._infer(node):
                     self._notify(node)
                     for result in node.results:
                         for user, _ in result._uses:
@@ -143,7 +143,9 @@ class Editor:
             history = root._merged
             for node in matched:
                 history = (history, node.name, node._merged)
-            self._forget(root)  # Or a new node could be merged with it, and come to use itself.
+            # Or a new node could be merged with the root, and come to use itself.
+            self._table.pop(root._key, None)
+            root._key = None
             values = self._attach(nodes, values, root.name, history)
         for old in root.results:
             self._redirect(old, values[old.index], old._uses)
@@ -172,8 +174,7 @@ class Editor:
         """Queue `node`, whose operands, their facts or its nested graphs have changed."""
         key = node._key
         if key is not _STALE:
-            if key is not _MOVED:
-                self._forget(node)
+            self._table.pop(key, None)
             node._key = mark
         self.wake(node)
         if node._watchers:
@@ -229,12 +230,13 @@ class Editor:
                     break
             else:
                 if node.graph is not None and type(node.op) is not Input:
-                    self._forget(node)
-                    node.graph = node._watchers = None
+                    self._table.pop(node._key, None)
+                    node.graph = node._key = node._watchers = None
                     del self.graph._members[node]
                     for position, operand in enumerate(node._operands):
                         del operand._uses[node, position]
-                        candidates.append(operand.node)
+                        if not operand._uses or operand.node._watchers:
+                            candidates.append(operand.node)
 
     def _merge(self, node: Node, twin: Node) -> None:
         if twin.name != node.name or twin._merged is not node._merged:
@@ -254,10 +256,6 @@ class Editor:
             if facts is not result.facts:
                 result.facts, changed = facts, True
         return changed
-
-    def _forget(self, node: Node) -> None:
-        self._table.pop(node._key, None)
-        node._key = None
 
     def _notify(self, node: Node) -> None:
         watchers, node._watchers = node._watchers, None

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 import attrs
 
 from ..errors import CanonError, RuleError
-from ..ir import Graph, Node, Op, Unknown, Value
+from ..ir import PENDING, Graph, Node, Op, Unknown, Value
 from ..ir.node import READS
 from .matcher import Matcher
 from .outcome import WHOLE_MATCH, Never, Wait
@@ -79,7 +79,11 @@ class Rule:
                 waiting = result or Wait()
                 if misses is not None:
                     misses.append(waiting)
-            elif type(result) is Value and len(results) == 1 and result.facts is results[0].facts:
+            elif (
+                type(result) is Value
+                and len(results) == 1
+                and (results[0].facts is result.facts or results[0].facts is PENDING)
+            ):
                 return Replacement((result,), matched)
             else:
                 return Replacement(self._checked(node, result), matched)

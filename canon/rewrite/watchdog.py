@@ -19,7 +19,7 @@ class Watchdog:
 
     def __init__(self, graph: Graph, phase: str) -> None:
         self._graph, self._phase = graph, phase
-        self._size = _SMALLEST + sum(len(n.results) + len(n._operands) // 2 for n in graph)
+        self._size = _SMALLEST + sum([len(n.results) + len(n._operands) // 2 for n in graph])
         self._count, self._next_look = 0, _FREE_REWRITES * self._size
         self._recent: list[tuple[str, Node | None]] = []
         self._states: dict[int, int] = {}
