@@ -394,6 +394,6 @@ def _has_several_results(pattern: Pattern) -> bool:
 
 
 @lru_cache(1024)
-def any_use(kind: type[Op]) -> Apply:
+def any_use(kind: Any) -> Apply:
     """The pattern that every node of `kind` matches."""
     return Apply((kind,), (Rest(Variable("x")),), {})

@@ -206,9 +206,9 @@ class OpDraw(Draw):
         known = [v for v in self.pinned().values() if type(v) is int and -rank <= v < rank]
         label = self._label("axis")
         way = self._choices.weighted(self._scope, label, (5, 2, 5))
-        earlier = [axis for axis in self._builder.axes[-1:] for axis in axis if axis < rank]
-        axis = (known or ([], [rank - 1], earlier)[way] or [None])[0]
-        numbers = [] if axis is None or rank < 1 else [axis % rank, *[int(axis < 0)] * bool(known)]
+        earlier = [axis for axes in self._builder.axes[-1:] for axis in axes if axis < rank]
+        liked = known or ([], [rank - 1], earlier)[way]
+        numbers = [liked[0] % rank, *[int(liked[0] < 0)] * bool(known)] if liked and rank else []
         axis = self._suggest(numbers, lambda: Draw.axis(self, rank, negative=negative))
         self._builder.axes.append((axis % rank,))
         return axis
@@ -239,12 +239,12 @@ class OpDraw(Draw):
             return super().permutation(rank)
         straight = list(range(rank))
         earlier = [perm for perm in self._builder.permutations if len(perm) == rank][-1:]
-        options = [
+        options: list[Any] = [
             None,
             [*straight[:-2], rank - 1, rank - 2],
             *[[0, *straight[2:], 1], [0, rank - 1, *straight[1:-1]]],  # Channels last, and back.
-            *(earlier or [None]),
-            *([[perm.index(axis) for axis in straight] for perm in earlier] or [None]),
+            earlier[0] if earlier else None,
+            [earlier[0].index(axis) for axis in straight] if earlier else None,
         ]
         label = self._label("perm")
         wanted = options[self._choices.weighted(self._scope, label, (10, 3, 1, 1, 2, 4))]

@@ -6,9 +6,11 @@ decline, so a few of the nodes are changed each time.
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
-from ..ir import Const, DType, Graph, Input, Node, Op, Output, Value, placeholder
+from ..ir import Const, DType, Graph, Input, Node, Output, Value, placeholder
 from ..ir.draw import Need
 from ..ir.dtype import FLOATS
 from ._builder import Builder, any_use
@@ -70,7 +72,7 @@ def _node(
         alike = [t for t in builder.terms if t.array.dtype == operands[position].array.dtype]
         operands[position] = choices.pick(scope, "operand", alike)
     elif way and len(node.results) == 1:
-        kinds: list[type[Op]] = [type(op), *builder.vocabulary.kinds]
+        kinds: list[Any] = [type(op), *builder.vocabulary.kinds]
         kind = kinds[choices.below(scope, "kind", len(kinds)) if way == 3 else 0]
         builder.echo = [term.value for term in operands]
         return [builder.place(any_use(kind), scope)]

@@ -253,6 +253,7 @@ class Leaves:
     def _fed(self, array: Array, need: Need, scope: str, name: str) -> Term:
         """An input. Its sizes, or even its rank, may be hidden from the rule."""
         choices, name = self._choices, self._builder.unused(name)
+        weights: tuple[int, ...]
         weights = (12, 2, 1, 0) if self._tidy or need.values is not None else (9, 6, 3, 1)
         way = ("static", "some", "all", "unranked")[choices.weighted(scope, "hidden", weights)]
         sizes: list[int | str | None] = list(array.shape)

@@ -44,7 +44,7 @@ def plan_for(subject: Subject) -> Plan:
 
 
 def _rule_plan(rule: Rule, vocabulary: Vocabulary) -> Plan:
-    nearby = tuple(map(any_use, vocabulary.kinds))
+    nearby = _uses(vocabulary.kinds)
     scenery = Scenery(parts=nearby)
 
     def build(choices: Choices) -> Case:
@@ -77,6 +77,10 @@ def _rule_plan(rule: Rule, vocabulary: Vocabulary) -> Plan:
     return build
 
 
+def _uses(kinds: Sequence[Any]) -> tuple[Pattern, ...]:
+    return tuple(map(any_use, kinds))
+
+
 def _context(builder: Builder, root: Node) -> list[Value]:
     """Perhaps some outputs that need the values below `root`: those values, or users of them."""
     outputs = []
@@ -105,7 +109,7 @@ def graph_plan(
     `lengths` are the odds of one step, two steps and so on.
     """
     words = vocabulary or Vocabulary()
-    pools = [tuple(patterns), tuple(map(any_use, words.kinds)), tuple(map(any_use, kinds))]
+    pools = [tuple(patterns), _uses(words.kinds), _uses(kinds)]
     weights = [weight * bool(pool) for weight, pool in zip((6, 2, 2), pools, strict=True)]
     if not patterns:
         weights[1] *= 3
@@ -125,7 +129,7 @@ def graph_plan(
             # Nodes that are nearly or wholly alike tempt a pass to merge them.
             again = bool(roots) and choices.chance(scope, "again", 15)
             kind = type(roots[-1].value.op) if again else None
-            pattern = any_use(kind) if kind else choices.pick(scope, "pattern", pool)
+            pattern = _uses([kind])[0] if kind else choices.pick(scope, "pattern", pool)
             with contextlib.suppress(Rejected):
                 builder.echo = roots[-1].value.operands if again else ()
                 roots.append(builder.place(pattern, scope))
