@@ -26,7 +26,7 @@ from pathlib import Path
 from types import CodeType, FunctionType
 
 from canon import GraphPass, Rule
-from canon.testing._check import FIRINGS, examine
+from canon.testing._check import BUILT_IN_FIRINGS, examine
 from canon.testing._modules import subjects_in
 from canon.testing._vocabulary import is_library, reachable
 
@@ -130,13 +130,13 @@ def judge(function, index, rules, longer, pipe):
     resource.setrlimit(resource.RLIMIT_AS, (MEMORY_BYTES, MEMORY_BYTES))
     mutate(function, index)
     for rule in rules:
-        if not (verdict := examine(rule, FIRINGS, 0, shrink=False)):
+        if not (verdict := examine(rule, BUILT_IN_FIRINGS, 0, shrink=False)):
             pipe.send({"outcome": "killed", "by": verdict.verdict, "firings": verdict.firings})
             return
     pipe.send({"outcome": "survived"})
     for rule in rules:
         for seed in range(1, longer + 1):
-            if examine(rule, FIRINGS, seed, shrink=False).verdict == "refuted":
+            if examine(rule, BUILT_IN_FIRINGS, seed, shrink=False).verdict == "refuted":
                 pipe.send({"outcome": "missed"})
                 return
 

@@ -25,7 +25,7 @@ from tqdm import tqdm
 from ..errors import CanonError, require
 from ..rewrite import Rule
 from ..testing import Verdict
-from ..testing._check import FIRINGS, examine
+from ..testing._check import BUILT_IN_FIRINGS, FIRINGS, examine
 from ..testing._modules import subjects_in
 from . import terminal
 
@@ -34,15 +34,18 @@ _subjects = cache(subjects_in)
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
+    counts = f"{FIRINGS}; for the built-in ones {BUILT_IN_FIRINGS}"
     add("rules", nargs="?", metavar="RULES.py|MODULE", help="default: the built-in rules")
     add("--only", metavar="REGEX", default="", help="check just the rules whose names match")
-    add("--firings", type=int, default=FIRINGS, metavar="N", help=f"for each rule ({FIRINGS})")
+    add("--firings", type=int, metavar="N", help=f"for each rule ({counts})")
     add("--seed", type=int, default=0, metavar="N", help="another seed gives other graphs (0)")
     add("--jobs", type=int, metavar="N", help="processes to use (one for each core)")
     add("--json", action="store_true", help="print the verdicts as JSON")
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.firings is None:
+        arguments.firings = FIRINGS if arguments.rules else BUILT_IN_FIRINGS
     require(arguments.firings >= 1, "--firings must be at least 1")
     require(arguments.jobs is None or arguments.jobs >= 1, "--jobs must be at least 1")
     try:

@@ -22,7 +22,9 @@ from ._trial import Fault, Subject, cases_in, trial
 from ._verdict import Verdict, counterexample, declines
 from ._vocabulary import concrete
 
-FIRINGS = 300
+FIRINGS = 1000
+BUILT_IN_FIRINGS = 300
+"""Fewer, since there are hundreds of built-in rules to check."""
 _KINDS_PER_QUOTA = 8
 
 

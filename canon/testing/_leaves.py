@@ -10,10 +10,10 @@ import numpy as np
 
 from .. import ops
 from ..ir import Array, Const, DType, Tensor, placeholder
-from ..ir.draw import Need
+from ..ir.draw import MAX_RANK, Need
 from ..ir.dtype import BOOL, DTYPES, FLOAT16, FLOAT32, FLOAT64, INDICES, INT32, INT64
 from ._case import Term
-from ._choices import Key, Rejected
+from ._choices import Key, Rejected, Tape
 from ._contents import FLAVOURS, ORDINARY, POOL, confined, contents, converted, extremes, fits
 
 if TYPE_CHECKING:
@@ -33,6 +33,8 @@ _PALETTES = (
     (0, 0, 1, 0, 0, 0, 0, 0, 0),
     (2, 3, 3, 4, 0, 3, 3, 2, 2),
 )
+_WAYS = ("fed", "constant", "computed")
+_HIDING = ("static", "some", "all", "unranked")
 _RANKS = (3, 5, 6, 6, 5, 2)
 _DTYPES = {FLOAT32: 20, FLOAT64: 10, FLOAT16: 4, INT32: 7, INT64: 6, BOOL: 3}
 _FLAVOURS = (4, 4, 2, 2, 4, 3, 2, 1)
@@ -51,6 +53,18 @@ def as_named_scalar(scope: str, index: int) -> dict[Key, int]:
 def as_nudged(scope: str, index: int) -> dict[Key, int]:
     """The choices that make a leaf's number a near miss of what it is."""
     return {(scope, "nudged"): 1, (scope, "nudge"): index % len(NUDGES)}
+
+
+def with_sizes_hidden(tape: Tape) -> dict[Key, int]:
+    """The same case, with every input's sizes hidden and every parameter computed from sizes."""
+    hidden = dict(tape)
+    for (scope, label), value in tape.items():
+        if label == "hidden" and value != _HIDING.index("unranked"):
+            hidden[scope, label] = _HIDING.index("all")
+            hidden |= {(scope, f"hide{axis}"): 1 for axis in range(1, MAX_RANK + 1)}
+        elif label == "way" and (scope, "constant") not in tape and (scope, "hidden") not in tape:
+            hidden[scope, label] = _WAYS.index("computed")
+    return hidden
 
 
 class Leaves:
@@ -151,9 +165,7 @@ class Leaves:
             weights = (1, 12, 0)
         else:
             weights = (12, 7, 2)
-        way = "constant" if constant else ("fed", "constant", "computed")[
-            choices.weighted(scope, "way", weights)
-        ]  # fmt: skip
+        way = "constant" if constant else _WAYS[choices.weighted(scope, "way", weights)]
         if need.values is not None:
             array = need.values
         elif way == "constant":
@@ -255,7 +267,7 @@ class Leaves:
         choices, name = self._choices, self._builder.unused(name)
         weights: tuple[int, ...]
         weights = (12, 2, 1, 0) if self._tidy or need.values is not None else (9, 6, 3, 1)
-        way = ("static", "some", "all", "unranked")[choices.weighted(scope, "hidden", weights)]
+        way = _HIDING[choices.weighted(scope, "hidden", weights)]
         sizes: list[int | str | None] = list(array.shape)
         for axis, size in enumerate(array.shape if way in ("some", "all") else ()):
             weights = (0, 1, 1) if way == "all" else (2, 1, 1)

@@ -21,7 +21,7 @@ from ..ir import Value
 from ._builder import LEAF_WAYS
 from ._case import Case
 from ._choices import Choices, Key, Rejected, Tape
-from ._leaves import as_named_scalar, as_nudged
+from ._leaves import as_named_scalar, as_nudged, with_sizes_hidden
 from ._plans import Plan
 from ._trial import Declined, Fault, Subject, trial
 from ._vocabulary import is_library
@@ -72,7 +72,7 @@ class Trace:
         return None
 
     def _stepped(self, frame: FrameType, event: str, argument: Any) -> Any:
-        self._steps.append(id(frame.f_code) + frame.f_lasti)
+        self._steps.append(id(frame.f_code) << 24 | frame.f_lasti)
         return self._stepped
 
     def reach(self) -> tuple[int, int]:
@@ -113,12 +113,13 @@ class Search:
         own: dict[str, bool] = {}
         fresh = [1, 2]  # Of the cases made from nothing: how many fired, and how many there were.
         progress = 0
+        refused: Tape = {}
         while self.firings < wanted and self.attempts - progress < _PATIENCE:
             if self.attempts > 3 * _PATIENCE + _ATTEMPTS_PER_FIRING * self.firings:
                 break
             self.attempts += 1
             anew = rng.random() < min(max(2 * fresh[0] / fresh[1], 0.2), 0.7)
-            given = {} if anew else self._mutant(rng)
+            given, refused = refused or ({} if anew else self._mutant(rng)), {}
             choices = Choices(lambda count: int(rng.random() * count), given)
             fresh[1] += not given
             try:
@@ -140,6 +141,9 @@ class Search:
             if isinstance(outcome, Declined):
                 self.reasons[outcome.reason] += 1
                 self._frontier += [entry] * novel
+                # What a guard refuses when it sees the sizes, it must also refuse when it cannot.
+                if entry.reach[0] and self.firings and rng.random() < 0.25:
+                    refused = with_sizes_hidden(entry.tape)
             else:
                 self.firings += 1
                 fresh[0] += not given

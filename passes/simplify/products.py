@@ -132,7 +132,7 @@ def sink_transpose_through_product(root: Value, x: Value, y: Value, p: Axes) -> 
     if _is_swapped(a) and _is_swapped(b):
         return _swapped(b.operands[0] @ a.operands[0])
     if a.constant and _is_swapped(b):
-        return _swapped(x @ _swapped(a))
+        return _swapped(b.operands[0] @ _swapped(a))
     if b is y and y.rank == 2 and p[-1] == len(p) - 1:
         return Transpose(x @ y, perm=p)
     if a.op is b.op and p[-2:] == (len(p) - 2, len(p) - 1):

@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, find, given, settings
 import canon
 from canon import CanonError, Graph, never, ops, placeholder, rule, variables
 from canon.testing import _search, cases, check, check_on, graphs
-from canon.testing._check import examine
+from canon.testing._check import FIRINGS, examine
 from canon.testing._modules import subjects_in
 from canon.testing._running import Program, false_fact
 
@@ -133,7 +133,7 @@ def test_the_pytest_helper_fails_just_the_wrong_rule(tmp_path):
 )
 def test_a_historic_fault_is_refuted(fault):
     members = getattr(fault, "rules", ())
-    assert examine(fault, 300, 0, apart=members, shrink=False).verdict == "refuted"
+    assert examine(fault, FIRINGS, 0, apart=members, shrink=False).verdict == "refuted"
 
 
 test_a_mended_twin_passes = cases(EXAMPLES / "historic_mended.py", firings=10)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from canon import FLOATS, Facts, Op, RuleSet, const, constant, graph_pass, ops, rule, variables
-from canon.testing._check import examine
+from canon.testing._check import FIRINGS, examine
 from canon.testing._modules import subjects_in
 
 x, y, a, b, c, s, t, axis, axes = variables("x y a b c s t axis axes")
@@ -177,5 +177,5 @@ WRONG = subjects_in(sys.modules[__name__])
 
 @pytest.mark.parametrize("subject", WRONG, ids=lambda subject: subject.name)
 def test_a_wrong_rule_is_refuted(subject):
-    verdict = examine(subject, 300, 0, apart=[_turns_a_difference], shrink=False)
+    verdict = examine(subject, FIRINGS, 0, apart=[_turns_a_difference], shrink=False)
     assert verdict.verdict == "refuted"
