@@ -17,7 +17,7 @@ from ..ir import OPS, CanonicalOp, Const, Input, Op, Opaque, Output
 from ..rewrite import GraphPass, Rule
 from ..rewrite.pattern import Apply, Exactly, Pattern, walk
 
-_LIBRARIES = frozenset(["canon", "numpy", "networkx", "attr", "attrs"])
+_LIBRARIES = frozenset(["canon", "numpy", "networkx", "attr", "attrs", "hypothesis"])
 
 
 @attrs.frozen

@@ -84,7 +84,7 @@ def _plan(source: Shape, shape: Shape, perm: Axes, target: Shape) -> tuple[Shape
 
 
 @rule(TRANSPOSED, Reshape(TRANSPOSED, s))
-def spell_rearrangement(root: Value, x: Value, y: Value, p: Axes, s: Any = None) -> Value | None:
+def spell_rearrangement(root: Value, x: Value, p: Axes, s: Any = None) -> Value | None:
     """A transpose between reshapes = the same with the fewest of them, and if it can, last.
 
     A transpose that only moves unit axes is a reshape.
@@ -101,7 +101,7 @@ def spell_rearrangement(root: Value, x: Value, y: Value, p: Axes, s: Any = None)
         return None
     shape, perm = plan
     if shape != source.shape:
-        target = ops.sizes(y) if s is None else ops.entries(s)
+        target = [ops.size(x, axis) for axis in p] if s is None else ops.entries(s)
         known = dict(zip(root.shape, target, strict=True))
         for block in _blocks(x.shape, p):
             product = reduce(operator.mul, [ops.size(x, axis) for axis in block])

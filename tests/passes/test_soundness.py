@@ -1,10 +1,37 @@
 """Every built-in rule, set and pass is sound, by a quick profile of `canon check`."""
 
 import canon
-from canon.testing import cases, check
+from canon.testing import cases, check, check_on
+from canon_passes.simplify.products import sink_transpose_through_product
+from canon_passes.simplify.transposes import spell_rearrangement
 
 test_built_in = cases(None, firings=20)
 
 
 def test_the_standard_pipeline_keeps_results_and_ends():
     assert check(canon.standard_pipeline(), firings=60)
+
+
+def test_the_right_operand_is_taken_where_both_are_transposed():
+    before = """canon 1
+def main(x: int32[2, 2]):
+    c = Const(int32[2, 2], [1, 1, 1, 1])
+    a = Transpose(c, perm=[0, 1])
+    b = Transpose(x, perm=[1, 0])
+    y = MatMul(a, b)
+    return {"y": y}
+"""
+    check_on(sink_transpose_through_product, before, {"x": [[1, 2], [3, 4]]})
+
+
+def test_a_rearrangement_does_not_take_its_sizes_from_itself():
+    before = """canon 1
+def main(x: float32[1, 2], like: float32[n]):
+    n = Dim(like, axis=0)
+    rest = Const(int64[2], [1, 2])
+    shape = Concat(n, rest, axis=0)
+    wide = Reshape(x, shape)
+    y = Transpose(wide, perm=[1, 2, 0])
+    return {"y": y}
+"""
+    check_on(spell_rearrangement, before, {"x": [[1, 2]], "like": [0]})
