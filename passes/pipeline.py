@@ -10,7 +10,7 @@ from canon import Phase, Pipeline, RuleSet, rules_of
 
 from .backend import broadcasts as explicit
 from .backend import composites
-from .fuse import gelu, layer_norm, rows, scales, softmax
+from .fuse import batch_norm, gelu, hard_swish, layer_norm, rows, scales, softmax
 from .simplify import (
     activations,
     arithmetic,
@@ -20,9 +20,11 @@ from .simplify import (
     logic,
     padding,
     products,
+    ranges,
     reductions,
     reshapes,
     slices,
+    splits,
     transposes,
     windows,
 )
@@ -37,9 +39,9 @@ def _passes(*modules: ModuleType) -> list[RuleSet]:
 
 _SIMPLIFY = [
     *_passes(arithmetic, logic, activations, reductions, windows, padding, products, slices),
-    *_passes(broadcasts, control, reshapes, transposes),
+    *_passes(ranges, broadcasts, control, reshapes, transposes),
 ]
-_FUSE = [*_SIMPLIFY, *_passes(softmax, layer_norm, gelu, rows)]
+_FUSE = [*_SIMPLIFY, *_passes(softmax, layer_norm, gelu, hard_swish, rows, batch_norm)]
 _PREPARE = [
     broadcasts.align_ranks,
     broadcasts.move_before_broadcast,
@@ -52,7 +54,7 @@ _PREPARE = [
 STANDARD = Pipeline(
     [
         # Rules over several source ops must run before lowering takes their patterns apart.
-        Phase("source", _passes(dilation)),
+        Phase("source", _passes(dilation, splits)),
         Phase("lower", [LOWER]),
         # These go first, or a reshape or transpose could sink away before they see it.
         Phase("prepare", [RuleSet("prepare", _PREPARE)]),

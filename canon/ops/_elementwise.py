@@ -149,6 +149,21 @@ def _equal(a: Dim, b: Dim) -> bool | None:
     return True if a == b else False if _less(a, b) or _less(b, a) else None
 
 
+def _larger(x: Array, y: Array) -> Array:
+    """Of 0 and -0 numpy goes by their order, which must not show in a folded constant."""
+    result = np.maximum(x, y)
+    return (
+        np.where(x == y, np.where(np.signbit(x), y, x), result) if x.dtype.kind == "f" else result
+    )
+
+
+def _smaller(x: Array, y: Array) -> Array:
+    result = np.minimum(x, y)
+    return (
+        np.where(x == y, np.where(np.signbit(x), x, y), result) if x.dtype.kind == "f" else result
+    )
+
+
 def _common_size(x: Array, y: Array) -> Array:
     require(((x == y) | (x == 1) | (y == 1)).all(), "the sizes do not broadcast")
     return np.where(x == 1, y, x)
@@ -196,9 +211,9 @@ FloorDiv = _row(_Division, "FloorDiv", "The integer quotient, rounded down.", np
                 operator.floordiv, dtypes=INTEGERS)
 Mod = _row(_Division, "Mod", "The remainder of FloorDiv: it has the sign of y.", np.mod,
            operator.mod, dtypes=INTEGERS)
-Max = _row(Binary, "Max", "The larger; NaN wins, and either zero may.", np.maximum,
+Max = _row(Binary, "Max", "The larger; NaN wins, and either zero may.", _larger,
            symbolic.maximum, commutative=True)
-Min = _row(Binary, "Min", "The smaller; NaN wins, and either zero may.", np.minimum,
+Min = _row(Binary, "Min", "The smaller; NaN wins, and either zero may.", _smaller,
            symbolic.minimum, commutative=True)
 Atan2 = _row(Binary, "Atan2", "The angle of the point (y, x).", np.arctan2, dtypes=FLOATS)
 And = _row(Binary, "And", "Logical or bitwise and.", np.bitwise_and, dtypes=_BITS, commutative=True)

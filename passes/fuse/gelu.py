@@ -77,6 +77,7 @@ def _is_multiple(found: Polynomial | None, wanted: Polynomial, by: float, x: Val
 _EXAMPLES = [
     example(lambda x: x * 0.5 * (Erf(x / math.sqrt(2)) + 1), ["n", 3]),
     example(lambda x: x * (0.5 - Erf(x * math.sqrt(0.5)) * 0.5), ["n"], dtype="float64"),
+    example(lambda x: x * (1 - Erfc(x * math.sqrt(0.5)) * 0.5), ["n"]),
     example(lambda x: x * Erfc(-x * math.sqrt(0.5)), [5]),
     example(lambda x: x * (Tanh(x * _SLOPE * (x * x * 0.044715 + 1)) + 1), [2, "n"]),
 ]
@@ -101,7 +102,10 @@ def fuse_expanded_gelu(x: Value, gate: Value) -> Value | None:
 
 def _gelu(x: Value, curve: Value, height: Polynomial | None) -> Value | None:
     """x * height(curve) as a multiple of a Gelu, if it is one."""
-    form, outer, inner = _FORMS[type(curve.op)]
+    kind = type(curve.op)
+    if kind is Erfc and height and sorted(height) == [0, 1]:  # erfc = 1 - erf
+        kind, height = Erf, {0: height[0] + height[1], 1: -height[1]}
+    form, outer, inner = _FORMS[kind]
     if height is None or not _is_multiple(height, outer, 2 * height.get(1, 0), curve):
         return None
     for base in _chain(x):

@@ -71,12 +71,12 @@ def _rounded(array: Any, like: Value) -> Value | None:
     return const(np.asarray(array).astype(like.dtype))
 
 
-def _is_modest(shift: Array | None, like: Value) -> bool:
+def is_modest(shift: Array | None, like: Value) -> bool:
     """Whether moving `shift` cannot cancel away the digits of values near 1."""
     return shift is None or np.abs(shift).max(initial=0) <= np.finfo(like.dtype).eps ** (-1 / 3)
 
 
-def _swallows(a: Array, b: Array, like: Value) -> bool:
+def swallows(a: Array, b: Array, like: Value) -> bool:
     """Whether a + b rounds to one of them, so that an epsilon would vanish without trace."""
     total = (a + b).astype(like.dtype)
     return any((total == term.astype(like.dtype)).all() for term in (a, b))
@@ -95,9 +95,9 @@ def _merged(outer: _Affine, inner: _Affine) -> Build | None:
         return None
     scale = _times(inner.scale, outer.scale)
     shift = None if inner.shift is None else _times(inner.shift, outer.scale)
-    if not _is_modest(shift, inner.x):
+    if not is_modest(shift, inner.x):
         return None
-    if shift is not None and outer.shift is not None and _swallows(shift, outer.shift, inner.x):
+    if shift is not None and outer.shift is not None and swallows(shift, outer.shift, inner.x):
         return None
     if outer.shift is not None:
         shift = outer.shift if shift is None else shift + outer.shift
@@ -172,7 +172,7 @@ def _into_norm(value: Value, step: _Affine) -> Build | None:
     others = [operand for operand in value.operands if operand is not norm]
     if scale is None or bias is None or not all(per_feature(norm, c) for c in others):
         return None
-    if step.shift is not None and bias.any() and _swallows(bias, step.shift, x):
+    if step.shift is not None and bias.any() and swallows(bias, step.shift, x):
         return None
     # Adding 0 turns -0 into 0, so that there is one way to have no bias.
     shifted = _times(bias, step.scale) + (0 if step.shift is None else step.shift)
@@ -195,7 +195,7 @@ def _into_factor(value: Value, step: _Affine) -> Build | None:
     if not made_by(step.x, MatMul) or not made_by(value, Mul, Div):
         return None
     (a, b), (c,) = step.x.operands, [v for v in value.operands if v is not step.x]
-    if c.rank or contents(b) is not None or not _is_modest(c.array, c) or _ends_a_chain(a):
+    if c.rank or contents(b) is not None or not is_modest(c.array, c) or _ends_a_chain(a):
         return None
     return lambda: value.op(a, c) @ b
 
@@ -225,7 +225,7 @@ def _fold_input(product: Value) -> Build | None:
         return None
     op, first, (y, axis) = product.op, product.operands[0], _input_of(product)
     step = _affine(y) if made_by(y, Add, Mul, Div) else None
-    if step is None or _is_gated(step.x):
+    if step is None:
         return None
     if not y.used_once and (step.scale is None or not _only_weighted(y, product)):
         return None
@@ -259,7 +259,7 @@ def _shift_after(op: Op, w: Value, shift: Array) -> Value | None:
         after = (taps * each).sum((2, 3)).reshape(1, -1, *[1] * len(op.pads))
     else:
         return None
-    return _rounded(after, w) if _is_modest(shift, w) and _is_modest(after, w) else None
+    return _rounded(after, w) if is_modest(shift, w) and is_modest(after, w) else None
 
 
 def _is_folding(value: Value) -> bool:
@@ -317,11 +317,6 @@ def _only_weighted(y: Value, product: Value) -> bool:
         type(user.op) is type(product.op) and _weights_of(user.results[0]) is not None
         for user in users
     )
-
-
-def _is_gated(x: Value) -> bool:
-    """Whether `x` is z * clip(...): with its scale it is a hard swish, one instruction."""
-    return made_by(x, Mul) and any(made_by(operand, ops.Min) for operand in x.operands)
 
 
 _SCALED = exclusive(named(y, one_of(Mul, Div)(x, _C)))

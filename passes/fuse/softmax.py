@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from canon import Value, ops, rule, variables
+from canon import Value, exclusive, ops, rule, variables
 from canon.ops import Exp, Log, ReduceMax, ReduceSum, Softmax
 
 from ..simplify.axes import Axes
 
-x, axes, axis = variables("x axes axis")
+x, g, axes, axis = variables("x g axes axis")
 _SHIFTED = x - ReduceMax(x, axes=axes)
 _EXP = Exp(_SHIFTED)
 
@@ -21,6 +21,13 @@ _EXP = Exp(_SHIFTED)
 def fuse_softmax(x: Value, axes: Axes) -> Value | None:
     """e / sum(e) = softmax(x), where e = exp(x - max(x)); and so is the exponential of its log."""
     return _softmax(x, axes)
+
+
+@rule(exclusive(_EXP * g) / ReduceSum(_EXP, axes=axes), approximate=True)
+def fuse_scaled_softmax(x: Value, g: Value, axes: Axes) -> Value | None:
+    """e * g / sum(e) = softmax(x) * g."""
+    result = _softmax(x, axes)
+    return None if result is None else result * g
 
 
 def _softmax(x: Value, axes: Axes) -> Value | None:

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from canon import Op, Value, either, exclusive, named, one_of, ops, rule, variables
+from canon import Op, Value, const, either, exclusive, named, one_of, ops, rule, variables
 from canon.ops import Abs, Add, Cast, Div, FloorDiv, Mul, Neg, Pow, Sub
 
+from .broadcasts import spread
 from .queries import feeds_a_step, holds_sizes, is_float, literal, made_by, never_negative, scalar
 
 x, y, c, d, xs = variables("x y c d xs")
@@ -45,11 +46,17 @@ def negate_from_zero(x: Value) -> Value | None:
     return -x if is_float(x) else None
 
 
+def _is_mirrored(x: Value) -> bool:
+    """Whether `x` is a Max or Min of floats whose operands are all negations or constants."""
+    extreme = made_by(x, ops.Max, ops.Min) and is_float(x)
+    return extreme and all(made_by(operand, Neg, ops.Const) for operand in x.operands)
+
+
 def _takes_a_sign(x: Value) -> bool:
     """Whether -x is about to be rewritten, so that the rules for its users must let it be."""
     if made_by(x, Add, Mul, Div):
         return x.used_once and any(operand.constant for operand in x.operands)
-    return made_by(x, Neg) or (made_by(x, Sub) and x.used_once)
+    return made_by(x, Neg) or ((made_by(x, Sub) or _is_mirrored(x)) and x.used_once)
 
 
 @rule(x + -y, x - -y)
@@ -94,6 +101,27 @@ def reverse_difference(root: Value, x: Value, y: Any = None, c: Any = None) -> V
     return None if holds_sizes(root) else (-c if y is None else y) - x
 
 
+@rule(-exclusive(named(d, one_of(ops.Max, ops.Min)(-x, y))), approximate=True)
+def mirror_extreme(d: Value, x: Value, y: Value) -> Value | None:
+    """-max(-x, -y) = min(x, y), and the dual, for floats, but for the sign of a zero."""
+    if not _is_mirrored(d) or _takes_a_sign(x):
+        return None
+    other = y.operands[0] if made_by(y, Neg) else 0 - y
+    return ops.Min(x, other) if made_by(d, ops.Max) else ops.Max(x, other)
+
+
+_COMPARED = one_of(ops.Less, ops.LessEqual, ops.Equal)
+
+
+@rule(_COMPARED(-x, -y), _COMPARED(-x, _C), _COMPARED(_C, -x))
+def compare_without_signs(op: Op, root: Value, x: Value) -> Value | None:
+    """-x < -y = y < x, and -x < c = -c < x, for floats: integers wrap round."""
+    signed = [v.operands[0] for v in root.operands if made_by(v, Neg)]
+    if not is_float(x) or any(map(_takes_a_sign, signed)):
+        return None
+    return op(*[v.operands[0] if made_by(v, Neg) else 0 - v for v in root.operands[::-1]])
+
+
 @rule(x / _C)
 def multiply_by_exact_inverse(x: Value, c: Value) -> Value | None:
     """x / c = x * (1 / c), for powers of two. Any other inverse is rounded."""
@@ -131,10 +159,16 @@ def expand_power(x: Value, c: Value) -> Value | None:
     return power if exponent > 0 else 1 / power
 
 
+@rule(x**0)
+def raise_to_zero(root: Value, x: Value) -> Value | None:
+    """x ** 0 = 1, even for NaN."""
+    return spread(const(1, x.dtype), root)
+
+
 @rule(x * (x * named(y, x * x)), approximate=True)
-def square_twice(y: Value) -> Value:
+def square_twice(x: Value, y: Value) -> Value | None:
     """x * x * x * x = (x * x) * (x * x)."""
-    return y * y
+    return None if made_by(x, Abs) else y * y  # The square is about to lose its Abs.
 
 
 @rule(x**0.5, x**-0.5, approximate=True)

@@ -50,6 +50,15 @@ def merge_reshapes(root: Value, x: Value, s: Value) -> Value | None:
     return Reshape(x.operands[0], s) if made_by(x, Reshape) else None
 
 
+@rule(ops.Broadcast(RESHAPED, t))
+def keep_leading_units(root: Value, x: Value, y: Value, t: Value) -> Value | None:
+    """broadcast(reshape(x)) = broadcast(x), if the reshape takes off axes that come back."""
+    if not (x.ranked and y.ranked and root.ranked) or holds_sizes(root) or made_by(x, Reshape):
+        return None
+    returning = y.rank < x.rank <= root.rank and (1,) * (x.rank - y.rank) + y.shape == x.shape
+    return ops.Broadcast(x, t) if returning else None
+
+
 def _before(operand: Value, old: Shape, new: Shape) -> Shape | None:
     """The shape in which `operand`, which broadcasts to `new`, does the same to `old`."""
     if not operand.rank:
@@ -178,8 +187,11 @@ def sink_reshape_through_concat(
             continue
         pieces = [_piece(part, rest) if part.constant else part.operands[0] for part in parts]
         if all(piece is not None for piece in pieces):
+            joined = ops.Concat(*pieces, axis=axis)
+            if groups(joined.shape, root.shape) is None:
+                return None  # Only the stack says that its parts have equal dynamic sizes.
             total: Any = sum(ops.size(part, op.axis) for part in parts)
-            return _resized(ops.Concat(*pieces, axis=axis), y, {op.axis: total})
+            return _resized(joined, y, {op.axis: total})
     return None
 
 

@@ -12,7 +12,7 @@ from canon.ops import Concat, Pad, Reverse, Slice
 from canon.symbolic import nonnegative
 
 from .axes import Axes
-from .queries import elements, holds_sizes, literal, made_by
+from .queries import HORIZON, elements, holds_sizes, literal, made_by
 
 x, y, a, b, c, d, p, q, xs, ys = variables("x y a b c d p q xs ys")
 
@@ -29,12 +29,14 @@ def tighten_slice(op: Slice, root: Value, x: Value, a: Value, b: Value) -> Value
     """x[0:size] = x; a slice stops just after its last element, and a lone one needs no step."""
     if op.step == 1:
         return x if bounds(root) == (0, x.shape[op.axis]) else None
-    if not (a.constant and b.constant) or holds_sizes(root):
+    ends = bounds(root)
+    if ends is None or holds_sizes(root) or not isinstance(span := ends[1] - ends[0], int):
         return None
-    taken = range(a.ints[0], b.ints[0], op.step)
-    if not taken:
+    taken = range(0, span, op.step)
+    if not taken or (len(taken) > 1 and taken[-1] + 1 == span):
         return None
-    return ops.slice_axis(x, op.axis, taken[0], taken[-1] + 1, op.step if len(taken) > 1 else 1)
+    (start,) = ops.entries(a)
+    return ops.slice_axis(x, op.axis, start, start + taken[-1] + 1, op.step if taken[-1] else 1)
 
 
 @rule(Slice(named(y, Slice(x, a, b)), c, d))
@@ -83,6 +85,22 @@ def slice_concat(op: Slice, root: Value, y: Any, xs: tuple[Value, ...]) -> Value
     return None
 
 
+@rule(Slice(exclusive(named(y, Concat(*xs))), a, b))
+def slice_across_concat(
+    op: Slice, root: Value, y: Any, xs: tuple[Value, ...], a: Value, b: Value
+) -> Value | None:
+    """A slice of a concatenation along another axis = the concatenation of the parts' slices."""
+    if y.op.axis == op.axis or len(xs) > HORIZON or bounds(root) is None or holds_sizes(root):
+        return None
+    return Concat(*[op(part, a, b) for part in xs], axis=y.op.axis)
+
+
+def _is_stack(joined: Value, axis: int) -> bool:
+    """Whether each part of a concatenation has size 1 along its `axis`."""
+    parts = joined.operands
+    return joined.shape[axis] == len(parts) and all(part.shape[axis] == 1 for part in parts)
+
+
 def _leaves(root: Value) -> Iterator[Value]:
     """The parts of a concatenation, and of those within it that serve it alone."""
     stack = list(reversed(root.operands))
@@ -102,6 +120,12 @@ def _joined(left: Value, right: Value, axis: int) -> Value | None:
         (x, start, middle), (other, resume, stop) = left.operands, right.operands
         if x is other and middle is resume:
             return Slice(x, start, stop, axis=axis)
+    if made_by(left, ops.Broadcast) and right.op is left.op:
+        fill, shape = left.operands
+        if fill is right.operands[0] and fill.facts.shape == () and holds_sizes(shape):
+            sizes = ops.entries(shape)
+            sizes[axis] += ops.size(right, axis)
+            return ops.broadcast(fill, sizes)
     return None
 
 
@@ -152,19 +176,49 @@ def sink_reversal_through_elements(op: Op, root: Value, p: Axes) -> Value | None
     return reversal(op(*[reversal(v) if v.rank else v for v in operands]))
 
 
+@rule(Concat(Reverse(x, axes=p), *ys))
+def sink_reversal_through_concat(op: Concat, root: Value, p: Axes) -> Value | None:
+    """concat(reverse(x), reverse(z)) = reverse(concat(x, z)), or of (z, x) along that axis."""
+    parts, reversal = root.operands, Reverse(axes=p)
+    if any(part.op is not reversal for part in parts) or holds_sizes(root):
+        return None
+    sources = [part.operands[0] for part in parts]
+    return reversal(op(*(sources[::-1] if op.axis in p else sources)))
+
+
+@rule(Reverse(exclusive(named(y, Concat(*xs))), axes=p))
+def reverse_stack(root: Value, y: Any, xs: tuple[Value, ...], p: Axes) -> Value | None:
+    """The reversal of a concatenation of unit parts = the parts in the other order."""
+    axis = y.op.axis
+    if axis not in p or not _is_stack(y, axis) or holds_sizes(root):
+        return None
+    others = [k for k in p if k != axis]
+    joined = Concat(*xs[::-1], axis=axis)
+    return Reverse(joined, axes=others) if others else joined
+
+
+def _spacing(c: Value) -> int:
+    """The step between the indices `c` if they are evenly spaced and none is negative, else 0."""
+    indices = c.array.reshape(-1)
+    if not indices.size:
+        return 0
+    step = int(indices[1]) - int(indices[0]) if indices.size > 1 else 1
+    return 0 if indices.min() < 0 or (np.diff(indices) != step).any() else step
+
+
 @rule(ops.Gather(x, literal(c)))
 def slice_regular_gather(op: ops.Gather, root: Value, x: Value, c: Value) -> Value | None:
     """A gather of evenly spaced indices = a slice, reversed if they descend."""
-    indices = c.array.reshape(-1)
-    if not indices.size or holds_sizes(root):
+    step = _spacing(c)
+    if not step or holds_sizes(root):
         return None
-    step = int(indices[1]) - int(indices[0]) if indices.size > 1 else 1
-    low, high, size = int(indices.min()), int(indices.max()), x.shape[op.axis]
-    if not step or low < 0 or (isinstance(size, int) and high >= size):
+    low, high, size = int(c.array.min()), int(c.array.max()), x.shape[op.axis]
+    if isinstance(size, int) and high >= size:
         return None
-    if (np.diff(indices) != step).any():
-        return None
-    piece = ops.slice_axis(x, op.axis, low, high + 1, abs(step))
+    if low == high and x.op is Concat(axis=op.axis) and _is_stack(x, op.axis):
+        piece = x = x.operands[low]  # The part has names of its own for its dynamic sizes.
+    else:
+        piece = ops.slice_axis(x, op.axis, low, high + 1, abs(step))
     shape = ops.sizes(x)
     shape[op.axis : op.axis + 1] = c.array.shape
     return ops.reshape(piece if step > 0 else Reverse(piece, axes=[op.axis]), shape)
@@ -212,8 +266,10 @@ def drop_index_cast(op: Op, root: Value, x: Value, y: Value, a: Value) -> Value 
 
 @rule(ops.Gather(named(y, ops.Gather(x, literal(a))), literal(b)))
 def merge_gathers(op: ops.Gather, x: Value, y: Value, a: Value, b: Value) -> Value | None:
-    """x[a][b] = x[a[b]], along one axis."""
-    return op(x, ops.Gather(a, b, axis=0)) if y.op is op and a.rank == 1 else None
+    """x[a][b] = x[a[b]], along one axis, unless either is about to be a slice."""
+    if y.op is not op or a.rank != 1 or _spacing(a) or _spacing(b):
+        return None
+    return op(x, ops.Gather(a, b, axis=0))
 
 
 @rule(ops.Gather(x, a))

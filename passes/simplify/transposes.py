@@ -9,11 +9,12 @@ from collections.abc import Sequence
 from functools import reduce
 from typing import Any
 
-from canon import Op, Value, named, one_of, ops, rule, variables
+from canon import Op, Value, either, exclusive, named, one_of, ops, rule, variables
 from canon.ops import Reshape, Transpose
 
 from .axes import Axes, Shape, inverse, keeps_order, subdivision, wide_axes
-from .queries import holds_sizes, made_by, reaches
+from .examples import example
+from .queries import holds_sizes, is_float, made_by, reaches
 from .reshapes import with_attributes
 
 x, y, s, p, q, xs, ys = variables("x y s p q xs ys")
@@ -111,6 +112,42 @@ def spell_rearrangement(root: Value, x: Value, p: Axes, s: Any = None) -> Value 
     return result if result.shape == root.shape else Reshape(result, s)
 
 
+_JOINED = exclusive(named(x, ops.Concat(*xs)))
+
+
+@rule(
+    Transpose(named(y, either(_JOINED, exclusive(Reshape(_JOINED, s)))), perm=p),
+    examples=[
+        example(
+            lambda a, b: Transpose(
+                ops.reshape(ops.Concat(a, b, axis=1), [ops.size(a, 0), 2, 3]), perm=[1, 0, 2]
+            ),
+            ["n", 3],
+            ["n", 3],
+        )
+    ],
+)
+def stack_in_place(root: Value, x: Any, y: Value, p: Axes, xs: tuple[Value, ...]) -> Value | None:
+    """A stack that is transposed so that only its new axis moves = a stack along that axis."""
+    if not y.ranked or len(xs) < 2 or holds_sizes(root) or keeps_order(y.shape, p):
+        return None
+    along = x.op.axis
+    if any(part.shape[along] != xs[0].shape[along] for part in xs):
+        return None
+    for axis, size in enumerate(y.shape):
+        if size != len(xs) or math.prod(y.shape[:axis]) != math.prod(x.shape[:along]):
+            continue
+        if keeps_order((*y.shape[:axis], 1, *y.shape[axis + 1 :]), p):
+            # Each part keeps its own sizes where it can, as in a stack that was written so.
+            shapes = (ops.sizes(part if y is x else y) for part in xs)
+            parts = [
+                ops.reshape(part, [1 if k == axis else shape[k] for k in p])
+                for part, shape in zip(xs, shapes, strict=True)
+            ]
+            return ops.Concat(*parts, axis=p.index(axis))
+    return None
+
+
 def _channels_first(x: Value) -> bool:
     """Whether `x` has the layout of a convolution or pool shortly before it."""
 
@@ -158,12 +195,17 @@ def _transposed(x: Value, perm: Axes) -> Value:
     return x.op(*[_transposed(operand, perm) for operand in x.operands])
 
 
+def _stays(x: Value, perm: Axes) -> bool:
+    """Whether the transpose of `x` is not about to merge or to become a reshape."""
+    return not made_by(x, Transpose) and not keeps_order(x.shape, perm)
+
+
 def _leads(y: Value, root: Value) -> bool:
     """Whether the layout of the source of `y` is the one to compute `root` in."""
     if not isinstance(y.op, Transpose):
         return False
     (x,), back = y.operands, inverse(y.op.perm)
-    if made_by(x, Transpose) or keeps_order(x.shape, y.op.perm):
+    if not _stays(x, y.op.perm):
         return False
     if not made_by(root, ops.Concat) and wide_axes(y.shape) != wide_axes(root.shape):
         return False
@@ -183,8 +225,15 @@ def sink_transpose(op: Op, root: Value, xs: tuple[Value, ...]) -> Value | None:
     operands = root.operands
     if any(operand.rank not in (0, root.rank) for operand in operands):
         return None
-    choices = {v.op.perm: v for v in operands if isinstance(v.op, Transpose)}
-    perm = next((p for p in sorted(choices) if _leads(choices[p], root)), None)
+    choices: dict[Axes, list[Value]] = {}
+    for operand in operands:
+        if isinstance(operand.op, Transpose):
+            choices.setdefault(operand.op.perm, []).append(operand)
+    # Of a Concat's many operands one speaks for all, so that this stays linear.
+    asked = slice(-1, None) if isinstance(op, ops.Concat) else slice(None)
+    perm = next(
+        (p for p in sorted(choices) if any(_leads(v, root) for v in choices[p][asked])), None
+    )
     if perm is None:
         return None
     moved = [_transposed(operand, inverse(perm)) for operand in operands]
@@ -201,8 +250,11 @@ _ALONG_AXES = one_of(
 @rule(_ALONG_AXES(TRANSPOSED), ops.Slice(TRANSPOSED, *xs))
 def sink_transpose_along_axes(op: Any, root: Value, x: Value, p: Axes) -> Value | None:
     """f(transpose(x, p), axis) = transpose(f(x, p[axis]), p)."""
-    if holds_sizes(root):
+    if holds_sizes(root) or not _stays(x, p):
         return None
+    fragile = isinstance(op, ops.ReduceProd) and is_float(x)
+    if fragile and not keeps_order(x.shape, [p[axis] for axis in op.axes]):
+        return None  # In another order a partial product might underflow.
     if "axes" in op.attributes:
         op = with_attributes(op, axes=sorted(p[axis] for axis in op.axes))
     else:
@@ -214,7 +266,7 @@ def sink_transpose_along_axes(op: Any, root: Value, x: Value, p: Axes) -> Value 
 @rule(ops.Pad(TRANSPOSED, *xs), ops.Tile(TRANSPOSED, *xs))
 def sink_transpose_through_counts(op: Op, root: Value, x: Value, p: Axes) -> Value | None:
     """pad(transpose(x), counts) = transpose(pad(x, counts in the order of x)), and so for tiles."""
-    if holds_sizes(root):
+    if holds_sizes(root) or not _stays(x, p):
         return None
 
     def reordered(counts: Value) -> Value:
@@ -231,7 +283,7 @@ def sink_transpose_through_gather(
     op: ops.Gather, root: Value, x: Value, p: Axes, s: Value
 ) -> Value | None:
     """gather(transpose(x), indices) = transpose(gather(x, indices))."""
-    if not s.ranked or holds_sizes(root):
+    if not s.ranked or holds_sizes(root) or not _stays(x, p):
         return None
     taken = p[op.axis]
     perm: list[int] = []
@@ -244,7 +296,7 @@ def sink_transpose_through_gather(
 @rule(ops.LayerNorm(TRANSPOSED, *xs))
 def sink_transpose_through_norm(op: ops.LayerNorm, root: Value, x: Value, p: Axes) -> Value | None:
     """layer_norm(transpose(x)) = transpose(layer_norm(x)), if only the leading axes move."""
-    if p[op.axis :] != tuple(range(op.axis, len(p))):
+    if p[op.axis :] != tuple(range(op.axis, len(p))) or not _stays(x, p):
         return None
     return Transpose(op(x, *root.operands[1:]), perm=p)
 

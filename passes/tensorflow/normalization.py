@@ -102,7 +102,10 @@ def lower_batch_norm(
             kept = [old * (1 - factor) + new * factor for old, new in pairs]
     else:
         centred = data - spread(mean)
-    y = centred * spread(scale / ops.Sqrt(used[1] + op.epsilon)) + spread(offset)
+    deviation = ops.Sqrt(used[1] + op.epsilon)
+    # Stored statistics are rounded as in rsqrt(variance + epsilon) * scale, the usual expansion.
+    gain = scale / deviation if op.is_training else 1 / deviation * scale
+    y = centred * spread(gain) + spread(offset)
     return [ops.cast(y, x.dtype), *kept, *used, const(0.0, np.float32)][: op.result_count]
 
 

@@ -76,6 +76,30 @@ def gelu(x, root=2**0.5):
     return f(0.5) * x * (f(1) + tf.Erf(x / f(root)))
 
 
+def relu6_of_three_more(x):
+    return tf.Relu6(x + f(3))
+
+
+def rows(x, start=None, stop=None):
+    """Python's x[start:stop]."""
+    ends = i([start or 0]), i([stop or 0]), i([1])
+    return tf.StridedSlice(x, *ends, begin_mask=int(start is None), end_mask=int(stop is None))
+
+
+def batch_norm(x):
+    parameters = [f(SIX + 2), f(SIX), f(SIX / 3), f(SIX * SIX + 1)]
+    return tf.FusedBatchNormV3(x, *parameters, is_training=False, epsilon=2**-10)[0]
+
+
+def expanded_batch_norm(x):
+    scale = tf.Rsqrt(f(SIX * SIX + 1) + f(2**-10)) * f(SIX + 2)
+    return x * scale + (f(SIX) - f(SIX / 3) * scale)
+
+
+def reverse(x, *axes):
+    return tf.ReverseV2(x, i(list(axes)))
+
+
 def swapped(x):
     return tf.Transpose(x, i(0, 2, 1))
 
@@ -209,6 +233,73 @@ FAMILIES = {
         lambda x: x * (f(0.5) * (tf.Tanh(f(0.7978845608) * (x + x**3 * 0.044715)) + f(1))),
         lambda x: x * 0.5 * (f(1) + tf.Tanh(x * 0.7978845608 * (1 + 0.044715 * x * x))),
     ]),
+    "gelu with the other erfc": ([X], "Gelu", [
+        gelu, lambda x: x * (f(1) - tf.Erfc(x * f(0.5**0.5)) * f(0.5)),
+    ]),
+    "softmax of a transpose": ([X], "Softmax Transpose", [
+        lambda x: tf.Softmax(tf.Transpose(x, i(2, 1, 0))),
+        lambda x: softmax(tf.Transpose(x, i(2, 1, 0))),
+    ]),
+    "layer norm of a transpose": ([X], "LayerNorm Transpose", [
+        lambda x: layer_norm(tf.Transpose(x, i(1, 0, 2))),
+        lambda x: tf.Transpose(layer_norm(x), i(1, 0, 2)),
+    ]),
+    "scaled softmax": ([X], "Softmax Mul", [
+        lambda x: tf.Softmax(x) * f(3),
+        lambda x: (e := tf.Exp(x - tf.Max(x, i(2), keep_dims=True))) * f(3)
+        / tf.Sum(e, i(2), keep_dims=True),
+    ]),
+    "hard swish": ([X], "Add Max Min Mul Mul", [
+        lambda x: x * (relu6_of_three_more(x) / f(6)), lambda x: x * relu6_of_three_more(x) / f(6),
+        lambda x: x / 6 * relu6_of_three_more(x), lambda x: relu6_of_three_more(x) * x * f(1 / 6),
+        lambda x: x * tf.ClipByValue(x / 6 + 0.5, f(0), f(1)),
+    ]),
+    "batch norm": ([IMAGE], "Transpose Conv Add Transpose", [
+        lambda x: batch_norm(conv(x)), lambda x: expanded_batch_norm(conv(x)),
+    ]),
+    "batch norm after a bias": ([IMAGE], "Transpose Conv Add Transpose", [
+        lambda x: batch_norm(conv(x) + f(SIX[::-1])),
+        lambda x: expanded_batch_norm(conv(x) + f(SIX[::-1])),
+    ]),
+    "undone along a dynamic axis": ([X], "", [
+        lambda x: x, lambda x: tf.ConcatV2(*tf.Split(i(0), x, num_split=2), i(-3)),
+        lambda x: tf.ConcatV2(*tf.SplitV(x, i(1, 1), i(0), num_split=2), i(0)),
+        lambda x: tf.Pack(*tf.Unpack(x, num=2, axis=0), axis=0),
+    ]),
+    "unstacked with other sizes": ([["m", 3, 4], X], "", [
+        lambda x, y: y, lambda x, y: tf.Unpack(tf.Pack(x, y, axis=0), num=2, axis=0)[1],
+        lambda x, y: tf.Unpack(tf.Pack(x, y, axis=2), num=2, axis=2)[1],
+    ]),
+    "restacked": ([X], "Transpose", [
+        swapped, lambda x: tf.Pack(*tf.Unpack(x, num=4, axis=2), axis=1),
+    ]),
+    "transposed stack": ([X, X], "Concat Reshape", [
+        lambda x, y: tf.Pack(x, y, axis=1),
+        lambda x, y: tf.Transpose(tf.Pack(x, y, axis=0), i(1, 0, 2, 3)),
+        lambda x, y: tf.Transpose(tf.Pack(x, y, axis=-1), i(0, 3, 1, 2)),
+    ]),
+    "slice across a concat": ([X, X], "Slice Slice Concat", [
+        lambda x, y: cut(tf.ConcatV2(x, y, i(2)), 1, 1, 3),
+        lambda x, y: tf.ConcatV2(cut(x, 1, 1, 3), cut(y, 1, 1, 3), i(2)),
+    ]),
+    "reversed concat": ([X, X], "Concat Reverse", [
+        lambda x, y: reverse(tf.ConcatV2(x, y, i(1)), 1, 2),
+        lambda x, y: tf.ConcatV2(reverse(y, 1, 2), reverse(x, 1, 2), i(1)),
+    ]),
+    "reversed stack": ([["n", 1], ["n", 1]], "Concat", [
+        lambda x, y: tf.ConcatV2(x, y, i(1)), lambda x, y: reverse(tf.ConcatV2(y, x, i(1)), 1),
+    ]),
+    "joined fills": ([X], "Broadcast", [
+        tf.OnesLike,
+        lambda x: tf.ConcatV2(tf.OnesLike(cut(x, 1, 0, 1)), tf.OnesLike(cut(x, 1, 1, 3)), i(1)),
+        lambda x: tf.Pow(x, f(0)),
+    ]),
+    "broadcast of a squeeze": ([[1, 4]], "Broadcast", [
+        lambda x: tf.BroadcastTo(x, i(3, 4)),
+        lambda x: tf.BroadcastTo(tf.Squeeze(x, squeeze_dims=[0]), i(3, 4)),
+    ]),
+    "mirrored extreme": ([X], "Min", [lambda x: tf.Minimum(x, f(0)), lambda x: -tf.Relu(-x)]),
+    "comparison of negations": ([X, X], "Less", [tf.Less, lambda x, y: tf.Less(-y, -x)]),
 }  # fmt: skip
 
 
@@ -221,7 +312,7 @@ def canonical(function, shapes):
     """The canonical graph of `function`, which is checked against the graph as it was written."""
     graph, random = build(function, shapes), np.random.default_rng(1)
     feeds = {
-        f"x{k}": random.normal(size=[2 if n == "n" else n for n in shape]).astype(np.float32)
+        f"x{k}": random.normal(size=[2 if n in ("m", "n") else n for n in shape]).astype(np.float32)
         for k, shape in enumerate(shapes)
     }
     (expected,) = canon.evaluate(graph, feeds)
@@ -248,7 +339,40 @@ def test_equivalent_spellings_meet(family):
     assert canon.canonicalize(graphs[-1]).rewrites == 0
 
 
+NESTED_SLICES = [
+    ((1, None), (1, None), (2, None)),
+    ((1, None), (None, -1), (1, -1)),
+    ((None, -1), (None, -2), (None, -3)),
+    ((1, 5), (None, 3), (1, 4)),
+    ((-3, None), (-2, None), (-2, None)),
+    ((-3, None), (1, None), None),  # Not x[-2:], for two rows.
+    ((1, None), (-2, None), None),
+]
+
+
+@pytest.mark.parametrize(("first", "second", "single"), NESTED_SLICES)
+def test_nested_slices_of_a_dynamic_axis_merge_and_hold_for_every_size(first, second, single):
+    graph = canonical(lambda x: rows(rows(x, *first), *second), [["n"]])
+    for size in range(8):
+        x = np.arange(size, dtype=np.float32)
+        (actual,) = canon.evaluate(graph, {"x0": x})
+        assert actual.tolist() == x[slice(*first)][slice(*second)].tolist()
+    if single:
+        direct = canonical(lambda x: rows(x, *single), [["n"]])
+        assert canon.fingerprint(graph) == canon.fingerprint(direct)
+
+
+@pytest.mark.parametrize("extreme", [ops.Max, ops.Min])
+def test_the_zero_that_an_extreme_folds_to_does_not_depend_on_the_order(extreme):
+    a, b = (canonical(lambda z=z: extreme(f(z), f(-z)), []) for z in (0.0, -0.0))
+    assert canon.fingerprint(a) == canon.fingerprint(b)
+
+
 NEAR_MISSES = {
+    "a split joined along another axis": (
+        lambda x: x,
+        lambda x: tf.ConcatV2(*tf.Split(i(2), x, num_split=2), i(1)),
+    ),
     "one weight": (lambda x: x @ W, lambda x: x @ np.where(W.max() == W, np.nextafter(W, 9), W)),
     "one axis": (softmax, lambda x: softmax(x, 1, 1)),
     "a small addend": (lambda x: x, lambda x: x + 1e-9),
@@ -270,11 +394,6 @@ NEAR_MISSES = {
 def test_near_misses_stay_apart(difference):
     a, b = (canonical(function, [X]) for function in NEAR_MISSES[difference])
     assert canon.fingerprint(a) != canon.fingerprint(b)
-
-
-def batch_norm(x):
-    parameters = [f(SIX + 2), f(SIX), f(SIX / 3), f(SIX * SIX + 1)]
-    return tf.FusedBatchNormV3(x, *parameters, is_training=False)[0]
 
 
 def network(x):
