@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from canon import Value, exclusive, one_of, ops, rule, variables
+from canon import Value, exclusive, named, one_of, ops, rule, variables
 from canon.ops import ReduceMax, ReduceMean, ReduceMin, ReduceProd, ReduceSum, Reduction
 
 from .axes import Axes
-from .queries import elements, is_float, made_by, scalar
+from .queries import elements, holds_sizes, is_float, made_by, scalar
 
-x, n, p, q = variables("x n p q")
+x, y, n, p, q = variables("x y n p q")
 
 
 @rule(Reduction(x, axes=p))
@@ -21,6 +21,21 @@ def skip_unit_axes(op: Reduction, x: Value, p: Axes) -> Value | None:
     if axes == p:
         return None
     return type(op)(x, axes=axes) if axes else x
+
+
+@rule(one_of(Reduction, ops.Softmax)(named(y, ops.Broadcast(x, n))))
+def reduce_before_broadcast(op: Any, root: Value, x: Value, y: Value, n: Value) -> Value | None:
+    """reduce(broadcast(x)) = broadcast(reduce(x)) along axes that are not repeated; so softmax."""
+    if not x.ranked or not holds_sizes(n) or holds_sizes(root) or made_by(x, ops.Broadcast):
+        return None
+    added, reduces = y.rank - x.rank, isinstance(op, Reduction)
+    axes = op.axes if reduces else (op.axis,)
+    if any(k < added or x.shape[k - added] != y.shape[k] or y.shape[k] == 1 for k in axes):
+        return None
+    if not reduces:
+        return ops.Broadcast(ops.Softmax(x, axis=op.axis - added), n)
+    shape = [1 if k in axes else size for k, size in enumerate(ops.entries(n))]
+    return ops.broadcast(type(op)(x, axes=[k - added for k in axes]), shape)
 
 
 def _merged(op: Reduction, x: Value, p: Axes) -> Value:

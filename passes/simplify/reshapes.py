@@ -63,6 +63,8 @@ def _before(operand: Value, old: Shape, new: Shape) -> Shape | None:
     """The shape in which `operand`, which broadcasts to `new`, does the same to `old`."""
     if not operand.rank:
         return ()
+    if operand.shape == new and not operand.constant:
+        return old  # Also where only the reshape says that the two have equally many elements.
     if operand.rank != len(new) or any(
         a not in (1, b) for a, b in zip(operand.shape, new, strict=True)
     ):

@@ -169,16 +169,11 @@ def _untransposed(operand: Value, back: Axes) -> tuple[Value, Axes]:
     return operand, back
 
 
-def _is_free(operand: Value, back: Axes) -> bool:
-    """Whether transposing `operand` moves no elements when the model runs."""
-    if made_by(operand, Transpose):
-        source, perm = _untransposed(operand, back)
-        return keeps_order(source.shape, perm)
-    return _absorbs(operand, back)
-
-
 def _absorbs(x: Value, perm: Axes, depth: int = 3) -> bool:
     """Whether `x` is made, element by element, of values that `perm` would only reshape."""
+    if x.rank and made_by(x, Transpose):
+        source, perm = _untransposed(x, perm)
+        return keeps_order(source.shape, perm)
     if not x.rank or x.constant or keeps_order(x.shape, perm):
         return True
     if not depth or not made_by(x, ops.Elementwise):
@@ -190,7 +185,7 @@ def _transposed(x: Value, perm: Axes) -> Value:
     """`x` transposed; if it `_absorbs` that, made again in the new layout."""
     if not x.rank:
         return x
-    if x.constant or keeps_order(x.shape, perm) or not _absorbs(x, perm):
+    if not made_by(x, ops.Elementwise) or keeps_order(x.shape, perm) or not _absorbs(x, perm):
         return ops.transpose(*_untransposed(x, perm))
     return x.op(*[_transposed(operand, perm) for operand in x.operands])
 
@@ -209,7 +204,7 @@ def _leads(y: Value, root: Value) -> bool:
         return False
     if not made_by(root, ops.Concat) and wide_axes(y.shape) != wide_axes(root.shape):
         return False
-    costly = [operand for operand in root.operands if not _is_free(operand, back)]
+    costly = [operand for operand in root.operands if not _absorbs(operand, back)]
     if not costly:
         return True
     # Convolutions want their layout all the way, even if another operand must follow them.

@@ -243,6 +243,7 @@ FAMILIES = {
     "layer norm of a transpose": ([X], "LayerNorm Transpose", [
         lambda x: layer_norm(tf.Transpose(x, i(1, 0, 2))),
         lambda x: tf.Transpose(layer_norm(x), i(1, 0, 2)),
+        lambda x: batch_normalization(y := tf.Transpose(x, i(1, 0, 2)), corrected_variance(y)),
     ]),
     "scaled softmax": ([X], "Softmax Mul", [
         lambda x: tf.Softmax(x) * f(3),
@@ -297,6 +298,12 @@ FAMILIES = {
     "broadcast of a squeeze": ([[1, 4]], "Broadcast", [
         lambda x: tf.BroadcastTo(x, i(3, 4)),
         lambda x: tf.BroadcastTo(tf.Squeeze(x, squeeze_dims=[0]), i(3, 4)),
+    ]),
+    "softmax of a broadcast": ([["n", 1, 4]], "Softmax Broadcast", [
+        lambda x: tf.Softmax(tf.Tile(x, i(1, 3, 1))), lambda x: softmax(tf.Tile(x, i(1, 3, 1))),
+    ]),
+    "gelu of an uneven reshape": ([X], "Gelu Reshape", [
+        lambda x: gelu(tf.Reshape(x, i(-1, 8))), lambda x: tf.Reshape(gelu(x), i(-1, 8)),
     ]),
     "mirrored extreme": ([X], "Min", [lambda x: tf.Minimum(x, f(0)), lambda x: -tf.Relu(-x)]),
     "comparison of negations": ([X, X], "Less", [tf.Less, lambda x, y: tf.Less(-y, -x)]),
