@@ -97,7 +97,11 @@ class Comparison:
         if not loose and not self._approximate:
             return
         reordered = self._approximate or any(isinstance(op, _ACCUMULATING) for op in self._ops)
-        if reordered and _out_of_range([array for run in runs for array in run.values()]):
+        arrays = [a for run in runs for a in run.values() if a.dtype.kind == "f" and a.size]
+        # A layer norm divides by its sum of squares, so an overflow there shows in no value.
+        unseen = any(isinstance(op, ops.LayerNorm) for op in self._ops)
+        overflow = unseen or not all(np.isfinite(array).all() for array in arrays)
+        if reordered and overflow and _out_of_range(arrays):
             for margin in margins.values():
                 margin.allow_overflow()
             return
@@ -150,13 +154,17 @@ class Comparison:
         if not isinstance(node.op, ops.Elementwise) or isinstance(node.op, ops.Gelu):
             # Rounding inside the op is as if its operands had been a little different. But where
             # that makes the result jump, as at a tie, the op has seen the operand as it is.
+            floats = [x for x in operands if x.dtype.kind == "f"]
             nudged = [_moved(x, random) if x.dtype.kind == "f" else x for x in operands]
             try:
                 other = run_node(node, nudged)[k]
             except CanonError:
                 other = result
             if other.shape == result.shape:
-                jump = np.sqrt(np.finfo(result.dtype).eps) * (1 + np.abs(result))
+                eps = np.finfo(result.dtype).eps
+                # What a sum could move by is no jump, however much of it cancels.
+                mass = sum(np.abs(x[np.isfinite(x)], dtype=np.float64).sum() for x in floats)
+                jump = np.sqrt(eps) * (1 + np.abs(result)) + _ULPS * float(eps) * mass
                 smooth = isinstance(node.op, _ACCUMULATING) | (np.abs(other - result) <= jump)
                 result = np.where(smooth & np.isfinite(other), other, result)
         # Underflow is rounding too. It keeps the sign.
@@ -234,11 +242,8 @@ def _moved(array: Array, random: Any, unit: Any = None) -> Array:
     return np.where(np.isfinite(moved), moved, array)
 
 
-def _out_of_range(arrays: Sequence[Array]) -> bool:
+def _out_of_range(floats: Sequence[Array]) -> bool:
     """Whether a run has numbers so far from 1 that overflow depends on the order of the ops."""
-    floats = [array for array in arrays if array.dtype.kind == "f" and array.size]
-    if all(np.isfinite(array).all() for array in floats):
-        return False
     for array in floats:
         sizes, bound = np.abs(array[np.isfinite(array)]), np.finfo(array.dtype).max ** 0.25
         if ((sizes > bound) | ((sizes < 1 / bound) & (sizes > 0))).any():

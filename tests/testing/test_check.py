@@ -169,3 +169,14 @@ def test_random_graphs_lean_toward_a_pattern_and_shrink():
 
     graph, _ = find(graphs([ops.Abs], toward=cancel_negations), fires, settings=SEEDED)
     assert [node.kind for node in graph.ordered()] == ["Input", "Neg", "Neg", "Output"]
+
+
+def test_cancellation_in_a_sum_of_ones_own_raises_no_alarm():
+    (rule,) = [s for s in subjects_in(EXAMPLES / "historic_mended.py") if s.name.startswith("u14")]
+    before = """canon 1
+def main(x: float32[2, 2]):
+    a = user.Summed(x, axes=[0], keep=True)
+    b = user.Summed(a, axes=[1], keep=True)
+    return {"out": b}
+"""
+    check_on(rule, before, {"x": [[-256, 3.6893486e19], [0, -3.6893486e19]]})
