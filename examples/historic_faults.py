@@ -110,7 +110,7 @@ def u13_merge_transposes(x, p, q):
     return Transpose(x, perm=[q[i] for i in p])
 
 
-@rule(Summed(Summed(x, axes=a, keep=p), axes=b, keep=p))
+@rule(Summed(Summed(x, axes=a, keep=p), axes=b, keep=p), approximate=True)
 def u14_merge_sums(x, a, b, p):
     """sum(sum(x, a), b) = sum(x, a | b) (openvinotoolkit/openvino#31841)."""
     return Summed(x, axes=sorted({axis % x.rank for axis in a + b}), keep=p)

@@ -113,7 +113,7 @@ def u13_merge_transposes(x, p, q):
     return Transpose(x, perm=[p[i] for i in q])
 
 
-@rule(Summed(Summed(x, axes=a, keep=p), axes=b, keep=p))
+@rule(Summed(Summed(x, axes=a, keep=p), axes=b, keep=p), approximate=True)
 def u14_merge_sums(x, a, b, p):
     """sum(sum(x, a), b) = sum(x, a | b), where the inner sum keeps its axes."""
     if p:
