@@ -41,6 +41,12 @@ def recognize_abs(root: Value, x: Value) -> Value | None:
     return None if holds_sizes(root) else ops.Abs(x)
 
 
+@rule(Select(Less(x, 1), -x, x))
+def recognize_integer_abs(root: Value, x: Value) -> Value | None:
+    """select(x < 1, -x, x) = |x|, for integers."""
+    return None if is_float(x) or holds_sizes(root) else ops.Abs(x)
+
+
 @rule(Select(named(p, _ORDER(x, y)), either(x, y), either(y, x)), approximate=True)
 def select_extreme(root: Value, x: Value, y: Value) -> Value | None:
     """select(x < y, y, x) = max(x, y), unless a NaN could be on the side that is not taken."""

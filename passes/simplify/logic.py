@@ -88,9 +88,9 @@ def factor_not(op: Op, x: Value, y: Value) -> Value | None:
 
 
 @rule((x | y) & ~(x & y))
-def recognize_xor(x: Value, y: Value) -> Value:
+def recognize_xor(x: Value, y: Value) -> Value | None:
     """(x or y) and not (x and y) = x xor y."""
-    return Xor(x, y)
+    return None if x is y else Xor(x, y)
 
 
 @rule(Select(either(Not(p), named(c, _ORDER(*variables("xs")))), x, y))

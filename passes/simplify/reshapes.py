@@ -23,12 +23,23 @@ def can_sink(y: Value) -> bool:
     x, shape = y.operands
     if not (x.ranked and holds_sizes(shape)) or made_by(x, Reshape) or x.shape == y.shape:
         return False
+    if made_by(x, ops.Broadcast) and _passes_broadcast(x, y):
+        return False
     # Moves that do not merge pile up, and each later op would have to pass them all.
     for _ in range(_LONGEST_RUN):
         if not made_by(x, Reshape, ops.Transpose, ops.Broadcast, ops.Reverse):
             return True
         x = x.operands[0]
     return False
+
+
+def _passes_broadcast(x: Value, y: Value) -> bool:
+    """Whether the reshape `y` is about to go before the broadcast `x`, and so must not sink."""
+    source, shape = x.operands
+    if not source.ranked or (source.rank and not holds_sizes(shape)):
+        return False
+    varying = [axis + x.rank - source.rank for axis in wide_axes(source.shape)]
+    return same_axes(y.shape, x.shape, varying) is not None
 
 
 def with_attributes(op: Op, **changes: Any) -> Op:
@@ -61,7 +72,7 @@ def keep_leading_units(root: Value, x: Value, y: Value, t: Value) -> Value | Non
 
 def _before(operand: Value, old: Shape, new: Shape) -> Shape | None:
     """The shape in which `operand`, which broadcasts to `new`, does the same to `old`."""
-    if not operand.rank:
+    if not operand.rank and (new or not made_by(operand, Reshape)):
         return ()
     if operand.shape == new and not operand.constant:
         return old  # Also where only the reshape says that the two have equally many elements.

@@ -301,6 +301,8 @@ def sink_transpose_through_broadcast(root: Value, x: Value, p: Axes, s: Value) -
     """broadcast(transpose(x)) = transpose(broadcast(x))."""
     if not holds_sizes(s) or keeps_order(x.shape, p) or made_by(x, Transpose, ops.Broadcast):
         return None
+    if root.used_once and isinstance(root.users[0].op, ops.Broadcast):
+        return None  # The two broadcasts merge first.
     added, sizes = root.rank - x.rank, ops.entries(s)
     perm = [*range(added), *[axis + added for axis in p]]
     return Transpose(ops.broadcast(x, [sizes[axis] for axis in inverse(perm)]), perm=perm)

@@ -305,6 +305,18 @@ FAMILIES = {
     "gelu of an uneven reshape": ([X], "Gelu Reshape", [
         lambda x: gelu(tf.Reshape(x, i(-1, 8))), lambda x: tf.Reshape(gelu(x), i(-1, 8)),
     ]),
+    "repeated broadcast of a transpose": ([[2, 3, 4]], "Broadcast Transpose", [
+        lambda x: tf.BroadcastTo(swapped(x), i(3, 2, 2, 4, 3)),
+        lambda x: tf.BroadcastTo(tf.BroadcastTo(swapped(x), i(2, 2, 4, 3)), i(3, 2, 2, 4, 3)),
+    ]),
+    "integer abs": ([X], "Cast Abs", [
+        lambda x: tf.Abs(ops.cast(x, np.int32)),
+        lambda x: ops.Select((n := ops.cast(x, np.int32)) < 1, -n, n),
+    ]),
+    "sum of two squeezed scalars": ([[1], [1]], "Add Reshape", [
+        lambda x, y: tf.Squeeze(x + y), lambda x, y: tf.Squeeze(x) + tf.Squeeze(y),
+        lambda x, y: tf.Squeeze(y) + tf.Squeeze(x),
+    ]),
     "mirrored extreme": ([X], "Min", [lambda x: tf.Minimum(x, f(0)), lambda x: -tf.Relu(-x)]),
     "comparison of negations": ([X, X], "Less", [tf.Less, lambda x, y: tf.Less(-y, -x)]),
 }  # fmt: skip
