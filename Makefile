@@ -8,7 +8,7 @@ demo: .venv/test
 	$(BIN)/python examples/demo.py
 
 test: .venv/test
-	$(BIN)/python -m pytest -q -n auto --ignore=tests/browser
+	$(BIN)/python -m pytest -q -n auto
 
 # Needs Chromium on PATH, or its path in CHROMIUM.
 test-browser: .venv/browser

@@ -30,7 +30,7 @@ COMMANDS = {
 }
 
 _GUIDE = """\
-a first session:
+to begin:
   canon show model.pb                              what is in it?
   canon opt model.pb -o model.onnx --verify        convert it, and compare the results
   canon opt model.pb --input ids=batch,128         give a shape that the model lacks

@@ -46,7 +46,7 @@ def write(graph: Graph, path: Path, opset: int | None) -> None:
     try:
         model = encoder.model(scope)
         for caveat in encoder.caveats:
-            warnings.warn(f"{path}: {caveat}", stacklevel=3)
+            warnings.warn(f"{path}: {caveat}", stacklevel=4)
         write_model(model, encoder.weights, path)
     except UnicodeEncodeError as error:
         raise CanonError(f"cannot write {path}: the name {error.object!r} is not UTF-8") from None
