@@ -48,6 +48,8 @@ $(BIN)/python:
 .venv-tensorflow/ready: setup.cfg
 	$(PYTHON) -m venv .venv-tensorflow
 	.venv-tensorflow/bin/python -m pip install -q -e ".[test,tensorflow]"
+	# Keras 2, without the full TensorFlow build that it asks for.
+	.venv-tensorflow/bin/python -m pip install -q --no-deps "tf-keras==2.22.*"
 	touch $@
 
 .venv-peers/bin/python: benchmarks/requirements.txt

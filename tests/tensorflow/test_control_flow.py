@@ -1,5 +1,7 @@
 """Loops and conditionals as TensorFlow traces them, against what TensorFlow computes."""
 
+import importlib
+
 import numpy as np
 import onnx
 import onnxruntime
@@ -353,7 +355,7 @@ RECURRENT = {
 @pytest.mark.parametrize("library", ["keras", "tf_keras"])
 @pytest.mark.parametrize("name", RECURRENT)
 def test_a_recurrent_layer_agrees_with_keras(name, library, masked, frames, tmp_path):
-    keras = pytest.importorskip(library)
+    keras = importlib.import_module(library)
     keras.utils.set_random_seed(0)
     x = keras.Input([None, 3])
     model = keras.Model(
@@ -367,7 +369,7 @@ def test_a_recurrent_layer_agrees_with_keras(name, library, masked, frames, tmp_
 
 @pytest.mark.parametrize("lengths", [False, True])
 def test_dynamic_rnn_of_version_1(lengths, tmp_path):
-    keras = pytest.importorskip("tf_keras")
+    keras = importlib.import_module("tf_keras")
     keras.utils.set_random_seed(0)
 
     def both_ways(x, n):
