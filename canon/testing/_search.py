@@ -26,7 +26,7 @@ from ._plans import Plan
 from ._trial import Declined, Fault, Subject, trial
 from ._vocabulary import is_library
 
-_PATIENCE = 4000
+_PATIENCE = 10_000
 """How many cases in a row may fail to fire or to get further, before the search gives up."""
 _ATTEMPTS_PER_FIRING = 30
 _MAX_STEPS = 10_000
