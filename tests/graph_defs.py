@@ -135,7 +135,11 @@ def write_saved_model(folder, meta_graphs, variables, name="saved_model.pb"):
     (folder / "variables").mkdir(parents=True)
     model = MESSAGES["SavedModel"](saved_model_schema_version=1, meta_graphs=meta_graphs)
     write(folder / name, model)
-    rows = {b"": MESSAGES["BundleHeaderProto"](num_shards=len(variables)).SerializeToString()}
+    rows = {
+        b"": MESSAGES["BundleHeaderProto"](num_shards=len(variables)).SerializeToString(
+            deterministic=True
+        )
+    }
     for shard, (key, array) in enumerate(sorted(variables.items())):
         data = array.tobytes()
         (folder / f"variables/variables.data-{shard:05}-of-{len(variables):05}").write_bytes(data)
@@ -145,7 +149,7 @@ def write_saved_model(folder, meta_graphs, variables, name="saved_model.pb"):
             shard_id=shard,
             size=len(data),
             crc32c=_checksum(data),
-        ).SerializeToString()
+        ).SerializeToString(deterministic=True)
     table = bytearray()
     data_handle = _add_block(table, rows)
     handles = _add_block(table, {}) + _add_block(table, {b"\xff": data_handle})

@@ -44,7 +44,7 @@ def test_a_graph_def_is_read_under_any_name(tmp_path, run, name):
     ("name", "data", "message"),
     [
         ("a.pb", b"", "is empty"),
-        ("a.pb", BINARY.SerializeToString()[:30], "cut short"),
+        ("a.pb", BINARY.SerializeToString(deterministic=True)[:30], "cut short"),
         ("a.pb", TEXT.encode(), "must end in .pbtxt"),
         ("a.pb", b"version https://git-lfs.github.com/spec/v1\noid sha256:0\n", "git lfs pull"),
         ("a.pb", b"\n<!DOCTYPE html><html>", "web page"),
