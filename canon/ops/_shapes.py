@@ -238,9 +238,10 @@ class Pad(CanonicalOp):
     @classmethod
     def generate(cls, draw: Draw) -> Op:
         x = draw.operand(min_rank=1)
-        first = draw.choice([0, 2])  # Real graphs often pad the spatial axes alone.
+        # Real graphs often pad the spatial axes alone, or a single one.
+        axes = draw.choice([range(x.ndim), range(2, x.ndim), [draw.axis(x.ndim)]])
         for _ in range(2):
-            draw.parameter([draw.size(0, 2) if axis >= first else 0 for axis in range(x.ndim)])
+            draw.parameter([draw.choice([1, 0, 2]) if k in axes else 0 for k in range(x.ndim)])
         draw.operand(x.dtype, ())
         return cls()
 

@@ -93,7 +93,8 @@ class Conv(_Convolution):
     @classmethod
     def generate(cls, draw: Draw) -> Op:
         x, window, attributes = cls._draw(draw)
-        pads = [(draw.size(0, 2), draw.size(0, 2)) for _ in window]
+        most = draw.choice([0, 2, 2])
+        pads = [(draw.integer(0, most), draw.integer(0, most)) for _ in window]
         rows = zip(window, x.shape[2:], pads, attributes["dilations"], strict=True)
         window = [min(k, (size + sum(pad) - 1) // d + 1) for k, size, pad, d in rows]
         groups = attributes["groups"]
@@ -129,7 +130,7 @@ class ConvTranspose(_Convolution):
     def generate(cls, draw: Draw) -> Op:
         x, window, attributes = cls._draw(draw)
         draw.operand(x.dtype, [x.shape[1], draw.size(1, 3), *window])
-        pads = [(low := draw.size(0, k - 1), draw.size(0, k - 1 - low)) for k in window]
+        pads = [(low := draw.integer(0, k - 1), draw.integer(0, k - 1 - low)) for k in window]
         return cls(pads=pads, **attributes)
 
 
@@ -157,7 +158,7 @@ class _Pool(_Sliding):
             return cls(window=x.shape[2:], strides=[1] * spatial, pads=[(0, 0)] * spatial)
         window = [draw.size(1, min(size + 1, 3)) for size in x.shape[2:]]
         pads = [
-            (draw.size(0, k - 1), draw.size(max(k - size, 0), k - 1))
+            (draw.integer(0, k - 1), draw.integer(max(k - size, 0), k - 1))
             for k, size in zip(window, x.shape[2:], strict=True)
         ]
         return cls(window=window, pads=pads, strides=[draw.size(1, 3) for _ in window])

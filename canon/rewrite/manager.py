@@ -14,7 +14,7 @@ from ..ir.memory import few_collections
 from ..ir.node import READS
 from .causes import OUTSIDE
 from .observer import Observer, Rewrite, observed
-from .outcome import Wait
+from .outcome import Never, Wait
 from .pipeline import Phase, Pipeline
 from .report import Report, Statistics
 from .rule import GraphPass
@@ -140,8 +140,10 @@ class Run:
         return True
 
 
-def lower_region(graph: Graph, operands: Mapping[str, Value], fallback: Pipeline) -> Graph | Wait:
-    """For a rule that lowers an op with regions: `graph` lowered, or what that waits for.
+def lower_region(
+    graph: Graph, operands: Mapping[str, Value], fallback: Pipeline
+) -> Graph | Wait | Never:
+    """For a rule that lowers an op with regions: `graph` lowered, or else the rule's answer.
 
     `graph` is a scratch copy of a region, on inputs with the facts to assume. It is rewritten by
     the phases up to the one that the rule runs in, or by `fallback` outside a run. `operands` has
@@ -167,7 +169,11 @@ def lower_region(graph: Graph, operands: Mapping[str, Value], fallback: Pipeline
         outer.regions[key] = graph
     causes = nested.report(lowered, stopped=False).causes
     del OUTSIDE[lowered]
-    return Wait(f"its region, where {causes[0].message}") if causes else lowered
+    if not causes:
+        return lowered
+    reason = f"its region, where {causes[0].message}"
+    # With nothing more to be learnt outside, to wait would be to wait for ever.
+    return Wait(reason) if operands else Never(f"it is stuck in {reason}")
 
 
 def _structure(graph: Graph) -> object:

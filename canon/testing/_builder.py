@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any, TypeVar
 
 import attrs
 import numpy as np
 
-from ..ir import Array, Const, Graph, Node, Op, Value
+from ..ir import Const, Graph, Node, Op, Value
 from ..ir.draw import Need
 from ..ir.editor import upstream
 from ..rewrite.pattern import (
@@ -26,9 +26,10 @@ from ..rewrite.pattern import (
     walk,
 )
 from ._case import GENERATION_FAULTS, Case, Recipe, Term
-from ._choices import Choices, Rejected
-from ._contents import FLAVOURS, ORDINARY, POOL, converted, meets
-from ._draw import OpDraw
+from ._choices import Choices, Key, Rejected
+from ._contents import converted, meets
+from ._draw import Model, OpDraw
+from ._feeds import feeds_for
 from ._leaves import Leaves
 from ._running import run_node, undefined
 from ._vocabulary import Vocabulary, concrete
@@ -40,9 +41,14 @@ _MAX_PARAMETER = 64
 _TRIES = 4
 _MAX_RETRIES = 8
 _MAX_LEVEL = 7
-_NEW, _SHARED, _NESTED, _PREVIOUS = range(4)
-LEAF_WAYS = (_NEW, _NEW, _NEW, _SHARED, _SHARED, _NESTED, _NESTED, _NESTED, _PREVIOUS)
+_NEW, _SHARED, _NESTED, _PREVIOUS, _ALIKE = range(5)
+LEAF_WAYS = (_NEW, _NEW, _NEW, _SHARED, _SHARED, _NESTED, _NESTED, _NESTED, _PREVIOUS, _ALIKE)
 """What to try at a leaf that a guard refuses."""
+
+
+def as_result_of(scope: str, part: int) -> dict[Key, int]:
+    """The choices that make a leaf the result of one of the scenery's parts."""
+    return {(scope, "leaf"): _NESTED, (scope, "part"): part}
 
 
 @attrs.frozen
@@ -57,6 +63,8 @@ class Scenery:
     """The patterns for those."""
     merged: bool = True
     """Whether equal nodes are one, as they are when the manager tries a rule."""
+    pending: bool = False
+    """Whether a leaf may be a value that inference has not reached."""
 
 
 class Builder:
@@ -76,6 +84,9 @@ class Builder:
         self.matched: dict[Node, None] = {}
         self.echo: Sequence[Value] = ()
         """Values that leaves should be, in turn, where they fit."""
+        self.peer: Term | None = None
+        """What the operand at hand may resemble: its neighbour, or its counterpart in a model."""
+        self._model: Node | None = None
         self._inputs: dict[str, tuple[Term, Need]] = {}
         self._nodes: dict[object, tuple[Term, ...]] = {}
         self._recipes: dict[Node, Recipe] = {}
@@ -94,7 +105,7 @@ class Builder:
         finally:
             self.bound, self._places, self._prefix = outer
             self._level -= 1
-            self.echo = ()
+            self.echo, self._model = (), None
 
     def allow_retries(self) -> None:
         self._retries = 0
@@ -194,10 +205,11 @@ class Builder:
         if kind is Const:
             results: Sequence[Term] = [self.leaves.make(goal, scope, "", True)]
             self._bind(pattern, results[0].value.op)
+            self._placed.append((results[0], scope))
         else:
-            draw = OpDraw(self, pattern, scope, goal)
+            draw = OpDraw(self, pattern, scope, goal, self._next_model())
             try:
-                drawn = kind.generate(draw)
+                drawn = draw.generate(kind)
                 pinned = draw.pinned()
                 op = drawn._make({**drawn.attributes, **pinned}) if pinned else drawn
                 order = list(range(len(draw.operands)))
@@ -220,6 +232,14 @@ class Builder:
             self.matched[results[0].value.node] = None
         self.bound[pattern] = results
         return results
+
+    def _next_model(self) -> Model | None:
+        """The node that the next one should resemble. It serves once."""
+        node, self._model = self._model, None
+        if node is None:
+            return None
+        recipe, terms = self._recipes[node], {term.value: term for term in self.terms}
+        return Model(recipe.numbers, [terms[node.operands[k]] for k, _, _ in recipe.requests])
 
     def _bind(self, pattern: Apply, op: Op) -> None:
         for name, wanted in pattern.attributes.items():
@@ -247,22 +267,24 @@ class Builder:
         return terms
 
     def _leaf(self, need: Need, wish: Need, scope: str, name: str, constant: bool) -> Term:
-        term = self._echoed(need, scope) if self.echo else None
+        term, peer = self._echoed(need, scope) if self.echo else None, self.peer
         if term is None:
             scenery, free = self.scenery, need.values is None and not constant
             # The results of one node tend to be used together.
             siblings = bool(self.terms) and len(self.terms[-1].value.node.results) > 1
             shared = max(scenery.shared, 80 * siblings, 20 * (need.values is not None))
             nested = scenery.nested // self._level**2 if scenery.parts else 0
-            weights = (max(100 - shared - nested, 5), shared, nested, 3)
+            alike = free and peer is not None and peer.value.node in self._recipes
+            weights = (max(100 - shared - nested, 5), shared, nested, 3, 25 * alike)
             way = self.choices.weighted(scope, "leaf", weights)
             if way == _SHARED:
                 term = self._shared(self.terms[::-1], need, scope, constant)
             elif way == _PREVIOUS:
                 term = self._shared([t for t, _ in self._placed[-1:]], need, scope, constant)
-            elif way == _NESTED and scenery.parts and self._level < _MAX_LEVEL and free:
+            elif way != _NEW and self._level < _MAX_LEVEL and free:
+                model = peer if way == _ALIKE and alike else None
                 try:
-                    term = self.attempt(lambda: self._nested(need, wish, scope), 1)
+                    term = self.attempt(lambda: self._nested(need, wish, scope, model), 1)
                 except Rejected:
                     self.choices.made[scope, "leaf"] = _NEW
         if term is None:
@@ -305,8 +327,16 @@ class Builder:
                 weights[k] = 20
         return fitting[self.choices.weighted(scope, "shared", weights)] if fitting else None
 
-    def _nested(self, need: Need, wish: Need, scope: str) -> Term:
-        pattern = self.choices.pick(scope, "part", self.scenery.parts)
+    def _nested(self, need: Need, wish: Need, scope: str, like: Term | None) -> Term:
+        """The result of a further op: one of the scenery's, or one much `like` another."""
+        if like is not None:
+            kind: Any = type(like.value.op)
+            pattern: Pattern = any_use(kind)
+        elif self.scenery.parts:
+            pattern = self.choices.pick(scope, "part", self.scenery.parts)
+        else:
+            raise Rejected
+        self._model = like.value.node if like else None
         term = self.place(pattern, scope, need, wish)
         count = len(term.value.node.results)
         if count > 1:
@@ -330,39 +360,11 @@ class Builder:
         inputs = {k: pair for k, pair in self._inputs.items() if pair[0].value.node in used}
         named = {f"out{k or ''}": value for k, value in enumerate(outputs)}
         graph = Graph([term.value for term, _ in inputs.values()], named)
-        sets = [{name: term.array for name, (term, _) in inputs.items()}]
-        if any(need.values is None and term.array.size for term, need in inputs.values()):
-            sets += [dict(self._refill(inputs, f"feed{k}")) for k in range(1, feeds)]
-        if feeds > 1 and not all(term.value.facts.static for term, _ in inputs.values()):
-            sets += [dict(self._refill(inputs, f"feed size{k}", True)) for k in range(2)]
         leaves = [(term.value, scope) for term, scope in self._placed]
-        return Case(graph, sets, self._recipes, root, list(self.matched), leaves)
-
-    def _refill(
-        self, inputs: dict[str, tuple[Term, Need]], scope: str, resize: bool = False
-    ) -> Iterator[tuple[str, Array]]:
-        """Other arrays for `inputs`, all of one flavour, and perhaps with other hidden sizes."""
-        flavour = self.choices.below(scope, "flavour", len(FLAVOURS) if self.special else ORDINARY)
-        for name, (term, need) in inputs.items():
-            array: Array = term.array
-            if need.values is None:
-                start = self.choices.below(scope, f"at {name}", POOL)
-                shape = self._resized(term, scope) if resize else array.shape
-                array = self.leaves.flavoured(need, array.dtype, shape, flavour, start)
-            yield name, array
-
-    def _resized(self, term: Term, scope: str) -> list[int]:
-        dims = term.value.facts.shape
-        if dims is None:
-            way = self.choices.below(scope, f"{term.value.node.name} rank", 4)
-            shape = list(term.array.shape)
-            return (shape, shape[1:], [1, *shape], [])[way]
-        return [
-            size
-            if isinstance(dim, int)
-            else (size, 1, 0, size + 1)[self.choices.weighted(scope, f"size {dim}", (5, 4, 1, 1))]
-            for dim, size in zip(dims, term.array.shape, strict=True)
-        ]
+        sets = feeds_for(self, inputs, feeds)
+        results = [term.array for term in self.terms if term.value.node is root]
+        telling = root is None or any(x.size > 1 or not x.ndim for x in results)
+        return Case(graph, sets, self._recipes, root, list(self.matched), leaves, telling)
 
 
 @lru_cache(4096)

@@ -88,3 +88,5 @@ class Case:
     matched: Sequence[Node] = ()
     leaves: Sequence[tuple[Value, str]] = ()
     """What stands at each leaf of the pattern, and the scope of the choices that put it there."""
+    telling: bool = True
+    """Whether the root is more than an empty or one-element tensor, which hides most faults."""

@@ -3,37 +3,33 @@
 from __future__ import annotations
 
 import textwrap
-import zlib
 from collections.abc import Collection, Mapping
 from typing import Any
 
 import attrs
 import numpy as np
 
-from ..errors import CanonError, require
+from ..errors import require
 from ..evaluate import evaluate
 from ..ir import Graph
 from ..rewrite import Rule, RuleSet
 from ..text import loads
 from ._case import Case
-from ._plans import plan_for
 from ._search import Search
-from ._trial import Fault, Subject, cases_in, trial
+from ._trial import Fault, Subject, cases_in, name_of, trial
 from ._verdict import Verdict, counterexample, declines
-from ._vocabulary import concrete
 
 FIRINGS = 1000
 BUILT_IN_FIRINGS = 300
 """Fewer, since there are hundreds of built-in rules to check."""
-_KINDS_PER_QUOTA = 8
 
 
 def check(subject: Subject, *, firings: int = FIRINGS, seed: int = 0) -> Verdict:
     """Test a rule, a rule set, a whole-graph pass or a pipeline on generated graphs.
 
-    It passes if it fires `firings` times and is right each time. A rule for a family of ops must
-    fire more often, and each rule of a set must pass by itself too. The verdict follows from the
-    arguments alone. `assert check(my_rule)` is a test.
+    It passes if it fires `firings` times and is right each time. A rule for a family of ops, or
+    with rare branches, fires more often, and each rule of a set must pass by itself too. The
+    verdict follows from the arguments alone. `assert check(my_rule)` is a test.
     """
     return examine(subject, firings, seed)
 
@@ -42,7 +38,7 @@ def examine(
     subject: Subject, firings: int, seed: int, *, apart: Collection[Rule] = (), shrink: bool = True
 ) -> Verdict:
     """As `check`, where the rules in `apart` get a verdict of their own."""
-    name = _name_of(subject)
+    name = name_of(subject)
     require(firings >= 1, f"the number of firings must be positive, not {firings}")
     if isinstance(subject, RuleSet):
         for member in subject.rules:
@@ -51,19 +47,17 @@ def examine(
     if isinstance(subject, Rule):
         graphs = all(isinstance(example, Graph) for example in subject.examples)
         require(graphs, f"rule {name}: an example must be a canon.Graph")
-        firings *= max(1, len(concrete(subject._roots)) // _KINDS_PER_QUOTA)
-    plan = plan_for(subject)
-    search = Search(subject, plan, zlib.crc32(f"{seed} {name}".encode()))
-    failure = search.run(firings)
+    search = Search(subject, firings, seed)
+    failure = search.run()
     counts = search.firings, search.attempts, seed
     if failure is not None:
         fault, tape = failure
         if shrink:
             from ._shrink import shrunk  # Hypothesis is slow to import, and most rules are right.
 
-            fault = shrunk(subject, plan, fault, tape)
+            fault = shrunk(subject, search.plan, fault, tape)
         return Verdict(name, "refuted", *counts, counterexample(name, fault))
-    if search.firings < firings:
+    if search.firings < search.wanted:
         return Verdict(name, "vacuous", *counts, declines(search.reasons))
     return Verdict(name, "passed", *counts)
 
@@ -73,7 +67,7 @@ def check_on(subject: Subject, graph: Graph | str, feeds: Mapping[str, Any]) -> 
 
     A rule is tried at each node by itself. It is not wrong to decline.
     """
-    name = _name_of(subject)
+    name = name_of(subject)
     graph = loads(textwrap.dedent(graph)) if isinstance(graph, str) else graph
     evaluate(graph, feeds)
     arrays = {key: np.asarray(feeds[key], value.dtype) for key, value in graph.inputs.items()}
@@ -81,9 +75,3 @@ def check_on(subject: Subject, graph: Graph | str, feeds: Mapping[str, Any]) -> 
     for case in cases_in(rule, graph, arrays) if rule else [Case(graph.copy(), [arrays])]:
         if isinstance(outcome := trial(subject, case), Fault):
             raise AssertionError(f"{name} is wrong\n{counterexample(name, outcome)}")
-
-
-def _name_of(subject: Subject) -> str:
-    if not isinstance(subject, Subject):
-        raise CanonError(f"{subject!r} is not a rule, a rule set, a pass or a pipeline")
-    return getattr(subject, "name", "pipeline")

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from ..ir import Array, Draw
+from ..ir import Array, Draw, Op
 from ..ir.draw import MAX_RANK, Need
 from ..ir.dtype import as_dtype
 from ..rewrite.pattern import Apply, Pattern, Rest, Variable
+from ._backward import SOURCES, Shape
 from ._case import Term
 from ._choices import Rejected
+from ._contents import meets
 
 if TYPE_CHECKING:
     from ._builder import Builder
@@ -22,22 +24,47 @@ T = TypeVar("T")
 _ANY = Need()
 
 
+class Model(NamedTuple):
+    """A node to resemble: the numbers that made it, and its operands as they were asked for."""
+
+    numbers: Sequence[int]
+    operands: Sequence[Term]
+
+
 class OpDraw(Draw):
     """The draws for one node of `pattern`, whose result should be like `goal`.
 
     Steering only suggests the numbers that `integer` returns, so a list of them replays the node.
     """
 
-    def __init__(self, builder: Builder, pattern: Apply, scope: str, goal: Need) -> None:
+    def __init__(
+        self, builder: Builder, pattern: Apply, scope: str, goal: Need, model: Model | None
+    ) -> None:
         self._builder, self._pattern, self._scope, self._goal = builder, pattern, scope, goal
-        self._choices = builder.choices
+        self._choices, self._model = builder.choices, model or Model((), ())
         self._suggested: list[int] = []
         self._counts: dict[str, int] = {}
         self._slots: list[Pattern | None] | None = None
         self._data: Array | None = None
+        self._target: Shape | None = None
+        """The shape of the result, where that was drawn first, and `_source` to suit it."""
+        self._source = _ANY
         self.operands: dict[int, Term] = {}
         self.numbers: list[int] = []
         self.requests: list[tuple[int, Need, Array]] = []
+
+    def generate(self, kind: type[Op]) -> Op:
+        goal = self._goal
+        if kind in SOURCES and not self._model.operands and goal.values is None:
+            fixed = goal.shape is not None or goal.broadcasts is not None
+            if self._choices.chance(self._scope, "backward", 90 if fixed else 40):
+                self._target = self._builder.leaves.shape(goal, self._scope)
+                source = SOURCES[kind](self._target, self._below)
+                self._source = goal.but(shape=source, broadcasts=None, min_rank=0, min_size=0)
+        return kind.generate(self)
+
+    def _below(self, count: int) -> int:
+        return self._choices.below(self._scope, self._label("back"), count)
 
     def pinned(self) -> dict[str, Any]:
         """The attributes that the pattern fixes, or that an earlier node has bound."""
@@ -63,8 +90,16 @@ class OpDraw(Draw):
         if low > high:
             raise Rejected(f"{self._pattern.kinds[0].name} has nothing to choose from")
         number = self._suggested.pop() if self._suggested else low - 1
+        for same in self._model.numbers[len(self.numbers) :][:1]:
+            differs = self._choices.chance(self._scope, self._label("differ"), 15)
+            number = same if low <= same <= high and not differs else number
         if not low <= number <= high:
-            number = low + self._choices.below(self._scope, self._label("n"), high - low + 1)
+            label = self._label("n")
+            # Often all but a few of an op's attributes are as simple as they can be.
+            plain = self._builder.leaves.plain and self._choices.chance(
+                self._scope, f"={label}", 70
+            )
+            number = low + (0 if plain else self._choices.below(self._scope, label, high - low + 1))
         self.numbers.append(number)
         return number
 
@@ -136,7 +171,13 @@ class OpDraw(Draw):
         position = at
         if position is None:
             position = next(k for k in range(len(self.operands) + 1) if k not in self.operands)
-        term = self._term(need, position)
+        wanted = need
+        if self._target is not None and self._data is None:
+            wanted = self._builder.leaves.narrowed(need, self._source, self._scope)
+        elif self._target is not None and need.values is not None:
+            sizes = np.array(self._target, need.values.dtype)
+            wanted = need.but(shape=sizes.shape, values=sizes)
+        term = self._term(wanted, position)
         self.operands[position] = term
         self.requests.append((position, need, term.array))
         if need.values is None and self._data is None:
@@ -156,6 +197,14 @@ class OpDraw(Draw):
         scope = f"{self._scope}/{position}"
         if part is None and (known := self._starred(position)) is not None:
             return builder.accepted(known, need)
+        data = [self.operands[k] for k, asked, _ in self.requests if asked.values is None]
+        builder.peer = data[-1] if data else None
+        for twin in self._model.operands[len(self.requests) :][:1]:
+            same = need.values is None and meets(twin.array, need)
+            if same and self._choices.chance(scope, "same", 35):
+                return twin
+            builder.peer, wish = twin, Need(dtypes=(twin.array.dtype,), shape=twin.array.shape)
+            return builder.expand(part, need, wish, scope)
         return builder.expand(part, need, self._wish(need), scope)
 
     def swapped(self) -> bool:
@@ -179,7 +228,7 @@ class OpDraw(Draw):
     def _wish(self, need: Need) -> Need:
         """What an operand might be like, for the result to be like the goal."""
         goal = self._goal
-        if need.values is not None or goal == _ANY:
+        if need.values is not None or goal == _ANY or self._target is not None:
             return _ANY
         if goal.values is not None and self._data is None:
             sizes = goal.values.ravel().tolist()

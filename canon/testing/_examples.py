@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from ..ir import Const, DType, Graph, Input, Node, Output, Value, placeholder
+from ..ir import CanonicalOp, Const, DType, Graph, Input, Node, Op, Output, Value, placeholder
 from ..ir.draw import Need
 from ..ir.dtype import FLOATS
 from ._builder import Builder, any_use
 from ._case import GENERATION_FAULTS, Term
-from ._choices import Rejected
+from ._choices import Choices, Rejected
 from ._leaves import NUDGES
 
 
@@ -31,7 +31,7 @@ def variation(example: Graph, builder: Builder, scope: str) -> list[Term]:
             if isinstance(node.op, Input):
                 results = [_input(node.results[0], real, builder, f"{scope}/{k}")]
             else:
-                odds = (4 * len(nodes), 1, 1, 1)
+                odds = (5 * len(nodes), 1, 1, 1, 3)
                 way = builder.choices.weighted(f"{scope}/{k}", "change", odds)
                 operands = [terms[value] for value in node.operands]
                 results = _node(node, operands, real, way, builder, f"{scope}/{k}")
@@ -46,6 +46,9 @@ def _input(value: Value, real: DType | None, builder: Builder, scope: str) -> Te
     dtype = real if real is not None and value.dtype.kind == "f" else value.dtype
     shape = leaves.shape(Need(), scope) if dims is None else dims
     sizes = [n if isinstance(n, int) else leaves.size("", f"size {n}") for n in shape]
+    if builder.choices.chance(scope, "otherwise hidden", 25):
+        array = leaves.data(Need(), dtype, sizes, scope)
+        return leaves.fed(array, Need(), scope, value.node.name or "x")
     named = None if dims is None else [n if isinstance(n, int) else str(n) for n in dims]
     fed = placeholder(builder.unused(value.node.name or "x"), dtype, named)
     return builder.add_input(Term(fed, leaves.data(Need(), dtype, sizes, scope)), Need())
@@ -55,6 +58,9 @@ def _node(
     node: Node, operands: list[Term], real: DType | None, way: int, builder: Builder, scope: str
 ) -> list[Term]:
     op, choices = node.op, builder.choices
+    if way == 4 and isinstance(op, CanonicalOp) and not isinstance(op, Const) and op.attributes:
+        return list(builder.node(_near_miss(op, choices, scope), operands))
+    way %= 4
     if isinstance(op, Const):
         array = op.value.array
         array = array.astype(real) if real is not None and array.dtype.kind == "f" else array
@@ -77,3 +83,18 @@ def _node(
         builder.echo = [term.value for term in operands]
         return [builder.place(any_use(kind), scope)]
     return list(builder.node(op, operands))
+
+
+def _near_miss(op: Op, choices: Choices, scope: str) -> Op:
+    """`op` with one number among its attributes off by one. Inference refuses what is invalid."""
+
+    def changed(value: Any, depth: int) -> Any:
+        if type(value) is tuple and value:
+            k = choices.below(scope, f"entry{depth}", len(value))
+            return (*value[:k], changed(value[k], depth + 1), *value[k + 1 :])
+        if type(value) is bool:
+            return not value
+        return value + choices.pick(scope, "off by", (1, -1)) if type(value) is int else value
+
+    name = choices.pick(scope, "attribute", list(op.attributes))
+    return op._make({**op.attributes, name: changed(getattr(op, name), 0)})

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import ops
+from ..dialects import tensorflow as tf
 from ..ir import Array, Const, DType, Tensor, placeholder
 from ..ir.draw import MAX_RANK, Need
 from ..ir.dtype import BOOL, DTYPES, FLOAT16, FLOAT32, FLOAT64, INDICES, INT32, INT64
 from ._case import Term
 from ._choices import Key, Rejected, Tape
+from ._computed import Computed
 from ._contents import FLAVOURS, ORDINARY, POOL, confined, contents, converted, extremes, fits
 
 if TYPE_CHECKING:
@@ -34,12 +36,16 @@ _PALETTES = (
     (2, 3, 3, 4, 0, 3, 3, 2, 2),
 )
 _WAYS = ("fed", "constant", "computed")
-_HIDING = ("static", "some", "all", "unranked")
+_HIDING = ("static", "some", "all", "unranked", "by size", "broadcast", "pending")
+_FACINGS = ("scalar", "same", "some", "one", "ones", "any")
+_CONSTANTS = ("splat", "data", "ramp", "identity", "nearly", "twin")
+_NUMBERS = ("unit", "plain", "own", "odd", "extreme")
 _RANKS = (3, 5, 6, 6, 5, 2)
 _DTYPES = {FLOAT32: 20, FLOAT64: 10, FLOAT16: 4, INT32: 7, INT64: 6, BOOL: 3}
 _FLAVOURS = (4, 4, 2, 2, 4, 3, 2, 1)
 _PLAIN = (0, 1, -1, 2, 0.5, 3, -2, 4, 6, 0.25, -0.5, 1e-5)
-_ODD = (-0.0, math.inf, -math.inf, math.nan, -0.0)
+_ODD = (-0.0, math.inf, -math.inf, math.nan)
+"""As integers, these are 0 and the ends of the dtype."""
 NUDGES = (1e-9, -1e-9, 1e-5, -1e-5, 1e-3, -1e-3, 1e-2, -1e-2)
 
 
@@ -48,6 +54,29 @@ def as_named_scalar(scope: str, index: int) -> dict[Key, int]:
     fixed = {"leaf": 0, "way": 1, "facing": 0, "rank": 0, "constant": 0, "number": 2}
     fixed |= {"own": index // 4, "minus": int(index % 4 == 0)}
     return {(scope, label): value for label, value in fixed.items()}
+
+
+def as_made(scope: str, way: str) -> dict[Key, int]:
+    """The choices that make a leaf anew in one of the `_WAYS`, or as an input with a `_HIDING`."""
+    fixed = {"way": _WAYS.index(way)} if way in _WAYS else {"way": 0, "hidden": _HIDING.index(way)}
+    return {(scope, label): value for label, value in {"leaf": 0, **fixed}.items()}
+
+
+def twists(tape: Tape, scope: str) -> list[dict[Key, int]]:
+    """Choices that make a leaf what rules most often fail to think of."""
+    varied = {"constant": _CONSTANTS.index("data"), "flavour": FLAVOURS.index("grid")}
+    changes: list[dict[Any, int]] = []
+    if (scope, "constant") in tape:
+        odd = {"constant": 0, "number": _NUMBERS.index("odd"), "nudged": 0}
+        changes += [{**odd, "odd": k} for k in range(len(_ODD))] + [varied]
+    if (scope, "facing") in tape:
+        changes += [{**varied, "facing": _FACINGS.index(way)} for way in ("same", "some")]
+        changes += [{**varied, "facing": _FACINGS.index("one"), "kept": k} for k in range(3)]
+        changes += [{"facing": _FACINGS.index("ones"), "rank": MAX_RANK}]
+    changes += [{back: _SIZES.index(0)} for back in range(1, MAX_RANK + 1) if (scope, back) in tape]
+    ways = ["all", "unranked"] if (scope, "hidden") in tape else ["some"] * ((scope, "way") in tape)
+    labelled = [{(scope, label): n for label, n in change.items()} for change in changes]
+    return [*labelled, *(as_made(scope, way) for way in ways)]
 
 
 def as_nudged(scope: str, index: int) -> dict[Key, int]:
@@ -59,7 +88,7 @@ def with_sizes_hidden(tape: Tape) -> dict[Key, int]:
     """The same case, with every input's sizes hidden and every parameter computed from sizes."""
     hidden = dict(tape)
     for (scope, label), value in tape.items():
-        if label == "hidden" and value != _HIDING.index("unranked"):
+        if label == "hidden" and _HIDING[value] not in ("unranked", "pending"):
             hidden[scope, label] = _HIDING.index("all")
             hidden |= {(scope, f"hide{axis}"): 1 for axis in range(1, MAX_RANK + 1)}
         elif label == "way" and (scope, "constant") not in tape and (scope, "hidden") not in tape:
@@ -78,6 +107,9 @@ class Leaves:
         self._palette = (*palette, *[int(palette is _PALETTES[-1])] * len(large))
         # Long patterns match only if nearly all their leaves are as in a real model.
         self._tidy = self._choices.chance("", "tidy", 30)
+        self.plain = self._choices.chance("", "plain", 15)
+        # As in a real model too, a size may be dynamic wherever it occurs, in parameters as well.
+        self._faithful = self._choices.chance("", "faithful", 20)
 
     def size(self, scope: str, label: str | int, low: int = 0, high: int = _MAX_SIZE) -> int:
         size = self._sizes[self._choices.weighted(scope, label, self._palette)]
@@ -112,11 +144,11 @@ class Leaves:
     def _facing(self, need: Need, other: tuple[int, ...], scope: str) -> tuple[int | None, ...]:
         """Sizes that broadcast with `other`. None is any size."""
         choices, rank = self._choices, len(other)
-        weights = (12, 1, 0, 4, 0, 0) if self._tidy else (4, 5, 4, 3, 2, 4)
-        way = ("scalar", "same", "some", "one", "ones", "any")[
-            choices.weighted(scope, "facing", weights)
-        ]
-        kept = choices.below(scope, "kept", rank) + 1 if way == "one" else 0
+        weights = (12, 1, 0, 6, 0, 0) if self._tidy else (4, 5, 4, 3, 2, 4)
+        way = _FACINGS[choices.weighted(scope, "facing", weights)]
+        # Counted from the end: the channels, be they last or second, and then any axis.
+        places = [1, rank - 1, *range(2, rank + 1)]
+        kept = places[choices.below(scope, "kept", len(places))] if way == "one" else 0
         if way == "scalar":
             rank = 0
         elif way == "one" and choices.chance(scope, "short", 30):
@@ -160,9 +192,11 @@ class Leaves:
         if dtype not in DTYPES:
             raise Rejected("an operand that is no tensor needs an op in the pattern")
         if need.values is not None:
-            weights: tuple[int, ...] = (4, 12, 4)
+            weights: tuple[int, ...] = (0, 1, 9) if self._faithful else (4, 12, 4)
         elif self._tidy and need.broadcasts is not None:
             weights = (1, 12, 0)
+        elif self._tidy and need.shape is not None and self._builder.peer is not None:
+            weights = (5, 12, 0)  # Weights, most often.
         else:
             weights = (12, 7, 2)
         way = "constant" if constant else _WAYS[choices.weighted(scope, "way", weights)]
@@ -176,10 +210,10 @@ class Leaves:
             if need.values is None:
                 array = confined(array % 5, need)
             if array.min() > -(2**20) and array.max() < 2**20:
-                return self._computed(array, scope)
+                return Computed(self._builder, scope, self._faithful).spelled(array)
         if way == "constant" or (way == "computed" and need.values is not None):
             return self.literal(array)
-        return self._fed(array, need, scope, name)
+        return self.fed(array, need, scope, name)
 
     def literal(self, array: Array) -> Term:
         return self._builder.node(Const(value=Tensor(array)), [])[0]
@@ -206,9 +240,7 @@ class Leaves:
             if self._tidy and not shape
             else (10, 9, 1, 1, 1, 2 if self._builder.scenery.merged else 12)
         )
-        way = ("splat", "data", "ramp", "identity", "nearly", "twin")[
-            self._choices.weighted(scope, "constant", weights)
-        ]
+        way = _CONSTANTS[self._choices.weighted(scope, "constant", weights)]
         count = math.prod(shape)
         if way == "twin" and (twin := self.twin(need, scope)) is not None:
             return confined(twin, need)
@@ -221,7 +253,7 @@ class Leaves:
         elif way in ("splat", "nearly"):
             array = np.repeat(converted([self._number(dtype, scope)], dtype), count)
             if way == "nearly" and count:  # A guard may look at some of the elements only.
-                array[-1 - self._choices.below(scope, "odd", count)] = not array[0]
+                array[-1 - self._choices.below(scope, "odd one", count)] = not array[0]
         else:
             return self.data(need, dtype, shape, scope)
         return confined(array.reshape(shape), need)
@@ -248,7 +280,7 @@ class Leaves:
         choices, own = self._choices, self._builder.vocabulary.numbers
         rare = 0 if self._tidy or not self._builder.special else 1
         weights = (8, 5, (16 if self._tidy else 8) * bool(own), 3 * rare, 2 * rare)
-        way = ("unit", "plain", "own", "odd", "extreme")[choices.weighted(scope, "number", weights)]
+        way = _NUMBERS[choices.weighted(scope, "number", weights)]
         options: Sequence[float] = {
             "unit": (0, 1),
             "plain": _PLAIN,
@@ -262,13 +294,19 @@ class Leaves:
             number += nudge * (abs(number) or 1) if dtype.kind == "f" else math.copysign(1, nudge)
         return -number if way == "own" and choices.chance(scope, "minus", 12) else number
 
-    def _fed(self, array: Array, need: Need, scope: str, name: str) -> Term:
+    def fed(self, array: Array, need: Need, scope: str, name: str) -> Term:
         """An input. Its sizes, or even its rank, may be hidden from the rule."""
         choices, name = self._choices, self._builder.unused(name)
-        weights: tuple[int, ...]
-        weights = (12, 2, 1, 0) if self._tidy or need.values is not None else (9, 6, 3, 1)
+        weights: tuple[int, ...] = (18, 12, 6, 3, 0, 2)
+        if self._faithful and need.values is None:
+            weights = (0, 0, 0, 0, 40, 4)
+        elif self._tidy or need.values is not None:
+            weights = (36, 6, 3, int(need.values is not None), 0, 0)
+        weights += (1,) * self._builder.scenery.pending
         way = _HIDING[choices.weighted(scope, "hidden", weights)]
         sizes: list[int | str | None] = list(array.shape)
+        if way in ("by size", "broadcast") and need.values is None:
+            sizes = [f"n{n}" if choices.chance("", f"dynamic {n}", 50) else n for n in array.shape]
         for axis, size in enumerate(array.shape if way in ("some", "all") else ()):
             weights = (0, 1, 1) if way == "all" else (2, 1, 1)
             if need.values is not None:  # Other sizes may be run with other values; these not.
@@ -277,51 +315,15 @@ class Leaves:
             names = (size, f"{name}_{axis}", f"n{size}")
             sizes[axis] = names[choices.weighted(scope, f"hide{array.ndim - axis}", weights)]
         value = placeholder(name, array.dtype, None if way == "unranked" else sizes)
-        return self._builder.add_input(Term(value, array), need)
+        term = self._builder.add_input(Term(value, array), need)
+        if way == "broadcast" and need.values is None:
+            return self._widened(term)
+        # Inference does not get past a source op until that is lowered.
+        return self._builder.node(tf.Identity(), [term])[0] if way == "pending" else term
 
-    def _computed(self, array: Array, scope: str) -> Term:
-        """`array`, with some of its elements computed from sizes that the rule does not know."""
-        builder, choices = self._builder, self._choices
-        numbers = array.ravel().tolist()
-
-        def apply(op: Any, *operands: Term) -> Term:
-            return builder.node(op, operands)[0]
-
-        def vector(*items: int) -> Term:
-            return self.literal(np.array(items, INT64))
-
-        def measured(size: int, label: str) -> Term:
-            sources = [
-                (term, axis)
-                for term in builder.terms
-                for axis, known in enumerate(term.value.facts.shape or ())
-                if type(known) is not int and term.array.shape[axis] == size
-            ]
-            if sources and not choices.chance(scope, f"{label}new", 20):
-                source, axis = choices.pick(scope, f"{label}source", sources)
-            else:
-                name, axis = builder.unused("like"), 0
-                fed = Term(placeholder(name, FLOAT32, [f"{name}_0"]), np.zeros(size, FLOAT32))
-                source = builder.add_input(fed, Need())
-            return apply(ops.Dim(axis=axis), source)
-
-        parts = []
-        for k, number in enumerate(numbers):
-            way = choices.weighted(scope, f"part{k}", (3 if k else 1, 6, 1, 1, 1))
-            if way == 0:
-                parts.append(vector(number))
-            elif way == 1 and 0 <= number <= 64:
-                parts.append(measured(number, f"part{k}"))
-            elif way == 2 and number > 0 and number % 2 == 0 and number <= 128:
-                parts.append(apply(ops.Mul(), measured(number // 2, f"part{k}"), vector(2)))
-            elif way == 3 and 0 <= number <= 32:
-                parts.append(apply(ops.FloorDiv(), measured(2 * number + 1, f"part{k}"), vector(2)))
-            else:
-                size = self.size(scope, f"part{k}size")
-                parts.append(apply(ops.Add(), measured(size, f"part{k}"), vector(number - size)))
-        if not parts:
-            raise Rejected
-        term = apply(ops.Concat(axis=0), *parts) if len(parts) > 1 else parts[0]
-        if array.ndim != 1:
-            term = apply(ops.Reshape(), term, vector(*array.shape))
-        return term if array.dtype == INT64 else apply(ops.Cast(to=array.dtype), term)
+    def _widened(self, term: Term) -> Term:
+        """`term` as a mask leaves it: its dynamic sizes are whatever the two broadcast to."""
+        builder, name = self._builder, self._builder.unused("mask")
+        sizes = [n if type(n) is int else f"{name}_{k}" for k, n in enumerate(term.value.shape)]
+        mask = Term(placeholder(name, BOOL, sizes), np.ones(term.array.shape, BOOL))
+        return builder.node(ops.Select(), [builder.add_input(mask, Need()), term, term])[0]

@@ -19,7 +19,7 @@ from ._case import Case, Term
 from ._choices import Choices, Rejected
 from ._examples import variation
 from ._trial import Subject
-from ._vocabulary import Vocabulary, canonical_kinds, vocabulary_of
+from ._vocabulary import Vocabulary, canonical_kinds
 
 Plan: TypeAlias = Callable[[Choices], Case]
 _FEEDS = 4
@@ -33,9 +33,8 @@ def parts_of(subject: Subject) -> list[Rule | GraphPass]:
     return list(subject.rules) if isinstance(subject, RuleSet) else [subject]
 
 
-def plan_for(subject: Subject) -> Plan:
+def plan_for(subject: Subject, vocabulary: Vocabulary) -> Plan:
     parts = parts_of(subject)
-    vocabulary = vocabulary_of(parts)
     if isinstance(subject, Rule):
         return _rule_plan(subject, vocabulary)
     patterns = [pattern for part in parts for pattern in getattr(part, "patterns", ())]
@@ -45,7 +44,7 @@ def plan_for(subject: Subject) -> Plan:
 
 def _rule_plan(rule: Rule, vocabulary: Vocabulary) -> Plan:
     nearby = _uses(vocabulary.kinds)
-    scenery = Scenery(parts=nearby)
+    scenery = Scenery(parts=nearby, pending=True)
 
     def build(choices: Choices) -> Case:
         builder = Builder(choices, vocabulary, scenery)

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import itertools
 import zlib
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from .. import ops
-from ..errors import CanonError
+from ..errors import CanonError, require
 from ..ir import Array, Const, Graph, Input, Node, Op, Output, Value
-from ..ir.interpret import run_op, seeded
+from ..ir.interpret import run_op, seeded, stepping
 from ..symbolic import Dim, Symbol, substitute
 
 Arrays: TypeAlias = dict[Value, Array]
 Runner: TypeAlias = Callable[[Node, Sequence[Array]], Sequence[Array]]
+_MAX_STEPS = 50_000
+_MAX_ELEMENTS = 1 << 20
 
 
 def run_node(node: Node, operands: Sequence[Array]) -> tuple[Array, ...]:
@@ -26,12 +30,24 @@ def run_node(node: Node, operands: Sequence[Array]) -> tuple[Array, ...]:
         results = run_op(op, operands)
     else:
         # A replacement inherits its root's name, and so its samples; other nodes get others.
-        with seeded(0 if op.regions else zlib.crc32((node.name or "").encode())):
+        with seeded(0 if op.regions else zlib.crc32((node.name or "").encode())), _bounded():
             results = run_op(op, operands)
     if len(results) != len(node.results):
         raise CanonError(f"it gives {len(results)} results, not {len(node.results)}")
     # numpy picks its loops by the strides, and they do not all round alike.
     return tuple([np.asarray(result, order="C") for result in results])
+
+
+def _bounded() -> AbstractContextManager[None]:
+    """Stop the nested graphs that run within it, once they seem not to end."""
+    steps = itertools.count()
+
+    def step(node: Node, operands: Sequence[Array]) -> Sequence[Array]:
+        require(next(steps) < _MAX_STEPS, "it is in a loop that does not end")
+        require(all(x.size < _MAX_ELEMENTS for x in operands), "a tensor grows without end")
+        return run_op(node.op, operands)
+
+    return stepping(step)
 
 
 def undefined(op: Op, operands: Sequence[Array]) -> Array | None:

@@ -42,6 +42,12 @@ Outcome: TypeAlias = Fault | Declined | None
 """None is a firing that was found right."""
 
 
+def name_of(subject: Subject) -> str:
+    if not isinstance(subject, Subject):
+        raise CanonError(f"{subject!r} is not a rule, a rule set, a pass or a pipeline")
+    return getattr(subject, "name", "pipeline")
+
+
 def trial(subject: Subject, case: Case, watch: Watch = nullcontext) -> Outcome:
     """Try `subject` on `case`, whose graph this uses up. Its own code runs within `watch`."""
     if isinstance(subject, Rule):
@@ -124,7 +130,7 @@ def _deferred(rule: Rule, case: Case, wait: Wait) -> Outcome:
     """A rule may wait, but not for ever: tell it everything, and ask again."""
     declined = Declined(f"it waits for {f'a {wait._fact}' if wait._fact else wait}")
     assert case.root is not None
-    inner = [node for node in case.matched if node is not case.root]
+    inner = [node for node in upstream([case.root])[:-1] if node in case.matched]
     operands = [value for node in (*inner, case.root) for value in node.operands]
     leaves = [value for value in operands if value.node not in inner]
     if all(type(value.op) is Const for value in leaves):

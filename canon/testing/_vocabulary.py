@@ -8,7 +8,7 @@ import math
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, TypeGuard
 
 import attrs
 import numpy as np
@@ -25,12 +25,21 @@ class Vocabulary:
     numbers: tuple[float, ...] = ()
     kinds: tuple[type[Op], ...] = ()
     """The ops that the code names. It may look for them beyond its pattern."""
+    files: frozenset[str] = frozenset()
+    """Where the code is."""
+    caches: tuple[Any, ...] = ()
+    """The functions in it that remember their results."""
 
 
 def is_library(module: str | None) -> bool:
     """Whether `module` is something that rules use, and so no part of a rule."""
     package = (module or "").partition(".")[0]
     return package in _LIBRARIES or package in sys.stdlib_module_names
+
+
+def is_own_function(thing: Any) -> TypeGuard[FunctionType]:
+    # A wrapper has the `__module__` of what it wraps.
+    return isinstance(thing, FunctionType) and not is_library(thing.__globals__.get("__name__"))
 
 
 def concrete(kinds: Iterable[type[Op]]) -> tuple[type[Op], ...]:
@@ -50,15 +59,20 @@ def vocabulary_of(items: Iterable[Rule | GraphPass]) -> Vocabulary:
     names: set[str] = set()
     roots: list[Any] = []
     for item in items:
-        roots += [item.function, *getattr(item, "patterns", ())]
+        roots += [*getattr(item, "patterns", ()), item.function]
     numbers: dict[float, None] = {}
     kinds: list[type[Op]] = []
+    files, caches = set(), []
     for thing in reachable(roots, names):
         if isinstance(thing, int | float | np.integer | np.floating) and thing == thing:
             with contextlib.suppress(OverflowError):
                 numbers[float(thing)] = None
         elif isinstance(thing, type) and issubclass(thing, Op) and thing not in (Op, CanonicalOp):
             kinds.append(thing)
+        elif is_own_function(thing):
+            files.add(thing.__code__.co_filename)
+        elif hasattr(thing, "cache_clear") and not is_library(thing.__module__):
+            caches.append(thing)
     # What the code computes from its literals cannot be read from it, so guess the usual.
     roots_taken = "sqrt" in names or 0.5 in numbers
     radicands = [n for n in numbers if roots_taken and (n == 0.5 or (n > 1 and n % 1 == 0))]
@@ -66,7 +80,8 @@ def vocabulary_of(items: Iterable[Rule | GraphPass]) -> Vocabulary:
     derived = [n**power for n in radicands for power in (0.5, -0.5)]
     derived += [math.log(n) for n in numbers if n > 1 and "log" in names]
     numbers.update(dict.fromkeys(derived))
-    return Vocabulary(tuple(numbers), tuple(k for k in concrete(kinds) if k is not Const))
+    named = tuple(kind for kind in concrete(kinds) if kind is not Const)
+    return Vocabulary(tuple(numbers), named, frozenset(files), tuple(caches))
 
 
 def reachable(roots: list[Any], names: set[str]) -> Iterator[Any]:
@@ -85,7 +100,10 @@ def _parts(thing: Any, names: set[str]) -> list[Any]:
     if isinstance(thing, Pattern):
         parts = walk(thing)
         pinned = [p.attributes for p in parts if isinstance(p, Apply)]
-        return pinned + [p.values for p in parts if isinstance(p, Exactly)]
+        # A match may be fed by more of its own ops, unless those would leave it pending.
+        kinds = [k for p in parts if isinstance(p, Apply) for k in p.kinds if not k.abstract]
+        inferred = [kind for kind in kinds if kind.infer is not Op.infer]
+        return pinned + inferred + [p.values for p in parts if isinstance(p, Exactly)]
     if isinstance(thing, np.ndarray):
         return list(thing.flat[:16])
     if isinstance(thing, Mapping):
@@ -98,8 +116,9 @@ def _parts(thing: Any, names: set[str]) -> list[Any]:
         return [thing.func, thing.args, thing.keywords]
     if isinstance(thing, type) and not issubclass(thing, Op) and not is_library(thing.__module__):
         return [getattr(member, "fget", member) for member in vars(thing).values()]
-    if not isinstance(thing, FunctionType) or is_library(thing.__module__):
-        return []
+    if not is_own_function(thing):
+        wraps = callable(thing) or isinstance(thing, classmethod)
+        return [getattr(thing, "__wrapped__", None)] if wraps else []
     codes = [thing.__code__]
     for code in codes:
         codes += [inner for inner in code.co_consts if isinstance(inner, CodeType)]

@@ -64,20 +64,25 @@ def _is_variance(v: Value, x: Value, m: Value, axes: Axes) -> bool:
     return base is x and shift is not None
 
 
-def _normalised(x: Value, axes: list[int], corrected: bool = False) -> Value:
+def _normalised(x: Value, axes: list[int], variance_of: str = "d", g: Any = None) -> Value:
     d = x - ReduceMean(x, axes=axes)
-    variance = ReduceMean(d * d, axes=axes)
-    if corrected:
-        drift = ReduceMean(d, axes=axes)
+    base = x if variance_of == "x" else d
+    variance = ReduceMean(base * base, axes=axes)
+    if variance_of != "d":
+        drift = ReduceMean(base, axes=axes)
         variance = Max(variance - drift * drift, 0)
-    return d / Sqrt(variance + 2**-8)
+    deviation = Sqrt(variance + 2**-8)
+    return d / deviation if g is None else d * (g / deviation)
 
 
 _EXAMPLES = [
     example(lambda x: _normalised(x, [1]), ["n", 4]),
-    example(lambda x: _normalised(x, [1, 2], corrected=True), [2, "m", 3], dtype="float64"),
+    example(lambda x: _normalised(x, [1, 2], "d, corrected"), [2, "m", 3], dtype="float64"),
     example(lambda x: _normalised(x, [1]), ["n", 3, 2, 1]),
     example(lambda x: _normalised(x, [1, 3]), [2, 3, "m", 2]),
+    example(lambda x: _normalised(x, [1], "x"), ["n", 3, 2], dtype="float64"),
+    example(lambda x, g: _normalised(x, [0], g=g), [3, "n"], [3, 1]),
+    example(lambda x: _normalised(x, [0, 2]), [2, "n", "m"]),
 ]
 _CENTRED, _DEVIATION = x - _MEAN, Sqrt(v)
 

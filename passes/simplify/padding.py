@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -97,16 +98,30 @@ def fold_pad_into_pool(op: MaxPool, x: Value, y: Value) -> Value | None:
     return _absorbed(op, y, padding) if unseen else None
 
 
-def _cropped(x: Value, w: Value) -> Value:
-    x = Pad(x, const([0, 1, 2, 0]), const([0, 3, 0, 0]), const(0, x.dtype))
-    x = Transpose(x, perm=[0, 3, 1, 2])
-    y = Conv(x, w, strides=[1, 1], dilations=[2, 1], pads=[(1, 0), (0, 1)])
-    return ops.slice_axis(y, 2, 1, ops.size(y, 2) - 2)
+def _cropped(axis: int, strides: list[int], x: Value, w: Value) -> Value:
+    count = len(strides)
+    before, after = ([0, *widths[:count], 0] for widths in ([1, 2, 0], [3, 0, 0]))
+    x = Pad(x, const(before), const(after), const(0, x.dtype))
+    x = Transpose(x, perm=[0, count + 1, *range(1, count + 1)])
+    pads = [(1, 0), (0, 2), (2, 1)][:count]
+    y = Conv(x, w, strides=strides, dilations=[2, 1, 1][:count], pads=pads)
+    return ops.slice_axis(y, axis, 1, ops.size(y, axis) - 1)
+
+
+_CROPS: list[tuple[list[Any], int, list[int]]] = [
+    ([4, 3], 2, [1, 1]),
+    (["h", 5], 2, [1, 2]),
+    ([2, 3, 2], 3, [2, 1, 2]),
+    ([2, 2, 3], 4, [1, 2, 1]),
+]
 
 
 @rule(
     Slice(exclusive(named(y, Conv(x, w))), *xs, step=1),
-    examples=[example(_cropped, ["n", size, 3, 2], [2, 2, 2, 2]) for size in (4, "h")],
+    examples=[
+        example(partial(_cropped, axis, strides), ["n", *sizes, 2], [2] * (2 + len(sizes)))
+        for sizes, axis, strides in _CROPS
+    ],
 )
 def crop_conv(op: Slice, root: Value, x: Value, y: Any, w: Value) -> Value | None:
     """A slice of a convolution that takes off only what padding added = less padding."""

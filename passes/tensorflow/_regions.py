@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from canon import Graph, Phase, Pipeline, Value, Wait, const, lower_region, ops, rules_of
+from canon import Graph, Never, Phase, Pipeline, Value, Wait, const, lower_region, ops, rules_of
 from canon.dialects import tensorflow as tf
 
 from ..regions import Boundary
@@ -18,7 +18,7 @@ def _lowering() -> Pipeline:
     return Pipeline([Phase("lower", [rules_of("lower", __name__.rpartition(".")[0])])])
 
 
-def lowered(boundary: Boundary, outputs: Iterable[Value]) -> Graph | Wait:
+def lowered(boundary: Boundary, outputs: Iterable[Value]) -> Graph | Wait | Never:
     """The region from `boundary` to `outputs` in canonical ops, and lists at most as outputs."""
     return lower_region(boundary.region(outputs), boundary.outside, _lowering())
 

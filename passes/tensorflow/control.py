@@ -54,7 +54,7 @@ def lower_if(op: Any, root: Value, selector: Value, *operands: Value) -> list[Va
         trial, boundary = Boundary(), Boundary()
         inner = dict(zip(needed, lists.capture(trial, [operands[k] for k in needed]), strict=True))
         region = lowered(trial, branch.inline([inner.get(k) for k in range(len(operands))], values))
-        if isinstance(region, Wait):
+        if not isinstance(region, Graph):
             return region
         boundaries.append(boundary)
         sides.append(region.inline([boundary.add(x, x.facts.shape) for x in trial.operands]))

@@ -133,7 +133,7 @@ class _Loop:
         inner = lists.capture(trial, [self.operands[k] for k in self.tested])
         spread = self._spread(dict(zip(self.tested, inner, strict=True)))
         region = lowered(trial, self.cond.inline(spread))
-        if isinstance(region, Wait):
+        if not isinstance(region, Graph):
             return False
         first = truth(*region.outputs.values())
         return first.constant and not first.splat
@@ -145,7 +145,7 @@ class _Loop:
         """An input for each variable that is carried as a tensor."""
         return {k: boundary.add(_tensor(x), self.assumed[k]) for k, x in self._carried().items()}
 
-    def _try(self) -> tuple[Boundary, Graph | Wait]:
+    def _try(self) -> tuple[Boundary, Graph | Wait | Never]:
         """Lower the condition, the next values, the writes and the blank lists, in this order."""
         trial = Boundary()
         inner = {
@@ -169,7 +169,7 @@ class _Loop:
         """Widen the assumptions until the body keeps them."""
         while True:
             trial, region = self._try()
-            if isinstance(region, Wait):
+            if not isinstance(region, Graph):
                 return region
             before = (dict(self.assumed), dict(self.starts))
             following, carried = self._following(region), self._carried()

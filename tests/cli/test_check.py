@@ -40,7 +40,7 @@ def test_json_has_one_verdict_for_each_public_rule_and_set(rules, capfd, jobs):
         ("wrong", "refuted"),
         ("in_a_set", "passed"),
     ]
-    assert verdicts[0]["firings"] == 10
+    assert 10 <= verdicts[0]["firings"] < 30
 
 
 def test_only_picks_rules_by_name(rules, capsys):

@@ -43,8 +43,9 @@ def test_control_goes_where_tensorflows_does(name):
         dtypes = [tf.as_dtype(result.dtype) for result in got]
         first, *data = operands
         if "While" in name:
+            (holds,) = run_graph(op.cond, operands)
             cond, body = (
-                as_function(op.cond, operands, [tf.bool]),
+                as_function(op.cond, operands, [tf.as_dtype(holds.dtype)]),
                 as_function(op.body, operands, dtypes),
             )
             arguments = {"input": operands, "cond": cond, "body": body}

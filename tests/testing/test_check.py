@@ -10,9 +10,11 @@ from hypothesis import HealthCheck, find, given, settings
 import canon
 from canon import CanonError, Graph, never, ops, placeholder, rule, variables
 from canon.testing import _search, cases, check, check_on, graphs
+from canon.testing._case import Case
 from canon.testing._check import FIRINGS, examine
 from canon.testing._modules import subjects_in
 from canon.testing._running import Program, false_fact
+from canon.testing._trial import trial
 
 x, p, q = variables("x p q")
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -40,10 +42,50 @@ def needs_a_name(**keywords):
     return fussy
 
 
-def test_a_right_rule_passes_after_as_many_firings_as_were_asked_for():
+def test_a_right_rule_passes_after_at_least_as_many_firings_as_were_asked_for():
     verdict = check(cancel_negations, firings=25)
     assert verdict
-    assert (verdict.rule, verdict.verdict, verdict.firings) == ("cancel_negations", "passed", 25)
+    assert (verdict.rule, verdict.verdict) == ("cancel_negations", "passed")
+    assert 25 <= verdict.firings < 100
+
+
+def test_a_rare_branch_gets_its_share_of_the_firings():
+    ranks = []
+
+    @rule(ops.Neg(x))
+    def branches(x):
+        if x.ranked and x.rank == 5 and x.dtype == np.int8:
+            ranks.append(x.rank)
+        return x * -1
+
+    assert check(branches, firings=300)
+    assert len(ranks) >= 30
+
+
+def test_a_loop_that_no_longer_ends_is_a_fault_and_no_hang():
+    @rule(ops.While(p, q, x))
+    def endless(op, q, x):
+        return op(canon.const([2**62]), q, x)
+
+    step, value = placeholder("0", np.int64, ()), placeholder("1", np.float32, ())
+    body = Graph([step, value], {"0": canon.const(True), "1": value + 1})
+    fed = placeholder("x", np.float32, ())
+    result = ops.While(canon.const([2]), canon.const(True), fed, body=body, carried=1)
+    with pytest.raises(AssertionError, match="a loop that does not end"):
+        check_on(endless, Graph([fed], {"y": result}), {"x": 0})
+
+
+def test_a_deferring_rule_is_asked_again_where_a_constant_is_in_two_places():
+    @rule(ops.Max(x + p, canon.one_of(ops.Const)()))
+    def waits(x):
+        return None if x.constant else False
+
+    fed, one = placeholder("x", np.float32, [2]), canon.const(np.float32(1))
+    inner = fed + one
+    root = ops.Max(inner, one)
+    feeds, matched = {"x": np.float32([1, 2])}, [inner.node, one.node, root.node]
+    case = Case(Graph([fed], {"y": root}), [feeds], root=root.node, matched=matched)
+    assert trial(waits, case).reason.startswith("it waits")
 
 
 def test_a_verdict_follows_from_the_seed():

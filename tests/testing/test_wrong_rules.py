@@ -5,7 +5,19 @@ import sys
 import numpy as np
 import pytest
 
-from canon import FLOATS, Facts, Op, RuleSet, const, constant, graph_pass, ops, rule, variables
+from canon import (
+    FLOATS,
+    Facts,
+    Node,
+    Op,
+    RuleSet,
+    const,
+    constant,
+    graph_pass,
+    ops,
+    rule,
+    variables,
+)
 from canon.testing._check import FIRINGS, examine
 from canon.testing._modules import subjects_in
 
@@ -143,6 +155,41 @@ def raises_on_a_scalar(op, x):
 @rule(ops.Not(ops.Not(x)))
 def brings_in_a_false_fact(x):
     return Overconfident(x) if x.facts.shape == () and not x.constant else x
+
+
+@rule(ops.Abs(x))
+def guesses_while_pending(x):
+    return x if x.pending else ops.Abs(-x)
+
+
+@rule(-(constant(c) / x))
+def negates_the_lowest_integer(x, c):
+    if x.dtype.kind == "i":
+        return -c / x
+
+
+@rule(ops.Conv(x, a) * constant(c), approximate=True)
+def scales_the_wrong_side_of_the_weights(root, x, a, c):
+    if a.constant and c.rank == a.rank and c.array.size == c.shape[1] == a.shape[1] > 1:
+        return root.operands[root.operands[0] is c].op(x, a * c)
+
+
+@rule(ops.Concat(x, y, axis=axis))
+def takes_alike_for_equal(x, y, axis):
+    if isinstance(x.op, ops.Pad) and y.op is x.op and x.operands[1:3] == y.operands[1:3]:
+        return ops.Concat(x, x, axis=axis) if x.shape == y.shape else None
+
+
+@rule(ops.Reshape(x, s))
+def takes_a_product_of_sizes_for_its_first(x, s):
+    if x.rank == 2 and s.facts.elements == (x.shape[0] * x.shape[1],) and not s.constant:
+        return ops.Reshape(x, ops.Dim(x, axis=0)) if type(x.shape[1]) is not int else None
+
+
+@rule(ops.While(s, t, *a))
+def drops_the_limit_of_a_loop(op, s, t, *a):
+    if op.carried == op.result_count:
+        return Node(op, [const([2**62]), t, *a]).results
 
 
 @graph_pass()

@@ -25,6 +25,8 @@ class _Convolution(_Sliding):
         return self.data_format.index("C")
 
     def _taps(self, w: Array) -> list[int]:
+        steps = [row[k] for row in (self.strides, self.dilations) for k in (0, self._channels)]
+        require(steps == [1] * 4, "strides and dilations must be 1 for batch and channels")
         taps = [1, *w.shape[:-2]]
         taps.insert(self._channels, 1)
         return taps

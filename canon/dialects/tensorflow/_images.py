@@ -31,10 +31,13 @@ class _Resize(TensorFlowOp):
         # Only long axes have the near ties that float32 decides.
         longest = draw.choice([6, 6, 6, 60])
         if longest > 6:
-            draw.operand(NUMBERS, [1, draw.size(1, longest), draw.size(1, 2), 1])
+            x = draw.operand(NUMBERS, [1, draw.size(1, longest), draw.size(1, 2), 1])
         else:
-            _Sliding._draw_image(draw, NUMBERS, "NHWC", hollow=False)
-        draw.parameter([draw.size(1, longest), draw.size(1, 6)], INT32)
+            x = _Sliding._draw_image(draw, NUMBERS, "NHWC", hollow=False)
+        if draw.integer(0, 2) == 2:
+            draw.parameter([size * draw.choice([2, 1, 3, 4, 5]) for size in x.shape[1:3]], INT32)
+        else:
+            draw.parameter([draw.size(1, longest), draw.size(1, 6)], INT32)
         grid = draw.integer(0, 2)
         return cls(align_corners=grid == 1, half_pixel_centers=grid == 2)
 

@@ -132,6 +132,8 @@ def _draw_index(draw: Draw, tensors: TensorList, beyond: int = 0) -> int:
 
 def _draw_indices(draw: Draw, tensors: TensorList, beyond: int = 0) -> list[int]:
     count = draw.size() if tensors.items or beyond else 0
+    if draw.integer(0, 3) == 3:
+        return list(range(min(count, len(tensors.items) + beyond)))
     return [_draw_index(draw, tensors, beyond) for _ in range(count)]
 
 

@@ -214,7 +214,7 @@ def _count(values: Array, size: int, weights: Array) -> Array:
 
 
 def _draw_counted(draw: Draw, dtype: DType, max_rank: int) -> None:
-    values = draw.operand(dtype, min_rank=1, max_rank=max_rank, within=(0, 4))
+    values = draw.operand(dtype, max_rank=max_rank, within=(0, 4))
     draw.parameter(draw.size(), dtype)
     draw.operand(_WIDE, draw.choice([values.shape, (0,)]))
 
@@ -307,7 +307,8 @@ class SparseToDense(TensorFlowOp):
     def generate(cls, draw: Draw) -> Op:
         shape, dtype = draw.shape(1, 2), draw.choice(INDICES)
         rows = np.reshape([p for p in np.ndindex(shape) if draw.boolean()], (-1, len(shape)))
-        draw.parameter(draw.choice([rows, rows[:, 0]]) if len(shape) == 1 else rows, dtype)
+        spellings = [rows, rows[:, 0], rows.squeeze() if rows.size == 1 else rows]
+        draw.parameter(draw.choice(spellings) if len(shape) == 1 else rows, dtype)
         draw.parameter(shape, dtype)
         draw.operand(draw.operand(shape=draw.choice([(len(rows),), ()])).dtype, ())
         return cls()

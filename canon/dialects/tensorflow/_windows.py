@@ -70,7 +70,7 @@ class _Sliding(TensorFlowOp):
                 k, stride = draw.choice([1, 2, 3, 3, 4]), draw.choice([1, 2, 2, 3])
                 rate = draw.choice([1, 1, 2]) if dilated else 1
                 if padding == "EXPLICIT":
-                    pair = [draw.size(0, 2 if dilated else k - 1) for _ in range(2)]
+                    pair = [draw.integer(0, 2 if dilated else k - 1) for _ in range(2)]
                 if padding != "SAME":
                     k = min(k, (size + sum(pair) - 1) // rate + 1)
             rows.append((k, stride, rate))

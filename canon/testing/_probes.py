@@ -1,0 +1,80 @@
+"""Changes to one leaf of a case that are tried by plan, since chance alone seldom makes them."""
+
+from __future__ import annotations
+
+import dis
+import random
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from types import ModuleType
+from typing import Any
+
+from ..ir import Const, Op
+from ._builder import as_result_of
+from ._case import Case
+from ._choices import Tape
+from ._leaves import as_made, twists
+from ._trace import Question, Step
+from ._vocabulary import concrete
+
+# At which sightings of a thing to act on it: far apart, so as not to vary one family of cases only.
+_ANSWERED, _TWISTED = (1, 3, 9, 27), (1, 12)
+_ANSWERS = {"pending": ["pending"], "ranked": ["unranked"], "constant": ["constant", "computed"]}
+_MAX_KINDS = 8
+
+
+class Probes:
+    """The cases still to be tried. `kinds` are the ops that a leaf can be the result of."""
+
+    def __init__(self, kinds: Sequence[type[Op]]) -> None:
+        self._kinds = kinds
+        self._sightings: Counter[object] = Counter()
+        self._waiting: list[tuple[Tape, Tape]] = []
+
+    def __bool__(self) -> bool:
+        return bool(self._waiting)
+
+    def pop(self, rng: random.Random) -> Tape:
+        tape, change = self._waiting.pop(rng.randrange(len(self._waiting)))
+        return {**tape, **change}
+
+    def twist(self, ways: Iterable[object], case: Case, tape: Tape) -> None:
+        """Put each leaf of a firing to the usual tests, if the firing went one of `ways` anew."""
+        if [way for way in ways if self._sighted(way) in _TWISTED]:
+            for _, scope in case.leaves:
+                self._waiting += [(tape, change) for change in twists(tape, scope)]
+
+    def answer(self, questions: Sequence[Question], case: Case, tape: Tape, fired: bool) -> None:
+        """Give the other answers to what the code asked of a leaf, such as which op makes it."""
+        scopes = dict(case.leaves)
+        places = {(q.name, q.steps): scopes[q.value] for q in questions if q.value in scopes}
+        for (name, steps), scope in places.items():
+            if self._sighted((name, steps, fired)) in _ANSWERED:
+                self._waiting += [(tape, change) for change in self._answers(name, steps, scope)]
+
+    def _answers(self, name: str, steps: Sequence[Step], scope: str) -> Iterator[Tape]:
+        for way in _ANSWERS.get(name, ()):
+            yield as_made(scope, way)
+        for kind in (_named_in(steps) or self._kinds[:2]) if name == "op" else ():
+            if kind is Const:
+                yield as_made(scope, "constant")
+            elif kind in self._kinds:
+                yield as_result_of(scope, self._kinds.index(kind))
+
+    def _sighted(self, thing: object) -> int:
+        self._sightings[thing] += 1
+        return self._sightings[thing]
+
+
+def _named_in(steps: Sequence[Step]) -> tuple[type[Op], ...]:
+    """The ops that the lines of `steps` name, alone or as members of a module or a tuple."""
+    found: list[Any] = []
+    for step in steps:
+        for instruction in dis.get_instructions(step.code):
+            if instruction.positions and instruction.positions.lineno == step.line:
+                if instruction.opname == "LOAD_GLOBAL":
+                    found.append(step.scope.get(instruction.argval))
+                elif instruction.opname == "LOAD_ATTR" and found and type(found[-1]) is ModuleType:
+                    found[-1] = getattr(found[-1], instruction.argval, None)
+    flat = [item for thing in found for item in (thing if type(thing) is tuple else [thing])]
+    return concrete(x for x in flat if isinstance(x, type) and issubclass(x, Op))[:_MAX_KINDS]

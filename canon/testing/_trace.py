@@ -1,0 +1,111 @@
+"""Watches a subject's own code run, from branch to branch."""
+
+from __future__ import annotations
+
+import dis
+import sys
+from collections import Counter
+from collections.abc import Container, Iterator
+from contextlib import contextmanager
+from types import CodeType, FrameType
+from typing import Any, NamedTuple
+
+import attrs
+
+from ..ir import Value
+
+_MAX_STEPS = 10_000
+_READERS = {
+    id(getattr(Value, name).fget.__code__): name
+    for name in ("op", "splat", "array", "ints", "constant", "rank", "ranked", "pending")
+}
+
+
+@attrs.frozen(eq=False)
+class Step:
+    """A run of instructions on one line, which no branch enters or leaves in the middle."""
+
+    code: CodeType
+    line: int
+    scope: dict[str, Any]
+    """The globals of the code."""
+
+
+class Question(NamedTuple):
+    """The code read the property `name` of `value`.
+
+    `steps` are the last two that it took: the read may be in a small function, such as `made_by`.
+    """
+
+    value: Value
+    name: str
+    steps: tuple[Step, ...]
+
+
+class Code:
+    """A subject's own code: all that is in `files`."""
+
+    def __init__(self, files: Container[str]) -> None:
+        self.files = files
+        self._known: dict[int, dict[int, Step]] = {}
+
+    def steps(self, frame: FrameType) -> dict[int, Step]:
+        """The steps of the frame's code, by the offsets at which they begin."""
+        code = frame.f_code
+        if id(code) not in self._known:  # The steps keep the code, and so its id, alive.
+            steps = self._known[id(code)] = {}
+            line, branched = code.co_firstlineno, False
+            for instruction in dis.get_instructions(code):
+                before, line = (
+                    line,
+                    (instruction.positions and instruction.positions.lineno) or line,
+                )
+                if branched or instruction.is_jump_target or line != before:
+                    steps[instruction.offset] = Step(code, line, frame.f_globals)
+                branched = instruction.opcode in dis.hasjrel or instruction.opname == "RESUME"
+        return self._known[id(code)]
+
+
+class Trace:
+    """The steps that `code` took in one trial, and what it asked of values."""
+
+    def __init__(self, code: Code) -> None:
+        self._code = code
+        self._steps: list[Step] = []
+        self.questions: list[Question] = []
+
+    @contextmanager
+    def watch(self) -> Iterator[None]:
+        previous = sys.gettrace()
+        sys.settrace(self._called)
+        try:
+            yield
+        finally:
+            sys.settrace(previous)
+
+    def _called(self, frame: FrameType, event: str, argument: Any) -> Any:
+        if frame.f_code.co_filename in self._code.files:
+            return self._follow(frame)
+        name = _READERS.get(id(frame.f_code))
+        if name and frame.f_back and frame.f_back.f_trace_opcodes:
+            steps = tuple(self._steps[-2:])
+            self.questions.append(Question(frame.f_locals["self"], name, steps))
+        return None
+
+    def _follow(self, frame: FrameType) -> Any:
+        steps, begun = self._steps, self._code.steps(frame)
+        if len(steps) > _MAX_STEPS:
+            sys.settrace(None)
+            return None
+
+        def stepped(frame: FrameType, event: str, argument: Any) -> Any:
+            if frame.f_lasti in begun and event == "opcode":
+                steps.append(begun[frame.f_lasti])
+            return frame.f_trace
+
+        frame.f_trace_opcodes, frame.f_trace_lines = True, False
+        return stepped
+
+    def counts(self) -> Counter[Step]:
+        """How often each step was taken, in the order in which they first were."""
+        return Counter(self._steps)
