@@ -27,7 +27,9 @@ def reshape_rows_once(root: Value, x: Value, y: Value, w: Value, b: Any = None) 
         return None
     if b is not None and (b.rank > y.rank or b.array.size != math.prod(b.array.shape[-1:])):
         return None
+    if root.operands[0].shape != (*y.shape[:-1], w.shape[1]):  # The bias widens the product.
+        return None
     rows = ops.reshape(x, [*ops.entries(root.operands[1])[:-1], ops.size(y, -1)])
-    if before_rows(x, rows) is not None or root.operands[0].shape[:-1] != y.shape[:-1]:
+    if before_rows(x, rows) is not None:
         return None
     return rows @ w if b is None else rows @ w + b.array.reshape(-1)

@@ -115,7 +115,7 @@ def trim_broadcast(root: Value, x: Value, s: Value) -> Value | None:
     if source is x or not (source.ranked and x.ranked):
         return None
     leading = (1,) * (x.rank - source.rank) + source.shape == x.shape
-    return Broadcast(source, s) if leading or x.constant else None
+    return Broadcast(source, s) if leading or not made_by(x, Reshape) else None
 
 
 @rule(Tile(x, t))

@@ -2,6 +2,8 @@
 
 import canon
 from canon.testing import cases, check, check_on
+from canon_passes.fuse.rows import reshape_rows_once
+from canon_passes.simplify.broadcasts import trim_broadcast
 from canon_passes.simplify.products import sink_transpose_through_product
 from canon_passes.simplify.transposes import spell_rearrangement
 
@@ -35,3 +37,31 @@ def main(x: float32[1, 2], like: float32[n]):
     return {"y": y}
 """
     check_on(spell_rearrangement, before, {"x": [[1, 2]], "like": [0]})
+
+
+def test_a_reshape_before_a_broadcast_stays_even_if_its_elements_are_known():
+    before = """canon 1
+def main():
+    c = Const(int32[2, 3], [1, 2, 3, 4, 5, 6])
+    narrow = Const(int64[2], [3, 2])
+    x = Reshape(c, narrow)
+    wide = Const(int64[3], [20, 3, 2])
+    y = Broadcast(x, wide)
+    return {"y": y}
+"""
+    check_on(trim_broadcast, before, {})
+
+
+def test_a_bias_may_widen_a_product_of_one_column():
+    before = """canon 1
+def main(x: int64[1], w: int64[1, 1]):
+    row = Const(int64[2], [1, 1])
+    y = Reshape(x, row)
+    product = MatMul(y, w)
+    bias = Const(int64[2], [3, 4])
+    shifted = Add(product, bias)
+    column = Const(int64[2], [2, 1])
+    out = Reshape(shifted, column)
+    return {"out": out}
+"""
+    check_on(reshape_rows_once, before, {"x": [2], "w": [[5]]})
