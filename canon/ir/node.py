@@ -293,6 +293,8 @@ class Value(Arithmetic):
 
     def static_size(self, axis: int) -> int:
         """The size along `axis`, as a number."""
+        if not -self.rank <= axis < self.rank:
+            raise CanonError(f"{self.facts} has no axis {axis}")
         size = self.shape[axis]
         if not isinstance(size, int):
             raise Unknown("size", self)

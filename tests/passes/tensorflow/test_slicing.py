@@ -67,6 +67,7 @@ def test_the_axis_of_a_concatenation_may_be_fed(axis, result):
         (lambda x: sliced(x, 0, 1, 0), "stride must not be 0"),
         (lambda x: sliced(x, -3, -2, shrink_axis_mask=1), "out of range"),
         (lambda x: tf.StridedSlice(x, *[ints([1, 1, 1])] * 3), "too many entries"),
+        (lambda x: tf.GatherNd(x, ints(0)), "has no axis -1"),
         (lambda x: tf.Slice(x, ints([1, 0]), ints([2, 1])), "out of range"),
         (lambda x: tf.Split(ints(1), x, num_split=2)[0], "2 equal parts"),
         (lambda x: tf.SplitV(x, ints([1, 1]), ints(1), num_split=2)[0], "do not add up"),
