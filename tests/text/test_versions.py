@@ -20,8 +20,9 @@ def test_a_saved_model_still_gives_tensorflows_result(folder):
 
 
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
-def test_saved_ops_keep_their_names_attributes_and_meanings(folder):
-    graph, recorded = canon.load(folder / "ops.canon"), np.load(folder / "ops.npz")
+@pytest.mark.parametrize("sample", ["ops", "lists"])
+def test_saved_ops_keep_their_names_attributes_and_meanings(folder, sample):
+    graph, recorded = canon.load(folder / f"{sample}.canon"), np.load(folder / f"{sample}.npz")
     assert list(graph.outputs) == list(recorded)
     for name, result in zip(graph.outputs, canon.evaluate(graph, {}), strict=True):
         np.testing.assert_allclose(result, recorded[name], 1e-5, 1e-6, err_msg=name, strict=True)
