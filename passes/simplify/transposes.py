@@ -132,7 +132,7 @@ def stack_in_place(root: Value, x: Any, y: Value, p: Axes, xs: tuple[Value, ...]
     if not y.ranked or len(xs) < 2 or holds_sizes(root) or keeps_order(y.shape, p):
         return None
     along = x.op.axis
-    if any(part.shape[along] != xs[0].shape[along] for part in xs):
+    if 0 in y.shape or any(part.shape[along] != xs[0].shape[along] for part in xs):
         return None
     for axis, size in enumerate(y.shape):
         if size != len(xs) or math.prod(y.shape[:axis]) != math.prod(x.shape[:along]):

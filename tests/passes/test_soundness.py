@@ -1,11 +1,13 @@
 """Every built-in rule, set and pass is sound, by a quick profile of `canon check`."""
 
+import numpy as np
+
 import canon
 from canon.testing import cases, check, check_on
 from canon_passes.fuse.rows import reshape_rows_once
 from canon_passes.simplify.broadcasts import trim_broadcast
 from canon_passes.simplify.products import sink_transpose_through_product
-from canon_passes.simplify.transposes import spell_rearrangement
+from canon_passes.simplify.transposes import spell_rearrangement, stack_in_place
 
 test_built_in = cases(None, firings=20)
 
@@ -65,3 +67,13 @@ def main(x: int64[1], w: int64[1, 1]):
     return {"out": out}
 """
     check_on(reshape_rows_once, before, {"x": [2], "w": [[5]]})
+
+
+def test_an_empty_stack_is_not_taken_for_one_along_another_axis():
+    before = """canon 1
+def main(x: float32[0, 2, 1]):
+    stack = Concat(x, x, axis=2)
+    y = Transpose(stack, perm=[0, 2, 1])
+    return {"y": y}
+"""
+    check_on(stack_in_place, before, {"x": np.zeros((0, 2, 1))})
