@@ -211,7 +211,7 @@ def sink_reshape_through_concat(
 def _piece(constant: Value, rest: tuple[Any, Any]) -> Value | None:
     """`constant` with the sizes `rest` before and after one axis."""
     count = math.prod(rest[0] + rest[1])
-    if not isinstance(count, int) or constant.array.size % count:
+    if not isinstance(count, int) or not count or constant.array.size % count:
         return None
     return ops.reshape(constant, [*rest[0], constant.array.size // count, *rest[1]])
 

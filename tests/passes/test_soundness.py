@@ -7,6 +7,7 @@ from canon.testing import cases, check, check_on
 from canon_passes.fuse.rows import reshape_rows_once
 from canon_passes.simplify.broadcasts import trim_broadcast
 from canon_passes.simplify.products import sink_transpose_through_product
+from canon_passes.simplify.reshapes import sink_reshape_through_concat
 from canon_passes.simplify.transposes import spell_rearrangement, stack_in_place
 
 test_built_in = cases(None, firings=20)
@@ -77,3 +78,16 @@ def main(x: float32[0, 2, 1]):
     return {"y": y}
 """
     check_on(stack_in_place, before, {"x": np.zeros((0, 2, 1))})
+
+
+def test_an_empty_constant_gives_no_shape_to_the_other_parts_of_a_concatenation():
+    before = """canon 1
+def main():
+    c = Const(int64[3, 0], [])
+    flat = Const(int64[1], [0])
+    x = Reshape(c, flat)
+    other = Const(int64[100], 7)
+    y = Concat(x, other, axis=0)
+    return {"y": y}
+"""
+    check_on(sink_reshape_through_concat, before, {})
