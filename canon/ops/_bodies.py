@@ -9,7 +9,7 @@ import numpy as np
 from ..ir import Array, Draw, Graph, Value, const, placeholder
 from ..ir.dtype import BOOL, INT64, NUMBERS
 from ._elementwise import Cast, Max
-from ._shapes import Concat, Reshape, Reverse, Shape
+from ._shapes import Concat, Iota, Reshape, Reverse, Shape
 
 
 def draw_branches(draw: Draw) -> tuple[Graph, Graph]:
@@ -50,7 +50,9 @@ def draw_loop(draw: Draw) -> tuple[Graph, int]:
         ranked = [value for value in steady if value.ranked]
         if ranked:  # After no steps, only the facts of an item tell the rank of its scan.
             x = draw.choice(ranked)
-            item = draw.choice([x, x + item, x + 1, item])
+            # This one has two elements, though no facts tell that.
+            unsized = Iota(Reshape(step // 100 + 2, const([1], INT64)))
+            item = draw.choice([x, x + item, x + 1, item, x, unsized])
         outputs.append(item)
     conditions = [const(np.True_), step < draw.integer(0, 2)]
     if inputs[0].facts.shape == ():

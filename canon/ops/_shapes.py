@@ -213,8 +213,10 @@ class Slice(CanonicalOp):
     def generate(cls, draw: Draw) -> Op:
         x = draw.operand(min_rank=1)
         axis = draw.axis(x.ndim)
-        start = draw.parameter([draw.integer(0, x.shape[axis])]).item()
-        draw.parameter([x.shape[axis] - draw.integer(0, x.shape[axis] - start)])
+        # Most slices take off little, or a slice of a slice would seldom have an element.
+        size, most = x.shape[axis], draw.choice([1, 1, x.shape[axis]])
+        start = draw.parameter([draw.integer(0, min(size, most))]).item()
+        draw.parameter([size - draw.integer(0, min(size - start, most))])
         return cls(axis=axis, step=draw.choice([1, 1, 2, 3]))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..ir import Array, Draw, Op
 from ..ir.draw import MAX_RANK, Need
-from ..ir.dtype import as_dtype
+from ..ir.dtype import INT64, as_dtype
 from ..rewrite.pattern import Apply, Pattern, Rest, Variable
 from ._backward import SOURCES, Shape
 from ._case import Term
@@ -91,8 +91,13 @@ class OpDraw(Draw):
             raise Rejected(f"{self._pattern.kinds[0].name} has nothing to choose from")
         number = self._suggested.pop() if self._suggested else low - 1
         for same in self._model.numbers[len(self.numbers) :][:1]:
-            differs = self._choices.chance(self._scope, self._label("differ"), 15)
-            number = same if low <= same <= high and not differs else number
+            label = self._label("differ")
+            way = self._choices.weighted(self._scope, label, (16, 2, 2))
+            # A neighbour may begin where its model ends.
+            small = [t.array for t in self._model.operands if t.array.dtype == INT64]
+            ends = [array.item() for array in small if array.size == 1][-1:]
+            wanted = (same, number, *ends, same)[way]
+            number = wanted if low <= wanted <= high else number
         if not low <= number <= high:
             label = self._label("n")
             # Often all but a few of an op's attributes are as simple as they can be.

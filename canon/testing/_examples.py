@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ..dialects.tensorflow import TensorFlowOp
 from ..ir import CanonicalOp, Const, DType, Graph, Input, Node, Op, Output, Value, placeholder
 from ..ir.draw import Need
 from ..ir.dtype import FLOATS
@@ -45,12 +46,19 @@ def _input(value: Value, real: DType | None, builder: Builder, scope: str) -> Te
     leaves, dims = builder.leaves, value.facts.shape
     dtype = real if real is not None and value.dtype.kind == "f" else value.dtype
     shape = leaves.shape(Need(), scope) if dims is None else dims
-    sizes = [n if isinstance(n, int) else leaves.size("", f"size {n}") for n in shape]
+    sizes = [
+        (n, 1, n + 1, 2 * n)[builder.choices.weighted("", f"static {n}", (16, 1, 1, 2))]
+        if isinstance(n, int)
+        else leaves.size("", f"size {n}")
+        for n in shape
+    ]
     if builder.choices.chance(scope, "otherwise hidden", 25):
         array = leaves.data(Need(), dtype, sizes, scope)
         return leaves.fed(array, Need(), scope, value.node.name or "x")
-    named = None if dims is None else [n if isinstance(n, int) else str(n) for n in dims]
-    fed = placeholder(builder.unused(value.node.name or "x"), dtype, named)
+    named = [size if isinstance(n, int) else str(n) for n, size in zip(shape, sizes, strict=True)]
+    fed = placeholder(
+        builder.unused(value.node.name or "x"), dtype, None if dims is None else named
+    )
     return builder.add_input(Term(fed, leaves.data(Need(), dtype, sizes, scope)), Need())
 
 
@@ -58,7 +66,14 @@ def _node(
     node: Node, operands: list[Term], real: DType | None, way: int, builder: Builder, scope: str
 ) -> list[Term]:
     op, choices = node.op, builder.choices
-    if way == 4 and isinstance(op, CanonicalOp) and not isinstance(op, Const) and op.attributes:
+    if way == 4 and isinstance(op, Const):
+        array = op.value.array
+        if array.dtype.kind == "i":  # A parameter, most likely: computed, fed, or off by one.
+            array = np.asarray(array + choices.pick(scope, "off by", (0, 0, 1, -1)), array.dtype)
+            need = Need(dtypes=(array.dtype,), shape=array.shape, values=array)
+            return [builder.leaves.make(need, scope, "p", False)]
+    # The meaning of a user's op may not refuse the attributes that are invalid.
+    elif way == 4 and isinstance(op, CanonicalOp | TensorFlowOp) and op.attributes:
         return list(builder.node(_near_miss(op, choices, scope), operands))
     way %= 4
     if isinstance(op, Const):
@@ -86,7 +101,7 @@ def _node(
 
 
 def _near_miss(op: Op, choices: Choices, scope: str) -> Op:
-    """`op` with one number among its attributes off by one. Inference refuses what is invalid."""
+    """`op` with one number among its attributes off by one."""
 
     def changed(value: Any, depth: int) -> Any:
         if type(value) is tuple and value:

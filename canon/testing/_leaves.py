@@ -84,6 +84,10 @@ def as_nudged(scope: str, index: int) -> dict[Key, int]:
     return {(scope, "nudged"): 1, (scope, "nudge"): index % len(NUDGES)}
 
 
+def _is_parameter(tape: Tape, scope: str) -> bool:
+    return (scope, "constant") not in tape and (scope, "hidden") not in tape
+
+
 def with_sizes_hidden(tape: Tape) -> dict[Key, int]:
     """The same case, with every input's sizes hidden and every parameter computed from sizes."""
     hidden = dict(tape)
@@ -91,15 +95,26 @@ def with_sizes_hidden(tape: Tape) -> dict[Key, int]:
         if label == "hidden" and _HIDING[value] not in ("unranked", "pending"):
             hidden[scope, label] = _HIDING.index("all")
             hidden |= {(scope, f"hide{axis}"): 1 for axis in range(1, MAX_RANK + 1)}
-        elif label == "way" and (scope, "constant") not in tape and (scope, "hidden") not in tape:
+        elif label == "way" and _is_parameter(tape, scope):
             hidden[scope, label] = _WAYS.index("computed")
     return hidden
+
+
+def as_dynamic(tape: Tape, size: int) -> dict[Key, int]:
+    """The choices that make `size` dynamic wherever it occurs, and no other."""
+    changes: dict[Key, int] = {("", f"dynamic {n}"): int(n == size) for n in _SIZES}
+    for scope, label in tape:
+        if label == "hidden":
+            changes[scope, label] = _HIDING.index("by size")
+        elif label == "way" and _is_parameter(tape, scope):
+            changes[scope, label] = _WAYS.index("computed")
+    return {**changes, ("", "faithful"): 1}
 
 
 class Leaves:
     def __init__(self, builder: Builder) -> None:
         self._builder, self._choices = builder, builder.choices
-        palette = _PALETTES[self._choices.weighted("", "palette", (8, 4, 2, 2, 1, 2))]
+        palette = _PALETTES[self._choices.weighted("", "palette", (8, 3, 2, 2, 1, 3))]
         # A guard may ask for a size above or below one that it names.
         named = [int(n) for n in builder.vocabulary.numbers if 8 < n < _MAX_SIZE and n % 1 == 0]
         large = [size + step for size in named[:4] for step in (0, 1)]

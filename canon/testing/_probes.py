@@ -13,7 +13,7 @@ from ..ir import Const, Op
 from ._builder import as_result_of
 from ._case import Case
 from ._choices import Tape
-from ._leaves import as_made, twists
+from ._leaves import as_dynamic, as_made, twists
 from ._trace import Question, Step
 from ._vocabulary import concrete
 
@@ -41,6 +41,8 @@ class Probes:
     def twist(self, ways: Iterable[object], case: Case, tape: Tape) -> None:
         """Put each leaf of a firing to the usual tests, if the firing went one of `ways` anew."""
         if [way for way in ways if self._sighted(way) in _TWISTED]:
+            sizes = sorted({size for array in case.feeds[0].values() for size in array.shape})
+            self._waiting += [(tape, as_dynamic(tape, size)) for size in sizes[-3:]]
             for _, scope in case.leaves:
                 self._waiting += [(tape, change) for change in twists(tape, scope)]
 

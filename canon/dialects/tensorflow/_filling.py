@@ -96,7 +96,8 @@ class Range(TensorFlowOp):
         start, span = draw.choice([0, draw.integer(-4, 4)]), draw.integer(0, 7)
         delta = draw.choice([1, -1, 2, -2, 3, -3])
         # The widest integer unit makes limit - start overflow.
-        units = [1, 0.25, 0.1] if dtype.kind == "f" else [1, 1, np.iinfo(dtype).max // 4]
+        quarter = 0 if dtype.kind == "f" else np.iinfo(dtype).max // 4
+        units = [1, 1, quarter, quarter // 2 + 1] if quarter else [1, 0.25, 0.1]
         unit = draw.choice(units)
         limit = start + (span if delta > 0 else -span)
         for number in (start, max(-4, min(limit, 4)) if unit > 1 else limit, delta):

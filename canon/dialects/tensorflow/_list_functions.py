@@ -8,6 +8,7 @@ from typing import Any
 import attrs
 
 from ...ir import Array, Draw, Value
+from ...ir.dtype import INT32
 from ._tracing import branch, call, int32, loop, size_of
 
 _WRITES = ("set",) * 6 + ("push", "push", "reread", "twice", "resize", "either", "none")
@@ -129,13 +130,21 @@ def _looped(writer: _Writer, tensors: Value, handle: Value, x: Value) -> tuple[V
         return [going & call("NotEqual", number, int32(2))]
 
     def body(
-        k: Value, last: Value, tensors: Value, handle: Value, x: Value, total: Value
+        k: Value, last: Value, tensors: Value, handle: Value, x: Value, total: Value, *more: Value
     ) -> Sequence[Value]:
         written = writer.changed(tensors, handle, k, last, _row(draw, x, k))
         if watched is not None:
             total += writer.length((tensors, written)[watched], handle)
-        return [k + int32(stride), last, written, handle, x, total]
+        others = [second.changed(other, handle, k, last, k + int32(1)) for other in more]
+        return [k + int32(stride), last, written, handle, x, total, *others]
 
     first = int32(start) if stride > 0 else last
-    results = loop(cond, body, first, last, tensors, handle, x, int32(0))
-    return results[2], results[5]
+    second = _Writer(draw, array=False, roomy=False)
+    blank = call("EmptyTensorList", int32(-1), int32(-1), element_dtype=INT32)
+    more = [blank] * (draw.integer(0, 2) == 2)
+    results = loop(cond, body, first, last, tensors, handle, x, int32(0), *more)
+    total = results[5]
+    for other in results[6:]:  # Sums of sums, so that the order of its items matters.
+        sums = call("Cumsum", call("TensorListStack", other, int32([])), int32(0))
+        total += call("Sum", sums, int32(0))
+    return results[2], total
