@@ -84,7 +84,7 @@ def spell_rectifier(x: Value, y: Value, a: Any = None) -> Value | None:
     """
     if not is_float(x) or not (a is None or (a.constant and np.isfinite(a.array).all())):
         return None
-    if a is not None and x in y.operands and ((a.array > 0) & (a.array < 1)).all():
+    if a is not None and {*y.operands} == {x, a} and ((a.array > 0) & (a.array < 1)).all():
         return Max(x, y)
     return Select(const(0, x.dtype) < x, x, y)
 

@@ -135,4 +135,4 @@ def crop_conv(op: Slice, root: Value, x: Value, y: Any, w: Value) -> Value | Non
     pads[axis - 2] = left = tuple(own + more - less for own, more, less in rows)
     if not all(isinstance(count, int) and count >= 0 for count in left):
         return None
-    return with_attributes(conv, pads=pads)(_unpadded(x, [axis] * explicit), w)
+    return with_attributes(conv, pads=pads)(_unpadded(x, [axis] if explicit else []), w)

@@ -5,7 +5,9 @@ import numpy as np
 import canon
 from canon.testing import cases, check, check_on
 from canon_passes.fuse.rows import reshape_rows_once
+from canon_passes.simplify.activations import spell_rectifier
 from canon_passes.simplify.broadcasts import trim_broadcast
+from canon_passes.simplify.padding import crop_conv
 from canon_passes.simplify.products import sink_transpose_through_product
 from canon_passes.simplify.reshapes import sink_reshape_through_concat
 from canon_passes.simplify.transposes import spell_rearrangement, stack_in_place
@@ -91,3 +93,32 @@ def main():
     return {"y": y}
 """
     check_on(sink_reshape_through_concat, before, {})
+
+
+def test_an_elu_whose_slope_is_its_operand_is_no_leaky_relu():
+    before = """canon 1
+def main():
+    x = Const(float64[()], 0.9)
+    zero = Const(float64[()], 0.0)
+    negative = Less(x, zero)
+    curve = Expm1(x)
+    below = Mul(curve, x)
+    y = Select(negative, below, x)
+    return {"y": y}
+"""
+    check_on(spell_rectifier, before, {})
+
+
+def test_a_convolution_of_what_is_padded_with_ones_is_cropped():
+    before = """canon 1
+def main(x: float32[1, 1, 3], w: float32[1, 1, 2]):
+    widths = Const(int64[3], [0, 0, 1])
+    one = Const(float32[()], 1.0)
+    padded = Pad(x, widths, widths, one)
+    y = Conv(padded, w, strides=[1], pads=[[1, 0]], dilations=[1], groups=1)
+    start = Const(int64[1], [1])
+    stop = Const(int64[1], [5])
+    out = Slice(y, start, stop, axis=2, step=1)
+    return {"out": out}
+"""
+    check_on(crop_conv, before, {"x": [[[1, 2, 3]]], "w": [[[4, 5]]]})
