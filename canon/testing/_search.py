@@ -148,9 +148,12 @@ def _kinds(case: Case) -> object:
 
 
 def _outline(case: Case, tape: Tape) -> object:
-    """Which pattern a case has, and whether that is on floats, signed integers and so on."""
-    dtypes = [value.facts.dtype for value, _ in case.leaves[:1]]
-    return tape.get(("", "pattern")), *[dtype.kind for dtype in dtypes if dtype is not None]
+    """Which pattern a case has, on which kind of number, and any change of precision in it."""
+    first = [value.facts.dtype for value, _ in case.leaves[:1]]
+    dtypes = first + [node.results[0].facts.dtype for node in case.matched]
+    floats = [dtype for dtype in dtypes if dtype is not None and dtype.kind == "f"]
+    kinds = [dtype.kind for dtype in first if dtype is not None]
+    return tape.get(("", "pattern")), *kinds, *(floats if len(set(floats)) > 1 else ())
 
 
 def _blamed(case: Case, trace: Trace) -> list[str]:
