@@ -1,197 +1,207 @@
 """How many mechanical faults in the built-in rules does `canon check` catch?
 
-    python benchmarks/mutation.py results.jsonl --sample 200
+    python benchmarks/mutation.py build/mutation --skip 1400 --sample 330
 
-A mutant is one edit to a rule's function, or to a function that it calls: a guard dropped, operands
-swapped, an axis shifted, a constant changed. It is *killed* if the check with the default settings
-fails. Many edits leave a rule right, so each survivor gets a second opinion: a campaign on other
-seeds, several times as long. If that refutes it, it was *missed*. The share is killed / (killed +
-missed). Both use the same generators, so read the survivors too; they are all listed.
-
-Results are appended to the file, and a run that was stopped goes on where it was.
+docs/soundness.md has the method. The folder keeps the results, so that a run that was stopped goes
+on where it was. Delete it when the rules or the checker change.
 """
 
 import argparse
-import ast
-import copy
-import inspect
+import contextlib
+import csv
+import itertools
 import json
 import multiprocessing
+import pickle
 import random
 import re
 import resource
-import textwrap
+import signal
+import sys
 from collections import Counter
 from pathlib import Path
-from types import CodeType, FunctionType
 
-from canon import GraphPass, Rule
+from mutants import mutants, mutate
+
+from canon import RuleSet
 from canon.testing._check import BUILT_IN_FIRINGS, examine
+from canon.testing._choices import Choices, Rejected
 from canon.testing._modules import subjects_in
-from canon.testing._vocabulary import is_library, reachable
+from canon.testing._search import Search
+from canon.testing._trial import Fault, trial
 
-CPU_SECONDS = 120
+READINGS = Path(__file__).with_name("survivors.tsv")
+UNREAD = {"reading": "unread", "rule": ""}
+HARMLESS = {
+    "same": "does the same",
+    "right": "gives another right graph, or declines",
+    "rounding": "differs by no more than the numerics policy allows",
+    "invalid": "differs on invalid graphs only",
+}
+REPLAYS = 1200
+"""How many of the survey's cases a mutant is tried on, among all the rules that run its line."""
+CHECKED = 3
+"""How many of those rules a wrong mutant is checked with, besides one that its reading names."""
+CPU_SECONDS = 300
 MEMORY_BYTES = 4 << 30
-ORDERED = (ast.Sub, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow, ast.MatMult)
-BOUNDARIES = {ast.Lt: ast.LtE, ast.LtE: ast.Lt, ast.Gt: ast.GtE, ast.GtE: ast.Gt}
+
+RULES = {
+    f"{rule.function.__module__}.{rule.name}": rule
+    for rule in subjects_in(None)
+    if not isinstance(rule, RuleSet)
+}
+MUTANTS = {mutant.name: mutant for mutant in mutants(RULES.values())}
 
 
-def changed(node, **fields):
-    twin = copy.copy(node)
-    vars(twin).update(fields)
-    return twin
+def survey(name):
+    """Check a rule as it is. Return the cases that did something new, with the lines they ran."""
+    search = Search(RULES[name], BUILT_IN_FIRINGS, 0)
+    passed = search.run() is None and search.firings >= search.wanted
+    entries = search.corpus.novel + search.corpus.frontier
+    cases = [(e.tape, {(step.code.co_filename, step.line) for step in e.steps}) for e in entries]
+    return name, cases if passed else None
 
 
-def declines(statement):
-    """Whether `statement` returns without a replacement."""
-    if not isinstance(statement, ast.Return):
-        return False
-    return re.match(
-        r"None|False|never\(|wait\(", ast.unparse(statement.value or ast.Constant(None))
-    )
+def replay(name, cases):
+    """Up to CHECKED of the rules that are wrong, once mutated, on their `cases` from the survey."""
+    plans = {rule: Search(RULES[rule], 1, 0).plan for rule in cases}
+    mutate(MUTANTS[name])
+    wrong = (r for r in cases if any(refutes(RULES[r], plans[r], tape) for tape in cases[r]))
+    return list(itertools.islice(wrong, CHECKED))
 
 
-def edits(node):
-    """Each kind of fault that can be put at `node`, with the node that takes its place."""
-    match node:
-        case ast.If(body=[only], orelse=[]) if declines(only):
-            yield "drop a guard", ast.Pass()
-        case ast.IfExp():
-            yield "drop a guard", node.body
-        case ast.BoolOp(values=values):
-            for k in range(len(values)):
-                rest = values[:k] + values[k + 1 :]
-                yield "drop a guard", changed(node, values=rest) if rest[1:] else rest[0]
-        case ast.BinOp(op=operator) if isinstance(operator, ORDERED):
-            yield "swap operands", changed(node, left=node.right, right=node.left)
-        case ast.Compare(ops=[operator]) if type(operator) in BOUNDARIES:
-            yield "change a constant", changed(node, ops=[BOUNDARIES[type(operator)]()])
-        case ast.Call(args=[*first, a, b]) if is_op(node) and ast.dump(a) != ast.dump(b):
-            yield "swap operands", changed(node, args=[*first, b, a])
-        case ast.Name(id="axis", ctx=ast.Load()) | ast.Attribute(attr="axis" | "rank"):
-            yield "shift an axis", ast.BinOp(node, ast.Sub(), ast.Constant(1))
-        case ast.Constant(value=bool()):
-            yield "change a constant", ast.Constant(not node.value)
-        case ast.Constant(value=int() | float()):
-            yield "change a constant", ast.Constant(node.value + 1)
+def refutes(rule, plan, tape):
+    with contextlib.suppress(Rejected):
+        return isinstance(trial(rule, plan(Choices(None, tape))), Fault)
 
 
-def is_op(call):
-    return ast.unparse(call.func).rpartition(".")[2][:1].isupper()
+def check(name, rules):
+    """The first of `rules` that `canon check` fails, once mutated."""
+    mutate(MUTANTS[name])
+    failed = (r for r in rules if not examine(RULES[r], BUILT_IN_FIRINGS, 0, shrink=False))
+    return list(itertools.islice(failed, 1))
 
 
-def sites(function):
-    """The tree of `function`, and every edit to its body."""
-    tree = ast.parse(textwrap.dedent(inspect.getsource(function)))
-    (definition,) = tree.body
-    definition.decorator_list = []
-    ast.increment_lineno(tree, function.__code__.co_firstlineno - 1)
-    nodes = [node for statement in definition.body for node in ast.walk(statement)]
-    return tree, [(node, kind, new) for node in nodes for kind, new in edits(node)]
+def cases_for(mutant, surveys):
+    """By rule, cases that run the edited lines. The rules with the most come first."""
+    found = {
+        rule: [tape for tape, lines in cases if not lines.isdisjoint(mutant.lines)]
+        for rule, cases in surveys.items()
+    }
+    rules = sorted(filter(found.get, found), key=lambda rule: -len(found[rule]))
+    return {rule: found[rule][:: 1 + len(found[rule]) * len(rules) // REPLAYS] for rule in rules}
 
 
-def mutants():
-    """Every edit to every function of the built-in rules, with the rules that reach it."""
-    users = {}
-    for rule in subjects_in(None):
-        if isinstance(rule, Rule | GraphPass):
-            for thing in reachable([rule.function], set()):
-                ours = isinstance(thing, FunctionType) and not is_library(thing.__module__)
-                if ours and "<" not in thing.__qualname__ and not thing.__closure__:
-                    users.setdefault(thing, []).append(rule)
-    for function, rules in users.items():
-        seen = Counter()
-        for index, (node, kind, new) in enumerate(sites(function)[1]):
-            old, now = (" ".join(ast.unparse(part).split()) for part in (node, new))
-            edit = f"{function.__module__}.{function.__qualname__}: {old}  ->  {now}"
-            seen[edit] += 1
-            name = edit + f" (#{seen[edit]})" * (seen[edit] > 1)
-            yield {"mutant": name, "kind": kind, "line": node.lineno}, function, index, rules
+class Hung(BaseException):
+    """Not an Exception, which the checker would report as the rule's."""
 
 
-def mutate(function, index):
-    tree, found = sites(function)
-    old, _, new = found[index]
-
-    class Swap(ast.NodeTransformer):
-        def visit(self, node):
-            return ast.copy_location(new, old) if node is old else self.generic_visit(node)
-
-    module = compile(
-        ast.fix_missing_locations(Swap().visit(tree)), inspect.getfile(function), "exec"
-    )
-    codes = [code for code in module.co_consts if isinstance(code, CodeType)]
-    function.__code__ = codes[-1]
+def hang(*_):
+    raise Hung
 
 
-def judge(function, index, rules, longer, pipe):
-    """In a process of its own, since a mutant may loop for ever or fill the memory."""
-    resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))
+def confined(job):
+    """A stage for one mutant, which may loop for ever or fill the memory."""
+    stage, name, argument = job
     resource.setrlimit(resource.RLIMIT_AS, (MEMORY_BYTES, MEMORY_BYTES))
-    mutate(function, index)
-    for rule in rules:
-        if not (verdict := examine(rule, BUILT_IN_FIRINGS, 0, shrink=False)):
-            pipe.send({"outcome": "killed", "by": verdict.verdict, "firings": verdict.firings})
-            return
-    pipe.send({"outcome": "survived"})
-    for rule in rules:
-        for seed in range(1, longer + 1):
-            if examine(rule, BUILT_IN_FIRINGS, seed, shrink=False).verdict == "refuted":
-                pipe.send({"outcome": "missed"})
-                return
+    signal.signal(signal.SIGPROF, hang)
+    signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
+    with contextlib.suppress(Hung):
+        return name, stage(name, argument)
+    return name, []
 
 
-def run(*job):
-    context = multiprocessing.get_context("fork")
-    receiver, sender = context.Pipe(duplex=False)
-    process = context.Process(target=judge, args=(*job, sender))
-    process.start()
-    process.join()
-    result = {"outcome": "unfinished"}
-    while receiver.poll():
-        result = receiver.recv()
-    return result
+def in_parallel(function, jobs):
+    with multiprocessing.get_context("fork").Pool(maxtasksperchild=1) as pool:
+        yield from pool.imap_unordered(function, jobs)
 
 
-def report(results):
-    print(f"{'':20}{'killed':>9}{'missed':>9}{'survived':>9}{'unfinished':>11}")
-    for kind in [*sorted({result["kind"] for result in results}), "all"]:
-        counts = Counter(r["outcome"] for r in results if kind in (r["kind"], "all"))
-        row = "".join(f"{counts[outcome]:9}" for outcome in ("killed", "missed", "survived"))
-        print(f"{kind:20}{row}{counts['unfinished']:11}")
-    wrong = counts["killed"] + counts["missed"]
-    vacuous = sum(result.get("by") == "vacuous" for result in results)
-    print(f"killed {counts['killed']} of {wrong} ({counts['killed'] / max(wrong, 1):.1%})", end="")
-    print(f", {vacuous} of them as vacuous")
-    for result in sorted(results, key=lambda result: (result["outcome"], result["mutant"])):
-        if result["outcome"] != "killed":
-            print(f"{result['outcome']}, line {result['line']} of {result['mutant']}")
+def surveyed(folder):
+    paths = {name: folder / f"{name}.pickle" for name in RULES}
+    for name, cases in in_parallel(survey, [n for n, path in paths.items() if not path.exists()]):
+        if cases is None:
+            print(f"{name} fails the check as it is", file=sys.stderr)
+        else:
+            paths[name].write_bytes(pickle.dumps(cases))
+    if not all(path.exists() for path in paths.values()):
+        sys.exit(1)
+    return {name: pickle.loads(path.read_bytes()) for name, path in paths.items()}
+
+
+def staged(stage, names, argument_for, folder):
+    """The result of `stage` for each of `names`, from the folder if it is there."""
+    path = folder / f"{stage.__name__}.jsonl"
+    path.touch()
+    done = dict(map(json.loads, path.read_text().splitlines()))
+    jobs = [(stage, name, argument_for(name)) for name in names if name not in done]
+    for name, result in in_parallel(confined, jobs):
+        done[name] = result
+        with path.open("a") as file:
+            print(json.dumps([name, result]), file=file)
+    return {name: done[name] for name in names}
+
+
+def classified(names, folder, audit):
+    """Each mutant as killed, missed, unread or harmless in some way."""
+    surveys, read = surveyed(folder), readings()
+
+    def cases(name):
+        return cases_for(MUTANTS[name], surveys)
+
+    def rules(name):
+        named = [rule for rule in RULES if RULES[rule].name == read.get(name, UNREAD)["rule"]]
+        return shown[name] or list(dict.fromkeys([*named, *[*cases(name)][:CHECKED]]))
+
+    shown = staged(replay, names, cases, folder)
+    classes = {n: "wrong" if shown[n] else read.get(n, UNREAD)["reading"] for n in names}
+    suspects = [name for name in names if audit or classes[name] == "wrong"]
+    failed = staged(check, suspects, rules, folder)
+    for name, reading in classes.items():
+        if failed.get(name):
+            classes[name] = "killed" if reading == "wrong" else "misread"
+        elif reading == "wrong":
+            classes[name] = "missed"
+    return classes
+
+
+def readings():
+    with READINGS.open(newline="", encoding="utf-8") as file:
+        return {row["mutant"]: row for row in csv.DictReader(file, delimiter="\t")}
+
+
+def share(counts):
+    """Of the mutants that change a result, or may, the share that the check fails."""
+    return counts["killed"] / max(counts["killed"] + counts["missed"] + counts["unread"], 1)
+
+
+def report(classes):
+    for name in sorted(classes, key=lambda name: (classes[name], MUTANTS[name].lines)):
+        if classes[name] in ("missed", "unread", "misread"):
+            print(f"{classes[name]}, line {MUTANTS[name].lines[0][1]}: {name}")
+    columns = ["killed", "missed", "unread", *HARMLESS]
+    print(f"{'':18}{''.join(f'{column:>9}' for column in columns)}    share")
+    for kind in [*sorted({MUTANTS[name].kind for name in classes}), "all"]:
+        counts = Counter(c for name, c in classes.items() if kind in (MUTANTS[name].kind, "all"))
+        row = "".join(f"{counts[column]:9}" for column in columns)
+        print(f"{kind:18}{row}{share(counts):9.1%}")
+    print("\n".join(f"{name}: {meaning}" for name, meaning in HARMLESS.items()))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("results", type=Path, help="a file of JSON lines, to be continued")
-    parser.add_argument("--sample", type=int, help="how many mutants, at random (all)")
-    parser.add_argument("--seed", type=int, default=0, help="of the sample")
+    parser.add_argument("folder", type=Path, help="for the results")
+    parser.add_argument("--sample", type=int, help="how many mutants, in a shuffled order (all)")
+    parser.add_argument("--skip", type=int, default=0, help="how many to pass over first (0)")
     parser.add_argument("--only", default="", help="a regular expression for the mutants' names")
-    parser.add_argument("--longer", type=int, default=10, help="seeds for a second opinion (10)")
-    parser.add_argument("--rules", type=int, default=3, help="to check, of a shared function's (3)")
+    parser.add_argument("--audit", action="store_true", help="check the harmless ones too")
     arguments = parser.parse_args()
-    chosen = [mutant for mutant in mutants() if re.search(arguments.only, mutant[0]["mutant"])]
-    print(f"{len(chosen)} mutants")
     # By name, so that a sample stays much the same when the rules change.
-    chosen.sort(key=lambda mutant: random.Random(f"{arguments.seed}{mutant[0]['mutant']}").random())
-    arguments.results.touch()
-    done = {r["mutant"]: r for r in map(json.loads, arguments.results.read_text().splitlines())}
-    results = []
-    for entry, function, index, rules in chosen[: arguments.sample]:
-        if entry["mutant"] not in done:
-            outcome = run(function, index, rules[: arguments.rules], arguments.longer)
-            done[entry["mutant"]] = {**entry, **outcome}
-            with arguments.results.open("a") as file:
-                print(json.dumps(done[entry["mutant"]]), file=file)
-        results.append(done[entry["mutant"]])
-    report(results)
+    order = sorted(MUTANTS, key=lambda name: random.Random(name).random())
+    sample = order[arguments.skip :][: arguments.sample]
+    names = [name for name in sample if re.search(arguments.only, name)]
+    print(f"{len(names)} of {len(MUTANTS)} mutants", file=sys.stderr)
+    arguments.folder.mkdir(parents=True, exist_ok=True)
+    report(classified(names, arguments.folder, arguments.audit))
 
 
 if __name__ == "__main__":
