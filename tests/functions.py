@@ -1,18 +1,8 @@
 """Builds TensorFlow's branches and loops from Python functions, without TensorFlow."""
 
-import numpy as np
-
-from canon import Facts, Graph, Node, const, ops
+from canon import Node
 from canon.dialects import tensorflow as tf
-
-
-def int32(values):
-    return const(np.array(values, np.int32))
-
-
-def function(count, build):
-    inputs = [Node(ops.Input(facts=Facts(None)), name=str(k)).results[0] for k in range(count)]
-    return Graph(inputs, {str(k): value for k, value in enumerate(build(*inputs))})
+from canon.dialects.tensorflow._tracing import function, int32
 
 
 def branch(predicate, then, otherwise, *operands):
