@@ -136,10 +136,12 @@ def multiply_by_exact_inverse(x: Value, c: Value) -> Value | None:
 @rule(x * (1 / named(y, one_of(ops.Sqrt, Add)(*xs))), approximate=True)
 def divide_directly(root: Value, x: Value, y: Value) -> Value | None:
     """x * (1 / y) = x / y, for a y whose inverse cannot overflow: a root, or a sum with about 1."""
+    if not is_float(x):
+        return None
     if made_by(y, Add) and not any(abs(scalar(v) or 0) >= 2**-4 for v in y.operands):
         return None
     both = made_by(x, Div) and scalar(x.operands[0]) == 1
-    return x / y if is_float(x) and not both and not feeds_a_step(root) else None
+    return None if both or feeds_a_step(root) else x / y
 
 
 @rule(x + x)

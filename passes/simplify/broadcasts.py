@@ -9,10 +9,11 @@ import numpy as np
 
 from canon import FOLD_LIMIT, Op, Value, const, either, named, one_of, ops, rule, variables
 from canon.ops import Broadcast, Const, Elementwise, Reshape, Size, Tile
+from canon.symbolic import nonnegative
 
 from .axes import groups, keeps_order, same_axes, wide_axes
 from .examples import example
-from .queries import Array, elements, holds_sizes, made_by
+from .queries import Array, elements, holds_sizes, is_float, made_by
 
 x, y, p, s, t, xs, ys = variables("x y p s t xs ys")
 
@@ -62,6 +63,14 @@ def _narrowest(x: Value) -> Value:
     return x
 
 
+def _spared_a_zero(root: Value, divisor: Value) -> bool:
+    """Whether `root` may be an integer division by zero that is valid only for being empty."""
+    if not made_by(root, ops.Div, ops.Rem, ops.FloorDiv, ops.Mod) or is_float(root):
+        return False
+    filled = all(nonnegative(size - 1) for size in root.shape)
+    return not filled and not (divisor.constant and divisor.array.all())
+
+
 @rule(
     Elementwise(
         *xs, either(one_of(Const, Broadcast, Reshape)(*ys), ops.Transpose(Broadcast(x, s))), *t
@@ -73,7 +82,7 @@ def sink_broadcast(op: Op, root: Value) -> Value | None:
         return None
     operands = root.operands
     narrow = tuple(map(_narrowest, operands))
-    if narrow == operands:
+    if narrow == operands or _spared_a_zero(root, narrow[-1]):
         return None
     return spread(op(*narrow), root)
 

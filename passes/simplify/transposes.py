@@ -185,7 +185,8 @@ def _transposed(x: Value, perm: Axes) -> Value:
     """`x` transposed; if it `_absorbs` that, made again in the new layout."""
     if not x.rank:
         return x
-    if not made_by(x, ops.Elementwise) or keeps_order(x.shape, perm) or not _absorbs(x, perm):
+    whole = x.constant or not made_by(x, ops.Elementwise) or keeps_order(x.shape, perm)
+    if whole or not _absorbs(x, perm):
         return ops.transpose(*_untransposed(x, perm))
     return x.op(*[_transposed(operand, perm) for operand in x.operands])
 

@@ -16,6 +16,7 @@ from canon.dialects import tensorflow as tf
 from canon.ops import Size
 
 from ..regions import Boundary, zeros
+from ._sizes import proved_at_most
 
 Array = np.ndarray[Any, np.dtype[Any]]
 UNDECLARED = np.array(-1, np.int32)
@@ -109,12 +110,18 @@ def item_sizes(tensors: Value, *wanted: Value) -> list[Size | None] | None:
     return list(ops.sizes(tensors.operands[0])[1:])
 
 
+def sure_sizes(tensors: Value) -> list[Size | None] | None:
+    """The `item_sizes` of a list that is yet to be written. One that may be -1 tells nothing."""
+    sizes = item_sizes(tensors)
+    return sizes and [n if n is not None and proved_at_most(0, n) else None for n in sizes]
+
+
 def filled(tensors: Value, sizes: Sequence[Size | None] | None) -> Value | Never:
     """The tensor of the list's items. If it is blank, they have `sizes`, or else the declared."""
     if not isinstance(tensors.op, Blank):
         return tensors.operands[0]
     if sizes is not None and any(size is None for size in sizes):
-        declared = item_sizes(tensors)
+        declared = sure_sizes(tensors)
         if declared is not None and len(declared) == len(sizes):
             sizes = [b if a is None else a for a, b in zip(sizes, declared, strict=True)]
     known = [size for size in sizes or () if size is not None]

@@ -189,7 +189,7 @@ class _Loop:
 
     def _fill(self, k: int, written: Value, trial: Boundary) -> Never | None:
         """Give a blank list the shape of what the first step writes to it."""
-        sizes = lists.item_sizes(self.starts[k])
+        sizes = lists.sure_sizes(self.starts[k])
         if isinstance(written.op, Items):
             sizes = [trial.size_outside(size) for size in written.operands[0].shape[1:]]
         items = lists.filled(self.starts[k], sizes)

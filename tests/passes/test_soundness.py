@@ -1,16 +1,17 @@
 """Every built-in rule, set and pass is sound, by a quick profile of `canon check`."""
 
 import numpy as np
+import pytest
 
 import canon
 from canon.testing import cases, check, check_on
 from canon_passes.fuse.rows import reshape_rows_once
 from canon_passes.simplify.activations import spell_rectifier
-from canon_passes.simplify.broadcasts import trim_broadcast
+from canon_passes.simplify.broadcasts import sink_broadcast, trim_broadcast
 from canon_passes.simplify.padding import crop_conv
 from canon_passes.simplify.products import sink_transpose_through_product
 from canon_passes.simplify.reshapes import sink_reshape_through_concat
-from canon_passes.simplify.transposes import spell_rearrangement, stack_in_place
+from canon_passes.simplify.transposes import sink_transpose, spell_rearrangement, stack_in_place
 
 test_built_in = cases(None, firings=20)
 
@@ -122,3 +123,28 @@ def main(x: float32[1, 1, 3], w: float32[1, 1, 2]):
     return {"out": out}
 """
     check_on(crop_conv, before, {"x": [[[1, 2, 3]]], "w": [[[4, 5]]]})
+
+
+def test_a_constant_that_is_not_yet_folded_is_transposed_whole():
+    before = """canon 1
+def main(x: int32[3, 2]):
+    turned = Transpose(x, perm=[1, 0])
+    a = Const(int32[2, 3], [1, 2, 3, 4, 5, 6])
+    b = Const(int32[3], [7, 8, 9])
+    c = Add(a, b)
+    y = Add(turned, c)
+    return {"y": y}
+"""
+    check_on(sink_transpose, before, {"x": [[1, 2], [3, 4], [5, 6]]})
+
+
+@pytest.mark.parametrize("division", ["Div", "Rem", "FloorDiv", "Mod"])
+def test_an_empty_division_does_not_come_to_divide_by_zero(division):
+    before = f"""canon 1
+def main(x: int8[()], y: int8[()], like: float32[n]):
+    shape = Shape(like)
+    divisor = Broadcast(y, shape)
+    out = {division}(x, divisor)
+    return {{"out": out}}
+"""
+    check_on(sink_broadcast, before, {"x": 1, "y": 0, "like": []})

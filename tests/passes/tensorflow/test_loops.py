@@ -229,3 +229,11 @@ def test_an_unranked_predicate_holds_as_a_nonzero_scalar_or_a_tensor_with_elemen
     graph = lowered([x, flag], *branch(flag, lambda x: [x], lambda x: [tf.Neg(x)], x))
     feeds = {"x": np.float32(1), "flag": np.array(feed, np.int32)}
     assert run(exported(graph)[0], feeds) == canon.evaluate(graph, feeds) == [1 if taken else -1]
+
+
+def test_a_declared_size_that_may_be_unknown_is_not_taken_for_a_size():
+    declared, n = placeholder("declared", "int32", [1]), placeholder("n", "int32", ())
+    start = tf.TensorListReserve(declared, int32(2), element_dtype="float32")
+    (resized,) = loop(n, lambda k, items: [tf.TensorListResize(items, int32(3))], start)
+    result = tf.TensorListStack(resized, int32([2]))
+    assert "nothing tells the shape" in stuck([declared, n], result)
