@@ -1,6 +1,6 @@
 """How many mechanical faults in the built-in rules does `canon check` catch?
 
-    python benchmarks/mutation.py build/mutation --skip 1400 --sample 330
+    python benchmarks/mutation.py build/mutation --skip 2000 --sample 600
 
 docs/soundness.md has the method. The folder keeps the results, so that a run that was stopped goes
 on where it was. Delete it when the rules or the checker change.
@@ -40,8 +40,8 @@ HARMLESS = {
 }
 REPLAYS = 1200
 """How many of the survey's cases a mutant is tried on, among all the rules that run its line."""
-CHECKED = 3
-"""How many of those rules a wrong mutant is checked with, besides one that its reading names."""
+CHECKED = 6
+"""How many of those rules a wrong mutant is checked with. The likeliest to fail come first."""
 CPU_SECONDS = 300
 MEMORY_BYTES = 4 << 30
 
@@ -63,11 +63,11 @@ def survey(name):
 
 
 def replay(name, cases):
-    """Up to CHECKED of the rules that are wrong, once mutated, on their `cases` from the survey."""
+    """The first rule that is wrong, once mutated, on its `cases` from the survey."""
     plans = {rule: Search(RULES[rule], 1, 0).plan for rule in cases}
     mutate(MUTANTS[name])
     wrong = (r for r in cases if any(refutes(RULES[r], plans[r], tape) for tape in cases[r]))
-    return list(itertools.islice(wrong, CHECKED))
+    return list(itertools.islice(wrong, 1))
 
 
 def refutes(rule, plan, tape):
@@ -150,7 +150,7 @@ def classified(names, folder, audit):
 
     def rules(name):
         named = [rule for rule in RULES if RULES[rule].name == read.get(name, UNREAD)["rule"]]
-        return shown[name] or list(dict.fromkeys([*named, *[*cases(name)][:CHECKED]]))
+        return list(dict.fromkeys([*shown[name], *named, *cases(name)]))[:CHECKED]
 
     shown = staged(replay, names, cases, folder)
     classes = {n: "wrong" if shown[n] else read.get(n, UNREAD)["reading"] for n in names}

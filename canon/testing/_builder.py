@@ -31,7 +31,7 @@ from ._contents import converted, meets
 from ._draw import Model, OpDraw
 from ._feeds import feeds_for
 from ._leaves import Leaves
-from ._running import run_node, undefined
+from ._running import run_strictly, undefined
 from ._vocabulary import Vocabulary, concrete
 
 T = TypeVar("T")
@@ -258,7 +258,7 @@ class Builder:
                 raise Rejected("a tensor is too large")
         if undefined(op, arrays) is not None:
             raise Rejected(f"the result of {op.name} is undefined")
-        results = run_node(node, arrays)
+        results = run_strictly(node, arrays)
         if not results or any(array.size > _MAX_ELEMENTS for array in results):
             raise Rejected("a tensor is too large")
         terms = tuple(map(Term, node.results, results))
@@ -364,7 +364,7 @@ class Builder:
         sets = feeds_for(self, inputs, feeds)
         results = [term.array for term in self.terms if term.value.node is root]
         telling = root is None or any(x.size > 1 or not x.ndim for x in results)
-        return Case(graph, sets, self._recipes, root, list(self.matched), leaves, telling)
+        return Case(graph, sets, self._recipes, root, leaves=leaves, telling=telling)
 
 
 @lru_cache(4096)

@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 import attrs
 
 from ..errors import CanonError
 from ..ir import Array, Draw, Graph, Node, Op, Value
 from ..ir.draw import Need
-from ._choices import Rejected
+from ._choices import Rejected, Tape
 from ._contents import meets
 
 GENERATION_FAULTS = (Rejected, CanonError, ValueError, IndexError, TypeError, ArithmeticError)
 """What `Op.generate` may raise when a pattern gives it another operand than it asked for."""
 
 
-@attrs.frozen
+@attrs.frozen(eq=False)
 class Term:
     """A value, with the array that it holds in this case."""
 
@@ -90,3 +90,5 @@ class Case:
     """What stands at each leaf of the pattern, and the scope of the choices that put it there."""
     telling: bool = True
     """Whether the root is more than an empty or one-element tensor, which hides most faults."""
+    near_misses: Callable[[Collection[Node]], Sequence[Tape]] = lambda _: ()
+    """The choices for each small edit at some of its nodes."""

@@ -9,7 +9,7 @@ import attrs
 
 from ._builder import LEAF_WAYS
 from ._choices import Key, Tape
-from ._leaves import as_named_scalar, as_nudged
+from ._steering import as_named_scalar, as_nudged
 from ._trace import Step
 
 _DRAWN = frozenset(f"n{digit}" for digit in range(10))

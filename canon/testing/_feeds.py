@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from ..ir import Array
 from ..ir.draw import Need
 from ._case import Term
@@ -36,7 +38,10 @@ def _refilled(builder: Builder, inputs: Inputs, scope: str, resize: bool) -> dic
         if need.values is None:
             start = choices.below(scope, f"at {name}", POOL)
             shape = _resized(choices, term, scope) if resize else array.shape
-            arrays[name] = builder.leaves.flavoured(need, array.dtype, shape, flavour, start)
+            # Such as a row that is all zeros, or all masked out.
+            drawn = () if choices.chance(scope, f"splat {name}", 8) else shape
+            filling = builder.leaves.flavoured(need, array.dtype, drawn, flavour, start)
+            arrays[name] = np.full(shape, filling)
     return arrays
 
 

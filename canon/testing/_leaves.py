@@ -11,10 +11,10 @@ import numpy as np
 from .. import ops
 from ..dialects import tensorflow as tf
 from ..ir import Array, Const, DType, Tensor, placeholder
-from ..ir.draw import MAX_RANK, Need
+from ..ir.draw import Need
 from ..ir.dtype import BOOL, DTYPES, FLOAT16, FLOAT32, FLOAT64, INDICES, INT32, INT64
 from ._case import Term
-from ._choices import Key, Rejected, Tape
+from ._choices import Rejected
 from ._computed import Computed
 from ._contents import FLAVOURS, ORDINARY, POOL, confined, contents, converted, extremes, fits
 
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _MAX_ELEMENTS = 300
 _MAX_SIZE = 260
 _ANY_INDEX = 5040
-_SIZES = (1, 2, 3, 4, 0, 5, 6, 7, 8)
+SIZES = (1, 2, 3, 4, 0, 5, 6, 7, 8)
 # A case draws all its sizes with one of these weightings. Where sizes are all alike, any shapes
 # fit together, and a mix-up of axes gives wrong values instead of an error.
 _PALETTES = (
@@ -35,80 +35,18 @@ _PALETTES = (
     (0, 0, 1, 0, 0, 0, 0, 0, 0),
     (2, 3, 3, 4, 0, 3, 3, 2, 2),
 )
-_WAYS = ("fed", "constant", "computed")
-_HIDING = ("static", "some", "all", "unranked", "by size", "broadcast", "pending")
-_FACINGS = ("scalar", "same", "some", "one", "ones", "any")
-_CONSTANTS = ("splat", "data", "ramp", "identity", "nearly", "twin")
-_NUMBERS = ("unit", "plain", "own", "odd", "extreme")
+WAYS = ("fed", "constant", "computed")
+HIDING = ("static", "some", "all", "unranked", "by size", "broadcast", "pending")
+FACINGS = ("scalar", "same", "some", "one", "ones", "any")
+CONSTANTS = ("splat", "data", "ramp", "identity", "nearly", "twin")
+NUMBERS = ("unit", "plain", "own", "odd", "extreme")
 _RANKS = (3, 5, 6, 6, 5, 2)
 _DTYPES = {FLOAT32: 20, FLOAT64: 10, FLOAT16: 4, INT32: 7, INT64: 6, BOOL: 3}
 _FLAVOURS = (4, 4, 2, 2, 4, 3, 2, 1)
 _PLAIN = (0, 1, -1, 2, 0.5, 3, -2, 4, 6, 0.25, -0.5, 1e-5)
-_ODD = (-0.0, math.inf, -math.inf, math.nan)
+ODD = (-0.0, math.inf, -math.inf, math.nan)
 """As integers, these are 0 and the ends of the dtype."""
 NUDGES = (1e-9, -1e-9, 1e-5, -1e-5, 1e-3, -1e-3, 1e-2, -1e-2)
-
-
-def as_named_scalar(scope: str, index: int) -> dict[Key, int]:
-    """The choices that make a leaf a scalar constant, with one of the numbers that a rule names."""
-    fixed = {"leaf": 0, "way": 1, "facing": 0, "rank": 0, "constant": 0, "number": 2}
-    fixed |= {"own": index // 4, "minus": int(index % 4 == 0)}
-    return {(scope, label): value for label, value in fixed.items()}
-
-
-def as_made(scope: str, way: str) -> dict[Key, int]:
-    """The choices that make a leaf anew in one of the `_WAYS`, or as an input with a `_HIDING`."""
-    fixed = {"way": _WAYS.index(way)} if way in _WAYS else {"way": 0, "hidden": _HIDING.index(way)}
-    return {(scope, label): value for label, value in {"leaf": 0, **fixed}.items()}
-
-
-def twists(tape: Tape, scope: str) -> list[dict[Key, int]]:
-    """Choices that make a leaf what rules most often fail to think of."""
-    varied = {"constant": _CONSTANTS.index("data"), "flavour": FLAVOURS.index("grid")}
-    changes: list[dict[Any, int]] = []
-    if (scope, "constant") in tape:
-        odd = {"constant": 0, "number": _NUMBERS.index("odd"), "nudged": 0}
-        changes += [{**odd, "odd": k} for k in range(len(_ODD))] + [varied]
-    if (scope, "facing") in tape:
-        changes += [{**varied, "facing": _FACINGS.index(way)} for way in ("same", "some")]
-        changes += [{**varied, "facing": _FACINGS.index("one"), "kept": k} for k in range(3)]
-        changes += [{"facing": _FACINGS.index("ones"), "rank": MAX_RANK}]
-    changes += [{back: _SIZES.index(0)} for back in range(1, MAX_RANK + 1) if (scope, back) in tape]
-    ways = ["all", "unranked"] if (scope, "hidden") in tape else ["some"] * ((scope, "way") in tape)
-    labelled = [{(scope, label): n for label, n in change.items()} for change in changes]
-    return [*labelled, *(as_made(scope, way) for way in ways)]
-
-
-def as_nudged(scope: str, index: int) -> dict[Key, int]:
-    """The choices that make a leaf's number a near miss of what it is."""
-    return {(scope, "nudged"): 1, (scope, "nudge"): index % len(NUDGES)}
-
-
-def _is_parameter(tape: Tape, scope: str) -> bool:
-    return (scope, "constant") not in tape and (scope, "hidden") not in tape
-
-
-def with_sizes_hidden(tape: Tape) -> dict[Key, int]:
-    """The same case, with every input's sizes hidden and every parameter computed from sizes."""
-    hidden = dict(tape)
-    for (scope, label), value in tape.items():
-        if label == "hidden" and _HIDING[value] not in ("unranked", "pending"):
-            hidden[scope, label] = _HIDING.index("all")
-            hidden |= {(scope, f"hide{axis}"): 1 for axis in range(1, MAX_RANK + 1)}
-        elif label == "way" and _is_parameter(tape, scope):
-            hidden[scope, label] = _WAYS.index("computed")
-    return hidden
-
-
-def as_dynamic(tape: Tape, size: int) -> dict[Key, int]:
-    """The choices that make `size` dynamic wherever it occurs, and no other."""
-    changes: dict[Key, int] = {("", f"dynamic {n}"): int(n == size) for n in _SIZES}
-    for scope, label in tape:
-        if label == "hidden":
-            changes[scope, label] = _HIDING.index("by size")
-        elif label == "way" and _is_parameter(tape, scope):
-            changes[scope, label] = _WAYS.index("computed")
-    return {**changes, ("", "faithful"): 1}
 
 
 class Leaves:
@@ -118,7 +56,7 @@ class Leaves:
         # A guard may ask for a size above or below one that it names.
         named = [int(n) for n in builder.vocabulary.numbers if 8 < n < _MAX_SIZE and n % 1 == 0]
         large = [size + step for size in named[:4] for step in (0, 1)]
-        self._sizes = (*_SIZES, *large)
+        self._sizes = (*SIZES, *large)
         self._palette = (*palette, *[int(palette is _PALETTES[-1])] * len(large))
         # Long patterns match only if nearly all their leaves are as in a real model.
         self._tidy = self._choices.chance("", "tidy", 30)
@@ -160,7 +98,7 @@ class Leaves:
         """Sizes that broadcast with `other`. None is any size."""
         choices, rank = self._choices, len(other)
         weights = (12, 1, 0, 6, 0, 0) if self._tidy else (4, 5, 4, 3, 2, 4)
-        way = _FACINGS[choices.weighted(scope, "facing", weights)]
+        way = FACINGS[choices.weighted(scope, "facing", weights)]
         # Counted from the end: the channels, be they last or second, and then any axis.
         places = [1, rank - 1, *range(2, rank + 1)]
         kept = places[choices.below(scope, "kept", len(places))] if way == "one" else 0
@@ -214,7 +152,7 @@ class Leaves:
             weights = (5, 12, 0)  # Weights, most often.
         else:
             weights = (12, 7, 2)
-        way = "constant" if constant else _WAYS[choices.weighted(scope, "way", weights)]
+        way = "constant" if constant else WAYS[choices.weighted(scope, "way", weights)]
         if need.values is not None:
             array = need.values
         elif way == "constant":
@@ -255,7 +193,7 @@ class Leaves:
             if self._tidy and not shape
             else (10, 9, 1, 1, 1, 2 if self._builder.scenery.merged else 12)
         )
-        way = _CONSTANTS[self._choices.weighted(scope, "constant", weights)]
+        way = CONSTANTS[self._choices.weighted(scope, "constant", weights)]
         count = math.prod(shape)
         if way == "twin" and (twin := self.twin(need, scope)) is not None:
             return confined(twin, need)
@@ -295,12 +233,12 @@ class Leaves:
         choices, own = self._choices, self._builder.vocabulary.numbers
         rare = 0 if self._tidy or not self._builder.special else 1
         weights = (8, 5, (16 if self._tidy else 8) * bool(own), 3 * rare, 2 * rare)
-        way = _NUMBERS[choices.weighted(scope, "number", weights)]
+        way = NUMBERS[choices.weighted(scope, "number", weights)]
         options: Sequence[float] = {
             "unit": (0, 1),
             "plain": _PLAIN,
             "own": own or _PLAIN,
-            "odd": _ODD,
+            "odd": ODD,
             "extreme": extremes(dtype) if way == "extreme" else (),
         }[way]
         number = options[choices.below(scope, way, _ANY_INDEX) % len(options)]
@@ -318,7 +256,7 @@ class Leaves:
         elif self._tidy or need.values is not None:
             weights = (36, 6, 3, int(need.values is not None), 0, 0)
         weights += (1,) * self._builder.scenery.pending
-        way = _HIDING[choices.weighted(scope, "hidden", weights)]
+        way = HIDING[choices.weighted(scope, "hidden", weights)]
         sizes: list[int | str | None] = list(array.shape)
         if way in ("by size", "broadcast") and need.values is None:
             sizes = [f"n{n}" if choices.chance("", f"dynamic {n}", 50) else n for n in array.shape]

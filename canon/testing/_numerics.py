@@ -8,7 +8,7 @@ So cancellation and a Floor downstream widen the margin just where they occur, a
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ import numpy as np
 from .. import ops
 from ..errors import CanonError
 from ..ir import Array, CanonicalOp, Const, Node, Op
+from ._folds import Fold, refolding
 from ._running import Arrays, Program, run_node, run_spitefully
 
 _ULPS = 4
@@ -43,14 +44,17 @@ _UNROUNDED = (
 
 
 class Comparison:
-    """Compares the runs of two graphs that should mean the same."""
+    """Compares the runs of two graphs that should mean the same. `folds` went into the second."""
 
-    def __init__(self, before: Program, after: Program, approximate: bool) -> None:
-        self._programs, self._approximate = (before, after), approximate
+    def __init__(
+        self, before: Program, after: Program, approximate: bool, folds: Sequence[Fold]
+    ) -> None:
+        self._programs, self._approximate, self._folds = (before, after), approximate, folds
 
     @cached_property
     def _ops(self) -> list[Op]:
-        return [node.op for program in self._programs for node in program.nodes]
+        nodes = [node for program in self._programs for node in program.nodes]
+        return [node.op for node in nodes + [fold.node for fold in self._folds]]
 
     @cached_property
     def _all_free(self) -> bool:
@@ -98,19 +102,18 @@ class Comparison:
             return
         reordered = self._approximate or any(isinstance(op, _ACCUMULATING) for op in self._ops)
         arrays = [a for run in runs for a in run.values() if a.dtype.kind == "f" and a.size]
-        # A layer norm divides by its sum of squares, so an overflow there shows in no value.
-        unseen = any(isinstance(op, ops.LayerNorm) for op in self._ops)
+        unseen = any(_hides_range(value.node, run) for run in runs for value in run)
         overflow = unseen or not all(np.isfinite(array).all() for array in arrays)
         if reordered and overflow and _out_of_range(arrays):
             for margin in margins.values():
                 margin.allow_overflow()
             return
-        random = np.random.default_rng(0)
+        shaken = partial(self._shaken, random=np.random.default_rng(0))
         for count in range(_RUNS):
             side = count % 2
             program = self._programs[side]
             try:
-                run = program.run(feeds, lambda n, xs: self._shaken(n, xs, random))
+                run = program.run(feeds, refolding(self._folds, shaken) if side else shaken)
             except CanonError:  # Rounding decides whether the graph can run at all.
                 margins.clear()
                 return
@@ -240,6 +243,14 @@ def _moved(array: Array, random: Any, unit: Any = None) -> Array:
     unit = float(np.finfo(array.dtype).eps if unit is None else unit)
     moved = np.asarray(array * (1 + _ULPS * unit * random.uniform(-1, 1, array.shape)), array.dtype)
     return np.where(np.isfinite(moved), moved, array)
+
+
+def _hides_range(node: Node, run: Arrays) -> bool:
+    """Whether `node` may overflow or underflow within, so that it shows in no value."""
+    if isinstance(node.op, ops.ReduceProd | ops.CumProd) and run[node.results[0]].dtype.kind == "f":
+        sizes = np.abs(run[node.operands[0]])
+        return bool(sizes[(sizes > 0) & (sizes < 1)].prod() < np.finfo(sizes.dtype).tiny)
+    return isinstance(node.op, ops.LayerNorm)  # It divides by its sum of squares.
 
 
 def _out_of_range(floats: Sequence[Array]) -> bool:

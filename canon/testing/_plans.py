@@ -6,17 +6,19 @@ import contextlib
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
+import attrs
 import numpy as np
 
 from .. import ops
-from ..ir import Const, Graph, Input, Node, Op, Value
+from ..ir import CanonicalOp, Const, Graph, Input, Node, Op, Value
 from ..ir.draw import Need
 from ..ir.editor import upstream
 from ..rewrite import GraphPass, Pipeline, Rule, RuleSet
 from ..rewrite.pattern import Pattern
 from ._builder import Builder, Scenery, any_use
-from ._case import Case, Term
+from ._case import Case
 from ._choices import Choices, Rejected
+from ._edits import Edits
 from ._examples import variation
 from ._trial import Subject
 from ._vocabulary import Vocabulary, canonical_kinds
@@ -48,32 +50,47 @@ def _rule_plan(rule: Rule, vocabulary: Vocabulary) -> Plan:
 
     def build(choices: Choices) -> Case:
         builder = Builder(choices, vocabulary, scenery)
-        if rule.examples and choices.chance("", "example", 50):
-            ends = variation(choices.pick("", "which", rule.examples), builder, "example")
-            outputs = list({term.value: None for term in ends})
-            nodes = upstream([value.node for value in outputs])[::-1]
-            roots = [node for node in nodes if isinstance(node.op, rule._roots)]
-            if not roots:
-                raise Rejected("an example has no node that the pattern could match")
-            root = roots[choices.weighted("", "root", [4] + [1] * len(roots[1:]))]
-            builder.matched.clear()
-            return builder.finish(outputs + _context(builder, root), root, _FEEDS)
-        root = builder.place(choices.pick("", "pattern", rule.patterns), "p").value.node
-        matched = dict(builder.matched)
-        outputs = list(root.results)
-        if len(outputs) > 1 and choices.chance("", "unused", 25):
-            del outputs[choices.below("", "unused result", len(outputs))]
+        shown = bool(rule.examples) and choices.chance("", "example", 50)
+        root, outputs = _from_example(rule, builder) if shown else _from_pattern(rule, builder)
+        matched = list(builder.matched)
         context = _context(builder, root)
-        if nearby and choices.chance("", "user", 8):
+        if nearby and not shown and choices.chance("", "user", 8):
             builder.scenery = Scenery(shared=90, nested=0)
             with contextlib.suppress(Rejected):
                 user = builder.place(choices.pick("", "user op", nearby), "user")
                 if any(operand.node is root for operand in user.value.operands):
                     outputs = [*outputs[1:], user.value] if root.results[1:] else [user.value]
-        builder.matched = matched
-        return builder.finish(outputs + context, root, _FEEDS)
+        outputs += context
+        # Only the meaning of a canonical op is sure to refuse every use that is invalid.
+        nodes = upstream([value.node for value in outputs])
+        sure = all(isinstance(node.op, CanonicalOp) and not node.op.regions for node in nodes)
+        edits = Edits(builder, root.results if shown or sure else ())
+        now = edits.applied([*outputs, *root.results], 50 * shown)
+        matched = [now[node.results[0]].node for node in matched if node.results[0] in now]
+        case = builder.finish([now[v] for v in outputs], now[root.results[0]].node, _FEEDS)
+        return attrs.evolve(case, matched=matched, near_misses=edits.near)
 
     return build
+
+
+def _from_pattern(rule: Rule, builder: Builder) -> tuple[Node, list[Value]]:
+    """The root of a match, and the outputs of the graph that it is in."""
+    choices = builder.choices
+    root = builder.place(choices.pick("", "pattern", rule.patterns), "p").value.node
+    outputs = list(root.results)
+    if len(outputs) > 1 and choices.chance("", "unused", 25):
+        del outputs[choices.below("", "unused result", len(outputs))]
+    return root, outputs
+
+
+def _from_example(rule: Rule, builder: Builder) -> tuple[Node, list[Value]]:
+    choices = builder.choices
+    outputs = variation(choices.pick("", "which", rule.examples), builder, "example")
+    nodes = upstream([value.node for value in outputs])[::-1]
+    roots = [node for node in nodes if isinstance(node.op, rule._roots)]
+    if not roots:
+        raise Rejected("an example has no node that the pattern could match")
+    return roots[choices.weighted("", "root", [4] + [1] * len(roots[1:]))], outputs
 
 
 def _uses(kinds: Sequence[Any]) -> tuple[Pattern, ...]:
@@ -116,9 +133,10 @@ def graph_plan(
 
     def build(choices: Choices) -> Case:
         builder = Builder(choices, words, scenery, special)
-        roots: list[Term] = []
+        roots: list[Value] = []
         if examples and choices.chance("", "example", 15):
-            roots += variation(choices.pick("", "which", examples), builder, "example")
+            shown = variation(choices.pick("", "which", examples), builder, "example")
+            roots += map(Edits(builder, shown).applied(shown, 50).__getitem__, shown)
         for step in range(1 + choices.weighted("", "steps", lengths)):
             scope = f"step{step}"
             if step and choices.weighted(scope, "kept", (0, 1)) == 0:
@@ -127,15 +145,15 @@ def graph_plan(
             builder.allow_retries()
             # Nodes that are nearly or wholly alike tempt a pass to merge them.
             again = bool(roots) and choices.chance(scope, "again", 15)
-            kind = type(roots[-1].value.op) if again else None
+            kind = type(roots[-1].op) if again else None
             pattern = _uses([kind])[0] if kind else choices.pick(scope, "pattern", pool)
             with contextlib.suppress(Rejected):
-                builder.echo = roots[-1].value.operands if again else ()
-                roots.append(builder.place(pattern, scope))
+                builder.echo = roots[-1].operands if again else ()
+                roots.append(builder.place(pattern, scope).value)
         if not roots:
             raise Rejected("no op could be generated")
         used = {value for term in builder.terms for value in term.value.node.operands}
-        ends = {term.value.node for term in roots}
+        ends = {value.node for value in roots}
         outputs = [
             term.value
             for k, term in enumerate(builder.terms)
@@ -153,7 +171,6 @@ def graph_plan(
                 outputs.append(builder.leaves.literal(twin).value)
         if not outputs:
             raise Rejected("there is no output")
-        builder.matched.clear()
         return builder.finish(outputs, None, feeds)
 
     return build

@@ -13,14 +13,16 @@ from ..ir import Const, Op
 from ._builder import as_result_of
 from ._case import Case
 from ._choices import Tape
-from ._leaves import as_dynamic, as_made, twists
-from ._trace import Question, Step
+from ._corpus import Entry
+from ._steering import as_dynamic, as_made, twists
+from ._trace import Question, Step, Trace
 from ._vocabulary import concrete
 
 # At which sightings of a thing to act on it: far apart, so as not to vary one family of cases only.
 _ANSWERED, _TWISTED = (1, 3, 9, 27), (1, 12)
 _ANSWERS = {"pending": ["pending"], "ranked": ["unranked"], "constant": ["constant", "computed"]}
 _MAX_KINDS = 8
+_PAIRED = 0.25
 
 
 class Probes:
@@ -35,16 +37,29 @@ class Probes:
         return bool(self._waiting)
 
     def pop(self, rng: random.Random) -> Tape:
-        tape, change = self._waiting.pop(rng.randrange(len(self._waiting)))
+        """The choices for a waiting case. Some get a second change, and wait on for their own."""
+        place = rng.randrange(len(self._waiting))
+        tape, change = self._waiting[place]
+        if rng.random() < _PAIRED:
+            second = rng.choice([other for base, other in self._waiting if base is tape])
+            return {**tape, **second, **change}
+        del self._waiting[place]
         return {**tape, **change}
 
-    def twist(self, ways: Iterable[object], case: Case, tape: Tape) -> None:
+    def twist(self, ways: Iterable[object], case: Case, entry: Entry) -> None:
         """Put each leaf of a firing to the usual tests, if the firing went one of `ways` anew."""
         if [way for way in ways if self._sighted(way) in _TWISTED]:
             sizes = sorted({size for array in case.feeds[0].values() for size in array.shape})
-            self._waiting += [(tape, as_dynamic(tape, size)) for size in sizes[-3:]]
-            for _, scope in case.leaves:
-                self._waiting += [(tape, change) for change in twists(tape, scope)]
+            changes = [as_dynamic(entry.tape, size) for size in sizes[-3:]]
+            changes += twists(entry.tape, entry.options, [scope for _, scope in case.leaves])
+            self._waiting += [(entry.tape, change) for change in changes]
+
+    def edit(self, trace: Trace, case: Case, tape: Tape) -> None:
+        """Try the near misses of all that the code saw of a firing, if that went a new way."""
+        if any((step, "edited") not in self._sightings for step in trace.counts()):
+            changes = case.near_misses({*case.matched, *(q.value.node for q in trace.questions)})
+            self._waiting += [(tape, change) for change in changes]
+            self._sightings.update((step, "edited") for step in trace.counts() if changes)
 
     def answer(self, questions: Sequence[Question], case: Case, tape: Tape, fired: bool) -> None:
         """Give the other answers to what the code asked of a leaf, such as which op makes it."""

@@ -5,14 +5,15 @@ from __future__ import annotations
 import itertools
 import zlib
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from .. import ops
 from ..errors import CanonError, require
-from ..ir import Array, Const, Graph, Input, Node, Op, Output, Value
+from ..ir import Array, CanonicalOp, Const, Facts, Graph, Input, Node, Op, Output, Value
+from ..ir.facts import Unknown
 from ..ir.interpret import run_op, seeded, stepping
 from ..symbolic import Dim, Symbol, substitute
 
@@ -38,6 +39,16 @@ def run_node(node: Node, operands: Sequence[Array]) -> tuple[Array, ...]:
     return tuple([np.asarray(result, order="C") for result in results])
 
 
+def run_strictly(node: Node, operands: Sequence[Array]) -> tuple[Array, ...]:
+    """As `run_node`, but it refuses what inference would, had it seen the sizes. numpy is laxer."""
+    op = node.op
+    hidden = not all(value.facts.static for value in node.operands)
+    if hidden and isinstance(op, CanonicalOp) and not op.regions:
+        with suppress(Unknown):
+            op.infer(*[Facts(array.dtype, array.shape) for array in operands])
+    return run_node(node, operands)
+
+
 def _bounded() -> AbstractContextManager[None]:
     """Stop the nested graphs that run within it, once they seem not to end."""
     steps = itertools.count()
@@ -58,6 +69,11 @@ def undefined(op: Op, operands: Sequence[Array]) -> Array | None:
         fine = (whole >= bounds.min) & (whole < float(bounds.max + 1))
     elif isinstance(op, ops.ShiftLeft | ops.ShiftRight):
         fine = (operands[1] >= 0) & (operands[1] < 8 * operands[1].itemsize)
+    elif op is ops.ScatterNd(combine="replace"):  # Where rows repeat, the first may win as well.
+        x, rows, updates = operands
+        (last,), batch = run_op(op, operands), tuple(range(rows.ndim - 1))
+        (first,) = run_op(op, [x, np.flip(rows, batch), np.flip(updates, batch)])
+        fine = (first == last) | ((first != first) & (last != last))
     else:
         return None
     return None if fine.all() else np.asarray(~fine)

@@ -15,9 +15,9 @@ from ..rewrite import GraphPass, Rule
 from ._case import Case
 from ._choices import Choices, Rejected, Tape
 from ._corpus import Corpus, Entry, Ways, mended, varied
-from ._leaves import with_sizes_hidden
 from ._plans import parts_of, plan_for
 from ._probes import Probes
+from ._steering import with_sizes_hidden
 from ._trace import Code, Step, Trace
 from ._trial import Declined, Fault, Subject, name_of, trial
 from ._vocabulary import concrete, vocabulary_of
@@ -96,7 +96,7 @@ class Search:
     def _chosen(self) -> Tape:
         """The choices to start the next case from. None are for a new one."""
         rng, urge = self._rng, 0.2 if self.firings < self.wanted else 0.4
-        if self._probes and rng.random() < urge + 0.1:
+        if self._probes and rng.random() < 2 * urge - 0.1:
             return self._probes.pop(rng)
         if self._rare_firings and rng.random() < urge + 0.1:
             return varied(self._rare_firings.pick(rng), rng)
@@ -138,7 +138,8 @@ class Search:
             ways = [*counts, _outline(case, entry.tape)]
             self._rare_firings.add(entry, ways, counts=case.telling)
             if case.telling:
-                self._probes.twist(ways, case, entry.tape)
+                self._probes.twist(ways, case, entry)
+                self._probes.edit(trace, case, entry.tape)
 
 
 def _kinds(case: Case) -> object:

@@ -15,8 +15,9 @@ from ..ir.editor import Editor, upstream
 from ..rewrite import GraphPass, Never, Phase, Pipeline, Rule, RuleSet, Run, Wait
 from ..rewrite.rule import Replacement
 from ._case import Case, Recipe
+from ._folds import Fold, Folds
 from ._numerics import Comparison
-from ._running import Program, false_fact, run_node, undefined
+from ._running import Program, false_fact, run_node, run_strictly, undefined
 
 Subject: TypeAlias = Rule | RuleSet | GraphPass | Pipeline
 Watch: TypeAlias = Callable[[], AbstractContextManager[object]]
@@ -55,7 +56,8 @@ def trial(subject: Subject, case: Case, watch: Watch = nullcontext) -> Outcome:
     after = case.graph
     before, recipes = _kept(case)
     pipeline = subject if isinstance(subject, Pipeline) else _pipeline(subject)
-    run = Run(pipeline, folding=not isinstance(subject, GraphPass))
+    folds = Folds()
+    run = Run(pipeline, [folds], folding=not isinstance(subject, GraphPass))
     try:
         with watch():
             # Before the manager has merged equal nodes, or a pass that does so could never fire.
@@ -73,7 +75,8 @@ def trial(subject: Subject, case: Case, watch: Watch = nullcontext) -> Outcome:
     fired += items * early
     if not fired:
         return Declined("it changed nothing")
-    return _compare(before, after, case.feeds, recipes, any(i.approximate for i in fired))
+    approximate = any(item.approximate for item in fired)
+    return _compare(before, after, case.feeds, recipes, approximate, folds.made)
 
 
 def _kept(case: Case) -> tuple[Graph, dict[Node, Recipe]]:
@@ -162,6 +165,7 @@ def _compare(
     feeds: Sequence[Mapping[str, Array]],
     recipes: Mapping[Node, Recipe],
     approximate: bool,
+    folds: Sequence[Fold] = (),
 ) -> Outcome:
     try:
         verify(after)
@@ -172,10 +176,10 @@ def _compare(
         recipe = None if arrays is feeds[0] else recipes.get(node)
         if undefined(node.op, operands) is not None or (recipe and not recipe.admits(operands)):
             raise CanonError("its operands are not valid")
-        return run_node(node, operands)
+        return (run_node if node in recipes else run_strictly)(node, operands)
 
     old, new = Program(before), Program(after)
-    comparison = Comparison(old, new, approximate)
+    comparison = Comparison(old, new, approximate, folds)
     outcome: Outcome = Declined("the graph before cannot be evaluated")
     for arrays in feeds:
         try:

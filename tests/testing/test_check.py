@@ -1,5 +1,6 @@
 """Verdicts, counterexamples, the pytest helper and the random graphs."""
 
+import contextlib
 import re
 from pathlib import Path
 
@@ -8,12 +9,14 @@ import pytest
 from hypothesis import HealthCheck, find, given, settings
 
 import canon
-from canon import CanonError, Graph, never, ops, placeholder, rule, variables
+from canon import CanonError, Graph, RuleSet, never, ops, placeholder, rule, variables
+from canon.dialects import tensorflow as tf
 from canon.testing import _search, cases, check, check_on, graphs
 from canon.testing._case import Case
 from canon.testing._check import FIRINGS, examine
+from canon.testing._choices import Choices, Rejected
 from canon.testing._modules import subjects_in
-from canon.testing._running import Program, false_fact
+from canon.testing._running import Program, false_fact, run_strictly
 from canon.testing._trial import trial
 
 x, p, q = variables("x p q")
@@ -222,3 +225,72 @@ def main(x: float32[2, 2]):
     return {"out": b}
 """
     check_on(rule, before, {"x": [[-256, 3.6893486e19], [0, -3.6893486e19]]})
+
+
+def test_underflow_within_a_product_raises_no_alarm():
+    @rule(ops.ReduceProd(ops.ReduceProd(x, axes=p), axes=q))
+    def merge_products(x, p, q):
+        return ops.ReduceProd(x, axes=sorted({*p, *q}))
+
+    before = """canon 1
+def main(x: float32[2, 2]):
+    a = ReduceProd(x, axes=[0])
+    b = ReduceProd(a, axes=[1])
+    return {"out": b}
+"""
+    feeds = {"x": np.array([[1e-30, 1e-14], [1e20, 1]], np.float32)}
+    assert not np.isclose(np.prod(feeds["x"]), 1e-24, rtol=1e-3, atol=0)
+    check_on(merge_products, before, feeds)
+
+
+def test_rounding_within_a_folded_op_raises_no_alarm():
+    @rule(tf.LogSoftmax(x))
+    def subtracts_last(x):
+        return x - ops.Log(ops.ReduceSum(ops.Exp(x), axes=[0]))
+
+    before = """canon 1
+def main():
+    x = Const(float32[2], [9.1, 0.3])
+    y = tf.LogSoftmax(x)
+    return {"out": y}
+"""
+    check_on(RuleSet("folded", [subtracts_last]), before, {})
+
+
+def test_a_rule_may_not_rely_on_which_update_a_scatter_keeps():
+    @rule(ops.ScatterNd(x, p, q, combine="max"))
+    def keeps_the_last(x, p, q):
+        return ops.ScatterNd(x, p, q)
+
+    before = """canon 1
+def main(x: int32[2], rows: int64[2, 1], updates: int32[2]):
+    y = ScatterNd(x, rows, updates, combine="max")
+    return {"out": y}
+"""
+    check_on(keeps_the_last, before, {"x": [0, 0], "rows": [[1], [0]], "updates": [3, 4]})
+    with pytest.raises(AssertionError, match=r"out\[1\] is 4 before"):
+        check_on(keeps_the_last, before, {"x": [0, 0], "rows": [[1], [1]], "updates": [3, 4]})
+
+
+def test_a_use_that_only_numpy_accepts_is_no_valid_case():
+    node = ops.Softmax(placeholder("x", "float32", None), axis=0).node
+    assert run_strictly(node, [np.ones(1, np.float32)]) == (1,)
+    with pytest.raises(CanonError, match="axes must be"):
+        run_strictly(node, [np.ones((), np.float32)])
+
+
+def test_the_near_misses_of_an_example_change_its_attributes_and_skip_its_nodes():
+    fed = placeholder("x", "float32", [3])
+    example = Graph([fed], {"out": ops.CumSum(ops.Reverse(fed, axes=[0]), axis=0)})
+
+    @rule(ops.CumSum(x), examples=[example])
+    def declines(x):
+        return None
+
+    plan, first = _search.Search(declines, 1, 0).plan, Choices(None, {("", "example"): 1})
+    case, roots = plan(first), []
+    for change in case.near_misses(case.graph.ordered()):
+        with contextlib.suppress(Rejected):
+            roots.append(plan(Choices(None, {**first.made, **change})).root)
+    assert ops.CumSum(axis=0, reverse=True) in [root.op for root in roots]
+    assert any(root.operands[0].node.kind == "Input" for root in roots)
