@@ -90,8 +90,8 @@ class OpDraw(Draw):
         if low > high:
             raise Rejected(f"{self._pattern.kinds[0].name} has nothing to choose from")
         number = self._suggested.pop() if self._suggested else low - 1
-        for same in self._model.numbers[len(self.numbers) :][:1]:
-            label = self._label("differ")
+        if len(self.numbers) < len(self._model.numbers):
+            same, label = self._model.numbers[len(self.numbers)], self._label("differ")
             way = self._choices.weighted(self._scope, label, (16, 2, 2))
             # A neighbour may begin where its model ends.
             small = [t.array for t in self._model.operands if t.array.dtype == INT64]
@@ -204,7 +204,8 @@ class OpDraw(Draw):
             return builder.accepted(known, need)
         data = [self.operands[k] for k, asked, _ in self.requests if asked.values is None]
         builder.peer = data[-1] if data else None
-        for twin in self._model.operands[len(self.requests) :][:1]:
+        if len(self.requests) < len(self._model.operands):
+            twin = self._model.operands[len(self.requests)]
             same = need.values is None and meets(twin.array, need)
             if same and self._choices.chance(scope, "same", 35):
                 return twin
