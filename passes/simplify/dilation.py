@@ -30,6 +30,7 @@ _EXAMPLES = [
     example(lambda x, w: _dilated(x, w, tf.Conv2D), ["n", 4, 7, 2], [2, 2, 2, 3]),
     example(lambda x, w: _dilated(x, w, tf.DepthwiseConv2dNative), [2, 4, 4, 2], [3, 1, 2, 2]),
     example(lambda x, w: _dilated(x, w, tf.Conv2D), ["n", 6, 2], [1, 3, 2, 2]),
+    example(lambda x, w: _dilated(x, w, tf.Conv2D), ["n", 4, 2], [1, 3, 2, 2]),
 ]
 
 

@@ -21,6 +21,8 @@ def _rows(shape: Shape, width: Any) -> tuple[int, Any] | None:
         tail = math.prod(shape[axis:])
         if tail == width:
             return axis, 1
+        if width == 0:
+            continue
         left, inner = tail // width, math.prod(shape[axis + 1 :])
         if left * width == tail and (width // inner) * inner == width:
             return axis, left

@@ -130,6 +130,20 @@ def filled(tensors: Value, sizes: Sequence[Size | None] | None) -> Value | Never
     return zeros(tensors.op.dtype, [length(tensors), *known])
 
 
+def filled_like(tensors: Value, usual: Sequence[Size | None]) -> Value | Never:
+    """The tensor of a blank list's items, with the `usual` sizes where it declares none."""
+    declared = item_sizes(tensors)
+    if declared is None:
+        return filled(tensors, usual)
+    if len(declared) != len(usual):
+        return RAGGED
+    sizes = list(usual)
+    for axis, (own, other) in enumerate(zip(declared, usual, strict=True)):
+        if own is not None and other is not None:
+            sizes[axis] = own if proved_at_most(0, own) else ops.select(own < 0, other, own)
+    return filled(tensors, sizes)
+
+
 def stacked(tensors: Value, *wanted: Value) -> Value | Never:
     """The tensor of the list's items, for a read that declares their shape as `wanted`."""
     return filled(tensors, item_sizes(tensors, *wanted) if isinstance(tensors.op, Blank) else None)

@@ -85,7 +85,7 @@ def _merge(
             tensor: Value | Never = value.operands[0] if lists.is_list(value) else value
             if isinstance(value.op, Blank) and isinstance(other.op, Items):
                 sizes = other.operands[0].shape[1:]
-                tensor = lists.filled(value, [boundary.size_inside(size) for size in sizes])
+                tensor = lists.filled_like(value, [boundary.size_inside(size) for size in sizes])
             if isinstance(tensor, Never):
                 return tensor
             side.append(tensor)

@@ -9,7 +9,7 @@ from canon_passes.fuse.rows import reshape_rows_once
 from canon_passes.simplify.activations import spell_rectifier
 from canon_passes.simplify.broadcasts import sink_broadcast, trim_broadcast
 from canon_passes.simplify.padding import crop_conv
-from canon_passes.simplify.products import sink_transpose_through_product
+from canon_passes.simplify.products import permute_weights, sink_transpose_through_product
 from canon_passes.simplify.reshapes import sink_reshape_through_concat
 from canon_passes.simplify.transposes import sink_transpose, spell_rearrangement, stack_in_place
 
@@ -148,3 +148,18 @@ def main(x: int8[()], y: int8[()], like: float32[n]):
     return {{"out": out}}
 """
     check_on(sink_broadcast, before, {"x": 1, "y": 0, "like": []})
+
+
+def test_weights_without_rows_are_not_permuted():
+    before = """canon 1
+def main(x: float32[n, 2]):
+    t = Transpose(x, perm=[1, 0])
+    n = Dim(x, axis=0)
+    c = Const(int64[2], [1, 2])
+    s = Concat(c, n, axis=0)
+    f = Reshape(t, s)
+    w = Const(float32[0, 3], [])
+    y = MatMul(f, w)
+    return {"y": y}
+"""
+    check_on(permute_weights, before, {"x": np.zeros((0, 2))})

@@ -237,3 +237,20 @@ def test_a_declared_size_that_may_be_unknown_is_not_taken_for_a_size():
     (resized,) = loop(n, lambda k, items: [tf.TensorListResize(items, int32(3))], start)
     result = tf.TensorListStack(resized, int32([2]))
     assert "nothing tells the shape" in stuck([declared, n], result)
+
+
+@pytest.mark.parametrize("fed", [False, True])
+def test_a_blank_list_keeps_its_declared_shape_whatever_the_other_branch_gives(fed):
+    x, flag = placeholder("x", "float32", [1, 2]), placeholder("flag", "bool", ())
+    given = placeholder("given", "int32", [1])
+    (tensors,) = branch(
+        flag,
+        lambda x, _: [tf.TensorListFromTensor(x, int32([2]))],
+        lambda _, shape: [tf.TensorListReserve(shape, int32(1), element_dtype="float32")],
+        x,
+        given if fed else int32([3]),
+    )
+    graph = lowered([x, flag, given], stack(tensors))
+    for taken, shape in [(True, (1, 2)), (False, (1, 3))]:
+        feeds = {"x": [[1, 2]], "flag": taken, "given": [3]}
+        assert canon.evaluate(graph, feeds)[0].shape == shape
