@@ -109,6 +109,7 @@ def extremes(dtype: DType) -> list[Any]:
         edges += [np.nextafter(dtype.type(n), 0) for n in (0.5, 1)]
         edges += [2.0**bits for bits in (7, 8, 15, 16, 31, 32, 63)] + [1e-9, 1e9, 1 + 1e-9]
         edges += [2**k * (1 + 2.0**-11 + 2.0**-40) for k in range(4)]  # Rounded twice, these fall.
+        edges += [2.0**16 - 2.0**4]  # The least that float16 rounds to infinity.
         return [sign * float(edge) for edge in edges for sign in (1, -1)]
     if dtype.kind == "b":
         return [0, 1]

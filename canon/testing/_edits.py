@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from .. import ops
 from ..dialects.tensorflow import TensorFlowOp
 from ..ir import Array, CanonicalOp, Const, Input, Node, Op, Value
 from ..ir.draw import Need
@@ -93,6 +94,8 @@ class Edits:
             yield partial(self._terms.__getitem__, other.value)
         yield partial(self._like, term)
         yield partial(self._further, [term], self._builder.vocabulary.kinds)
+        yield partial(self._with, ops.Add(), term, np.ones((), array.dtype))
+        yield partial(self._with, ops.Reshape(), term, np.array([1, *array.shape], INT64))
 
     def _variants(self, term: Term) -> Iterator[Make]:
         """What the node of `term` would give if it were a little different."""
@@ -169,15 +172,19 @@ class Edits:
         self._builder.echo = [term.value for term in operands]
         return self._builder.place(any_use(self._choices.pick(_SCOPE, "kind", kinds)), _SCOPE)
 
+    def _with(self, op: Op, term: Term, constant: Array) -> Term:
+        return self._apply(op, [term, self._builder.leaves.literal(constant)])
+
     def _apply(self, op: Op, operands: Sequence[Term]) -> Term:
         return self._builder.node(op, operands)[0]
 
 
 def _shapes_near(shape: tuple[int, ...]) -> Iterator[tuple[int, ...]]:
-    """Shapes that may broadcast with what `shape` does, but in another way."""
+    """`shape` with one axis more or less, or one that broadcasts in another way."""
     for axis, size in enumerate(shape):
         yield (*shape[:axis], 2 if size == 1 else 1, *shape[axis + 1 :])
-    yield from ((1, *shape), (2, *shape), *[shape[1:]] * bool(shape))
+    yield from ((1, *shape), (2, *shape), (*shape, 1))
+    yield from (shape[1:], shape[:-1]) if shape else ()
 
 
 def _neighbours(attribute: Any) -> Iterator[Any]:

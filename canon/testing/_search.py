@@ -30,8 +30,10 @@ _SHARE = 30
 """How many firings each way through the code is due, if that is no more than a tenth of all."""
 _OVERTIME = 4000
 """How many further cases the rare ways may take, from 300 firings up. A short check has few."""
+_STEPS_PER_OVERTIME, _MAX_OVERTIMES = 150, 8
+"""Longer code has more ways, so it gets that overtime for every so many different steps."""
 _GUARDED = 0.4
-"""The part of that which a rule gets just for often declining: its faults lie in few cases."""
+"""The part of one that a rule gets just for often declining: its faults lie in few cases."""
 _STEPS_PER_CASE, _NODES_PER_CASE = 400, 12
 """So many steps of code, or nodes in the graph after, use up the overtime of one more case."""
 _MAX_REPEATS = 6
@@ -55,7 +57,7 @@ class Search:
         # A set needs no closer look, since each of its rules gets its own.
         self._thorough = isinstance(subject, Rule | GraphPass)
         self._overtime = _OVERTIME * min(firings / 300, 1) ** 2 * self._thorough
-        self._spare = self._overtime * (1 - _GUARDED)
+        self._spent = 0.0
         share = min(firings // 10, _SHARE)
         self._rare_firings, self._rare_steps = Ways(share), Ways(2 * share)
         self._seen: dict[bool, set[object]] = {False: set(), True: set()}  # By whether it fired.
@@ -70,7 +72,7 @@ class Search:
             given, self._next = self._next or self._chosen(), {}
             choices = Choices(lambda count: int(self._rng.random() * count), given)
             self._fresh[1] += not given
-            self._overtime -= self.firings >= self.wanted
+            self._spent += self.firings >= self.wanted
             try:
                 case = self.plan(choices)
             except Rejected as rejected:
@@ -89,9 +91,10 @@ class Search:
         if self.firings < self.wanted:
             limit = 3 * _PATIENCE + _ATTEMPTS_PER_FIRING * self.firings
             return self.attempts - self._progress < _PATIENCE and self.attempts <= limit
-        guarded = 4 * self.firings < 3 * self.attempts and self._overtime > self._spare
+        guarded = 4 * self.firings < 3 * self.attempts and self._spent < _GUARDED * self._overtime
         unsettled = guarded or self._rare_firings or self._rare_steps or self._probes
-        return self._overtime > 0 and bool(unsettled or 2 * self._discovery > self.attempts)
+        allowed = self._overtime * min(max(len(self.ran) / _STEPS_PER_OVERTIME, 1), _MAX_OVERTIMES)
+        return self._spent < allowed and bool(unsettled or 2 * self._discovery > self.attempts)
 
     def _chosen(self) -> Tape:
         """The choices to start the next case from. None are for a new one."""
@@ -118,7 +121,7 @@ class Search:
         self._discovery = self.attempts if len(self.ran) > known else self._discovery
         self._progress = self.attempts if novel or fired else self._progress
         if self.firings >= self.wanted:
-            self._overtime -= counts.total() / _STEPS_PER_CASE + len(case.graph) / _NODES_PER_CASE
+            self._spent += counts.total() / _STEPS_PER_CASE + len(case.graph) / _NODES_PER_CASE
         reach, blamed = (len(counts), counts.total()), _blamed(case, trace)
         entry = Entry(choices.made, choices.options, reach, blamed, counts if novel else ())
         if self._thorough:

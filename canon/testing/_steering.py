@@ -44,7 +44,7 @@ def as_nudged(scope: str, index: int) -> Tape:
 def twists(tape: Tape, options: Tape, scopes: Sequence[str]) -> Iterator[Tape]:
     """Choices that make the ops, or the leaves at `scopes`, what rules often fail to think of."""
     constants = [scope for scope in scopes if (scope, "constant") in tape]
-    splats = [_splat("odd", k) for k in range(len(ODD))] + [_splat("unit", 0)]
+    splats = [_splat("odd", k) for k in range(len(ODD))] + [_splat("unit", k) for k in (0, 1)]
     splats += [_splat("extreme", k) for k in _MAGNITUDES]
     groups = [[scope] for scope in constants] + [constants] * (len(constants) > 1)
     for group in groups:

@@ -130,7 +130,8 @@ def _draw_truth(draw: Draw, tests: Sequence[Value]) -> Any:
         going = call("BitwiseAnd" if way == "bits" else "LogicalAnd", going, test)
     if way == "elements":
         count = call("Reshape", call("Cast", going, DstT=INT32), int32([1]))
-        return call("Fill", count, const(False))
+        # What its elements are does not matter.
+        return call("LogicalAnd", call("LogicalNot", going), call("Fill", count, const(True)))
     return call("LogicalOr", going, const(False)) if way == "either" else going
 
 
