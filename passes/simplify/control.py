@@ -164,12 +164,14 @@ def _capture(
     boundary: Boundary, operands: Sequence[Value], shapes: Sequence[Assumed], needed: Sequence[int]
 ) -> list[Value | None]:
     """The `needed` operands as the region sees them: a constant is copied, and none is repeated."""
-    inner: dict[Value, Value] = {}
+    # Under other sizes it is no repeat: they may tie it to another input.
+    keys = [(x, *(shape or ())) for x, shape in zip(operands, shapes, strict=True)]
+    inner: dict[Hashable, Value] = {}
     for k in needed:
-        if (operand := operands[k]) not in inner:
-            copied = operand.constant
-            inner[operand] = copy_constant(operand) if copied else boundary.add(operand, shapes[k])
-    return [inner.get(operand) for operand in operands]
+        if keys[k] not in inner:
+            x = operands[k]
+            inner[keys[k]] = copy_constant(x) if x.constant else boundary.add(x, shapes[k])
+    return [inner.get(key) for key in keys]
 
 
 def _unchanged(boundary: Boundary, region: Graph) -> bool:

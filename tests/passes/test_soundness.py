@@ -8,6 +8,7 @@ from canon.testing import cases, check, check_on
 from canon_passes.fuse.rows import reshape_rows_once
 from canon_passes.simplify.activations import spell_rectifier
 from canon_passes.simplify.broadcasts import sink_broadcast, trim_broadcast
+from canon_passes.simplify.control import trim_loop
 from canon_passes.simplify.padding import crop_conv
 from canon_passes.simplify.products import permute_weights, sink_transpose_through_product
 from canon_passes.simplify.reshapes import sink_reshape_through_concat
@@ -163,3 +164,20 @@ def main(x: float32[n, 2]):
     return {"y": y}
 """
     check_on(permute_weights, before, {"x": np.zeros((0, 2))})
+
+
+@pytest.mark.parametrize("item", ["carried, second", "first, second"])
+def test_a_value_that_a_loop_captures_twice_keeps_the_sizes_of_an_empty_scan(item):
+    before = f"""canon 1
+def body(step: int64[()], carried: float32[m], first: float32[n], second: float32[m]):
+    again = Const(bool[()], True)
+    following = Neg(carried)
+    item = Add({item})
+    other = Neg(first)
+    return {{"0": again, "1": following, "2": item, "3": other}}
+def main(x: float32[k], z: float32[j], limit: int64[1]):
+    go = Const(bool[()], True)
+    a, b, c = While(limit, go, z, x, x, body=body, carried=1)
+    return {{"a": a, "b": b, "c": c}}
+"""
+    check_on(trim_loop, before, {"x": [1, 1, 1], "z": [1, 1, 1], "limit": [0]})
