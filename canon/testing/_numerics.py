@@ -100,7 +100,7 @@ class Comparison:
         loose = any(self._free(op) or isinstance(op, _EITHER_ZERO) for op in self._ops)
         if not loose and not self._approximate:
             return
-        reordered = self._approximate or any(isinstance(op, _ACCUMULATING) for op in self._ops)
+        reordered = self._approximate or any(map(_may_overflow, self._ops))
         arrays = [a for run in runs for a in run.values() if a.dtype.kind == "f" and a.size]
         unseen = any(_hides_range(value.node, run) for run in runs for value in run)
         overflow = unseen or not all(np.isfinite(array).all() for array in arrays)
@@ -243,6 +243,12 @@ def _moved(array: Array, random: Any, unit: Any = None) -> Array:
     unit = float(np.finfo(array.dtype).eps if unit is None else unit)
     moved = np.asarray(array * (1 + _ULPS * unit * random.uniform(-1, 1, array.shape)), array.dtype)
     return np.where(np.isfinite(moved), moved, array)
+
+
+def _may_overflow(op: Op) -> bool:
+    """Whether the order that `op` leaves open can decide an overflow."""
+    picks = isinstance(op, ops.ScatterNd) and op.combine not in ("add", "mul")
+    return isinstance(op, _ACCUMULATING) and not picks
 
 
 def _hides_range(node: Node, run: Arrays) -> bool:

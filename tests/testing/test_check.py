@@ -294,3 +294,17 @@ def test_the_near_misses_of_an_example_change_its_attributes_and_skip_its_nodes(
             roots.append(plan(Choices(None, {**first.made, **change})).root)
     assert ops.CumSum(axis=0, reverse=True) in [root.op for root in roots]
     assert any(root.operands[0].node.kind == "Input" for root in roots)
+
+
+def test_a_scatter_that_only_picks_has_no_excuse_for_an_infinity():
+    @rule(ops.ScatterNd(x, p, q, combine="max"))
+    def starts_lower(op, x, p, q):
+        return op(x * 2, p, q)
+
+    before = """canon 1
+def main(x: float32[2], rows: int64[1, 1], updates: float32[1]):
+    y = ScatterNd(x, rows, updates, combine="max")
+    return {"out": y}
+"""
+    with pytest.raises(AssertionError, match="-inf after"):
+        check_on(starts_lower, before, {"x": [-3e38, -3e38], "rows": [[0]], "updates": [1]})
