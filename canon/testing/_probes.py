@@ -55,11 +55,12 @@ class Probes:
             self._waiting += [(entry.tape, change) for change in changes]
 
     def edit(self, trace: Trace, case: Case, tape: Tape) -> None:
-        """Try the near misses of all that the code saw of a firing, if that went a new way."""
-        if any((step, "edited") not in self._sightings for step in trace.counts()):
+        """Try the near misses of what the code saw, for a firing on a new way or a new example."""
+        ways = [(way, "edited") for way in (*trace.counts(), tape.get(("", "which")))]
+        if any(way not in self._sightings for way in ways):
             changes = case.near_misses({*case.matched, *(q.value.node for q in trace.questions)})
             self._waiting += [(tape, change) for change in changes]
-            self._sightings.update((step, "edited") for step in trace.counts() if changes)
+            self._sightings.update(ways if changes else ())
 
     def answer(self, questions: Sequence[Question], case: Case, tape: Tape, fired: bool) -> None:
         """Give the other answers to what the code asked of a leaf, such as which op makes it."""

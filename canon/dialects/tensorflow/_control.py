@@ -52,7 +52,7 @@ class _Case(Owner, TensorFlowOp):
 
     @classmethod
     def generate(cls, draw: Draw) -> Op:
-        count, branches = draw.arity(2, 4) - 1, draw.integer(1, 4)
+        count, branches = draw.arity(2, 4) - 1, draw.integer(1, 6)
         draw.parameter(draw.choice([*range(branches + 1), -1, -(2**31)]), INT32)
         return cls(branches=draw_branches(draw, count, branches))
 

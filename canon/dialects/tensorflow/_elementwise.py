@@ -232,7 +232,7 @@ class LeakyRelu(TensorFlowOp):
     @classmethod
     def generate(cls, draw: Draw) -> Op:
         draw.operand(FLOATS)
-        return cls(alpha=np.float32(draw.choice([0.25, 0.2, 0, 1, 1.5, -0.5, 1e-9])))
+        return cls(alpha=np.float32(draw.choice([0.25, 0.2, 0, 1, 1.5, -0.5, 1e-9, np.inf])))
 
 
 class ApproximateEqual(TensorFlowOp):

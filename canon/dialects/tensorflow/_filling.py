@@ -99,6 +99,8 @@ class Range(TensorFlowOp):
         quarter = 0 if dtype.kind == "f" else np.iinfo(dtype).max // 4
         units = [1, 1, quarter, quarter // 2 + 1] if quarter else [1, 0.25, 0.1]
         unit = draw.choice(units)
+        if unit > 1 and draw.boolean():  # From one end of the dtype towards the other.
+            start, span = (-3 if delta > 0 else 3), 7 - span // 2
         limit = start + (span if delta > 0 else -span)
         for number in (start, max(-4, min(limit, 4)) if unit > 1 else limit, delta):
             draw.parameter(number * unit, dtype)

@@ -35,7 +35,8 @@ class _Resize(TensorFlowOp):
         else:
             x = _Sliding._draw_image(draw, NUMBERS, "NHWC", hollow=False)
         if draw.integer(0, 2) == 2:
-            draw.parameter([size * draw.choice([2, 1, 3, 4, 5]) for size in x.shape[1:3]], INT32)
+            usual = draw.choice([2, 1, 3, 4, 5])
+            draw.parameter([n * draw.choice([usual, usual, 2, 1]) for n in x.shape[1:3]], INT32)
         else:
             draw.parameter([draw.size(1, longest), draw.size(1, 6)], INT32)
         grid = draw.integer(0, 2)

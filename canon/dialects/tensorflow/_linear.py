@@ -132,10 +132,12 @@ class Einsum(TensorFlowOp):
     @classmethod
     def generate(cls, draw: Draw) -> Op:
         dtype, count = draw.choice(FLOATS + INDICES), draw.arity(1, 2)
-        sizes = {label: draw.choice([2, 3, 1, 2, 3, 0]) for label in "abcD"}
+        labels = draw.choice(["abcD", "abcD", "abcDef"])
+        sizes = {label: draw.choice([2, 3, 1, 2, 3, 0]) for label in labels}
         batch, terms = draw.shape(0, 2), []
         for _ in range(count):
-            term = [list(sizes)[k] for k in draw.permutation(4)[: draw.choice([2, 3, 1, 3, 0])]]
+            rank = draw.choice([2, 3, 1, 3, 0] if len(labels) < 6 else [4, 3])
+            term = [labels[k] for k in draw.permutation(len(labels))[:rank]]
             term = _repeat_at_times(draw, term)
             parts = [[sizes[label]] for label in term]
             if len(term) < 4 and draw.integer(0, 2) == 2:

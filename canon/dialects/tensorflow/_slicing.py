@@ -65,6 +65,8 @@ class StridedSlice(TensorFlowOp):
             else:
                 ends = [_draw_bound(draw, size, dtype) for _ in range(2)]
                 rows.append((*ends, draw.choice([1, 1, -1, 2, -2, 3])))
+        if draw.integer(0, 3) == 3:  # A bit past the last entry means nothing.
+            masks[draw.choice([name for name in masks if name != "ellipsis"])] |= 1 << len(entries)
         for column in np.array(rows, dtype).reshape(-1, 3).T:
             draw.parameter(column, dtype)
         return cls(**{f"{name}_mask": bits for name, bits in masks.items()})
