@@ -78,7 +78,7 @@ _EXAMPLES = [
     example(lambda x: x * 0.5 * (Erf(x / math.sqrt(2)) + 1), ["n", 3]),
     example(lambda x: x * (0.5 - Erf(x * math.sqrt(0.5)) * 0.5), ["n"], dtype="float64"),
     example(lambda x: x * (1 - Erfc(x * math.sqrt(0.5)) * 0.5), ["n"]),
-    example(lambda x: x * ((Erf(x / math.sqrt(2)) + 1) / 2), ["n"]),
+    example(lambda x: x * ((Erf(x * math.sqrt(0.5)) + 1) / 2), ["n"]),
     example(lambda x: x * Erfc(-x * math.sqrt(0.5)), [5]),
     example(lambda x: x * (Tanh(x * _SLOPE * (x * x * 0.044715 + 1)) + 1), [2, "n"]),
 ]

@@ -11,7 +11,19 @@ import numpy as np
 
 from ...errors import require
 from ...ir import Array, Draw, DType, Op
-from ...ir.dtype import BOOL, BOOLS, DTYPES, FLOATS, INDICES, INTEGERS, NUMBERS, SIGNED
+from ...ir.dtype import (
+    BOOL,
+    BOOLS,
+    DTYPES,
+    FLOAT16,
+    FLOAT32,
+    FLOAT64,
+    FLOATS,
+    INDICES,
+    INTEGERS,
+    NUMBERS,
+    SIGNED,
+)
 from ._base import TensorFlowOp
 
 
@@ -363,6 +375,9 @@ class Cast(TensorFlowOp):
 
     @classmethod
     def generate(cls, draw: Draw) -> Op:
+        if draw.integer(0, 7) == 7:  # Here rounding overflows, and truncation does not.
+            draw.operand((FLOAT32, FLOAT64), within=(65522, 65535))
+            return cls(DstT=FLOAT16, Truncate=draw.boolean())
         x, to = draw.operand(), draw.choice(DTYPES)
         if x.dtype.kind == "f" and to.kind in "iu":
             # The result is undefined for a float that the integer type cannot hold.
