@@ -47,7 +47,7 @@ class Comparison:
     """Compares the runs of two graphs that should mean the same. `folds` went into the second."""
 
     def __init__(
-        self, before: Program, after: Program, approximate: bool, folds: Sequence[Fold]
+        self, before: Program, after: Program, approximate: bool, folds: Sequence[Fold] = ()
     ) -> None:
         self._programs, self._approximate, self._folds = (before, after), approximate, folds
 
