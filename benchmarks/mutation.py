@@ -1,6 +1,6 @@
 """How many mechanical faults in the built-in rules does `canon check` catch?
 
-    python benchmarks/mutation.py build/mutation --skip 2000 --sample 600
+    python benchmarks/mutation.py build/mutation --skip 2000 --sample 1200
 
 docs/soundness.md has the method. The folder keeps the results, so that a run that was stopped goes
 on where it was. Delete it when the rules or the checker change.
