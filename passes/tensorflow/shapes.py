@@ -160,6 +160,8 @@ def lower_squeeze(op: tf.Squeeze, x: Value) -> Value:
 @rule(tf.Transpose)
 def lower_transpose(x: Value, perm: Value) -> Value:
     """Transpose(x, perm) = the same, with `perm` as an attribute. A fed one needs a Gather."""
+    if x.dtype and perm.dtype and not x.ranked and not perm.facts.static:
+        return _transpose_unranked(x, perm)
     x = ranked_by(x, perm)
     if perm.constant:
         return ops.transpose(x, [ops.positive_axis(axis, x.rank) for axis in perm.ints])
@@ -175,6 +177,24 @@ def lower_transpose(x: Value, perm: Value) -> Value:
         for axis in range(x.rank)
     ]
     return ops.Gather(flatten(x), reduce(operator.add, offsets), axis=0)
+
+
+def _transpose_unranked(x: Value, perm: Value) -> Value:
+    """Gathers each element of the result from the offset that its coordinates have in `x`."""
+    shape = shape_of(x)
+    order = size_vector(perm) % ops.maximum(ops.size(shape, 0), 1)
+    new_shape = ops.Gather(shape, order, axis=0)
+    # A size of 0 leaves no element to place, but nothing may be divided by it.
+    sizes = ops.Max(new_shape, 1)
+    positions = ops.expand_dims(iota(element_count(x)), [1])
+    coordinates = positions // ops.expand_dims(_strides(sizes), [0]) % ops.expand_dims(sizes, [0])
+    steps = ops.expand_dims(ops.Gather(_strides(shape), order, axis=0), [0])
+    offsets = flatten(ops.ReduceSum(coordinates * steps, axes=[1]))
+    return ops.Reshape(ops.Gather(flatten(x), offsets, axis=0), new_shape)
+
+
+def _strides(shape: Value) -> Value:
+    return ops.CumProd(shape, axis=0, exclusive=True, reverse=True)
 
 
 @rule(tf.InvertPermutation)

@@ -1,4 +1,4 @@
-"""TensorFlow's ops that find where values belong among sorted ones."""
+"""TensorFlow's ops that look for values among others."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from ...errors import require
 from ...ir import Array, Draw, DType, Op
 from ...ir.dtype import FLOAT32, FLOAT64, INDICES, INT32, NUMBERS
 from ._base import TensorFlowOp
@@ -56,3 +57,29 @@ class Bucketize(TensorFlowOp):
     def generate(cls, draw: Draw) -> Op:
         draw.operand((FLOAT32, FLOAT64, *INDICES))
         return cls(boundaries=sorted(draw.choice([0, 1, -1, 0.1, 2]) for _ in range(draw.size())))
+
+
+class ListDiff(TensorFlowOp):
+    """The elements of the vector x that are not in the vector y, in order, and their indices."""
+
+    out_idx: DType = INT32
+
+    @property
+    def result_count(self) -> int:
+        return 2
+
+    def evaluate(self, x: Array, y: Array) -> tuple[Array, Array]:
+        require(x.ndim == y.ndim == 1, "it takes two vectors")
+        unwanted = set(y.tolist())
+        kept = [k for k, element in enumerate(x.tolist()) if element not in unwanted]
+        indices = np.array(kept, self.out_idx)
+        return x[indices], indices
+
+    @classmethod
+    def generate(cls, draw: Draw) -> Op:
+        x = draw.operand(NUMBERS, (None,))
+        if x.size and draw.boolean():  # Values that are drawn freely seldom meet.
+            draw.parameter([draw.choice(list(x)) for _ in range(draw.size())], x.dtype)
+        else:
+            draw.operand(x.dtype, (None,))
+        return cls(out_idx=draw.choice(INDICES))
