@@ -130,25 +130,30 @@ def meta_graph(nodes, signatures, *, functions=(), tags=("serve",), restored=())
     )
 
 
-def write_saved_model(folder, meta_graphs, variables, name="saved_model.pb"):
-    """Each variable gets a shard of its own."""
+def write_saved_model(folder, meta_graphs, variables, name="saved_model.pb", objects=None):
+    """Each variable gets a shard of its own, and so do the bytes of the checkpoint's `objects`."""
     (folder / "variables").mkdir(parents=True)
     model = MESSAGES["SavedModel"](saved_model_schema_version=1, meta_graphs=meta_graphs)
     write(folder / name, model)
-    rows = {
-        b"": MESSAGES["BundleHeaderProto"](num_shards=len(variables)).SerializeToString(
-            deterministic=True
-        )
-    }
-    for shard, (key, array) in enumerate(sorted(variables.items())):
-        data = array.tobytes()
-        (folder / f"variables/variables.data-{shard:05}-of-{len(variables):05}").write_bytes(data)
-        rows[f"saved/{key}".encode()] = MESSAGES["BundleEntryProto"](
-            dtype=TYPE_NUMBERS[array.dtype.name],
-            shape=shape_proto(array.shape),
+    stored = [
+        (f"saved/{key}", array.dtype.name, array.shape, array.tobytes(), array.tobytes())
+        for key, array in sorted(variables.items())
+    ]
+    if objects is not None:
+        length = struct.pack("<I", len(objects))
+        rest = struct.pack("<I", _checksum(length)) + objects
+        data = write_varint(len(objects)) + rest
+        stored.insert(0, ("_CHECKPOINTABLE_OBJECT_GRAPH", "string", (), data, length + rest))
+    header = MESSAGES["BundleHeaderProto"](num_shards=len(stored))
+    rows = {b"": header.SerializeToString(deterministic=True)}
+    for shard, (key, type_name, shape, data, summed) in enumerate(stored):
+        (folder / f"variables/variables.data-{shard:05}-of-{len(stored):05}").write_bytes(data)
+        rows[key.encode()] = MESSAGES["BundleEntryProto"](
+            dtype=TYPE_NUMBERS[type_name],
+            shape=shape_proto(shape),
             shard_id=shard,
             size=len(data),
-            crc32c=_checksum(data),
+            crc32c=_checksum(summed),
         ).SerializeToString(deterministic=True)
     table = bytearray()
     data_handle = _add_block(table, rows)

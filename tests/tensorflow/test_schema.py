@@ -21,6 +21,11 @@ NESTED = {
     "MetaInfoDef": "MetaGraphDef.MetaInfoDef",
     "NodeList": "CollectionDef.NodeList",
     "Extent": "TensorSliceProto.Extent",
+    "StructuredList": "ListValue",
+    "TrackableObject": "TrackableObjectGraph.TrackableObject",
+    "ObjectReference": "TrackableObjectGraph.TrackableObject.ObjectReference",
+    "SerializedTensor": "TrackableObjectGraph.TrackableObject.SerializedTensor",
+    "SlotVariableReference": "TrackableObjectGraph.TrackableObject.SlotVariableReference",
 }
 HEADER = "# The types of TensorFlow's ops, as tests/tensorflow/test_schema.py writes them.\n"
 
@@ -63,6 +68,7 @@ def test_every_field_has_tensorflows_number_and_type(name):
 
     def form(field):
         nested = field.message_type and field.message_type.name
+        nested = nested and NESTED.get(nested, nested).rpartition(".")[2]
         # An enum and an int32 are one on the wire; the header that has one is never text.
         kind = field.TYPE_INT32 if field.name == "endianness" else field.type
         return field.number, kind, field.is_repeated, nested

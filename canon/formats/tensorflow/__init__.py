@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,14 @@ from .build import Builder
 from .ends import Ends, Shape
 from .frames import structure
 from .library import Library
+from .locate import locate
 from .parse import read_message
+from .saved_variables import SavedVariables
 from .sinks import natural_order, sinks
 from .source import NodeDef, main_graph, ref_name
 from .tensors import Tensors
+from .trace_call import Call
+from .traces import Trace
 from .variables import refuse_writes
 
 
@@ -28,7 +33,7 @@ def read(
     signature: str | None,
     tags: Sequence[str] | None,
 ) -> Graph:
-    file, kind = saved_model.locate(path)
+    file, kind = locate(path)
     message, data = read_message(file, kind)
     kind = message.DESCRIPTOR.name
     outputs = [outputs] if isinstance(outputs, str) else outputs
@@ -37,9 +42,16 @@ def read(
         graph_def = meta.graph_def if meta else message
         require(graph_def.node, f"it has no nodes, so it is not a TensorFlow {kind}")
         main, library, tensors = main_graph(graph_def), Library(graph_def.library), Tensors(data)
+        variable: Callable[[NodeDef], Value]
         if meta:
-            chosen = saved_model.choose_signature(meta, signature, outputs)
-            variable = saved_model.SavedVariables(file.parent, meta, main, library).value
+            saved = SavedVariables(file.parent, meta, main, library)
+            chosen = saved_model.choose_signature(meta, main, signature, outputs, constants)
+            variable = saved.value
+            if isinstance(chosen, Trace):
+                constants = {k: v for k, v in constants.items() if k not in chosen.settings}
+                call = Call(chosen, main, library)
+                main, chosen = call.graph, call.signature
+                variable = partial(saved.captured_value, call.variables)
         else:
             require(not signature and not tags, "only a SavedModel has signatures and tags")
             chosen, variable = None, _without_value

@@ -53,6 +53,18 @@ class Checkpoint:
             self._assembled[key] = self._assemble(key, entry)
         return self._assembled[key]
 
+    def string(self, key: bytes) -> memoryview:
+        """A string scalar. It is stored as its length, a checksum of that, and its bytes."""
+        entry = self._entry(key)
+        path, content = self._content(entry)
+        try:
+            length, at = read_varint(content, 0)
+        except DecodeError:
+            length = at = 0
+        # The entry's checksum takes the length as four bytes.
+        self._verify(path, entry, content, struct.pack("<I", length % 2**32) + content[at:])
+        return content[at + 4 :]
+
     def _entry(self, key: bytes) -> Any:
         if key not in self._entries:
             raise CanonError(f"{self._index} has no tensor {key.decode(errors='replace')!r}")
@@ -61,16 +73,24 @@ class Checkpoint:
     def _stored(self, entry: Any) -> Array:
         dtype = to_dtype(type_name(entry.dtype))
         shape = static_shape(entry.shape, dtype, 2**62)
+        path, content = self._content(entry)
+        self._verify(path, entry, content, content)
+        return from_bytes(content, dtype, shape)
+
+    def _content(self, entry: Any) -> tuple[Path, memoryview]:
+        """The shard of an entry, and its bytes there."""
         path = Path(f"{self._prefix}.data-{entry.shard_id:05}-of-{self._header.num_shards:05}")
         if path not in self._shards:
             self._shards[path] = contents(path)
-        data = self._shards[path]
-        content = data[max(entry.offset, 0) :][: entry.size]
-        if len(content) != entry.size or _checksum(content) != entry.crc32c:
-            refuse_other_files(path, data)
+        return path, self._shards[path][max(entry.offset, 0) :][: entry.size]
+
+    def _verify(
+        self, path: Path, entry: Any, content: memoryview, summed: bytes | memoryview
+    ) -> None:
+        if len(content) != entry.size or _checksum(summed) != entry.crc32c:
+            refuse_other_files(path, self._shards[path])
             fault = "cut short" if len(content) < entry.size else "damaged: a checksum is wrong"
             raise CanonError(f"{path} is {fault}; copy the model again")
-        return from_bytes(content, dtype, shape)
 
     def _assemble(self, key: bytes, entry: Any) -> Array:
         """A tensor that was saved in slices: a partitioned variable, or one split over shards."""
@@ -97,7 +117,7 @@ class Checkpoint:
         return whole
 
 
-def _checksum(data: memoryview) -> int:
+def _checksum(data: bytes | memoryview) -> int:
     """CRC-32C, rotated and offset as TensorFlow stores it."""
     crc: int = google_crc32c.value(np.frombuffer(data, np.uint8))
     return (((crc >> 15) | (crc << 17)) + 0xA282EAD8) & 0xFFFFFFFF

@@ -12,5 +12,7 @@ NODES = 2**20
 NAME_BYTES = 2**29
 """For the names of the nodes that function calls add."""
 CALL_DEPTH = 256
+OBJECT_DEPTH = 256
+"""For the attributes that lead from a SavedModel's root to one of its objects."""
 REGION_DEPTH = 40
 """For If and While within each other."""

@@ -17,6 +17,7 @@ MAPPED_FROM = 2**24
 """A smaller file is read whole, which is quicker, and its graph outlives any change to it."""
 _TEXT_SUFFIXES = (".pbtxt", ".pbtext", ".prototxt", ".txtpb", ".textproto", ".txt")
 _EXPORT = "load it in Keras and write a SavedModel with model.export(FOLDER)"
+KERAS_FILE = f"a Keras file; {_EXPORT}"
 _ONNX = "an ONNX model, which canon writes but does not read"
 _LITE = "a TensorFlow Lite file; give the model that it was converted from"
 # Frozen graphs are often called saved_model.pb, and SavedModels renamed. The first field tells.
@@ -34,9 +35,8 @@ _OTHER_FILES = {
 _OTHER_SUFFIXES = {
     ".onnx": _ONNX,
     ".tflite": _LITE,
-    ".keras": f"a Keras file; {_EXPORT}",
-    ".h5": f"a Keras file; {_EXPORT}",
-    ".meta": "part of a training checkpoint; freeze the graph or write a SavedModel",
+    ".keras": KERAS_FILE,
+    ".h5": KERAS_FILE,
 }
 
 

@@ -50,8 +50,49 @@ _MESSAGES = {
     "CollectionDef": "node_list:NodeList=1",
     "MetaGraphDef": """
         meta_info_def:MetaInfoDef=1 graph_def:GraphDef=2 saver_def:SaverDef=3
-        collection_def:%CollectionDef=4 signature_def:%SignatureDef=5""",
+        collection_def:%CollectionDef=4 signature_def:%SignatureDef=5
+        object_graph_def:SavedObjectGraph=7""",
     "SavedModel": "saved_model_schema_version:int64=1 meta_graphs:*MetaGraphDef=2",
+    "SavedObjectGraph": "nodes:*SavedObject=1 concrete_functions:%SavedConcreteFunction=2",
+    "SavedObject": """
+        children:*ObjectReference=1 slot_variables:*SlotVariableReference=3 asset:|SavedAsset=5
+        function:|SavedFunction=6 variable:|SavedVariable=7
+        bare_concrete_function:|SavedBareConcreteFunction=8 constant:|SavedConstant=9
+        resource:|SavedResource=10""",
+    "ObjectReference": "node_id:int32=1 local_name:string=2",
+    "SlotVariableReference": """
+        original_variable_node_id:int32=1 slot_name:string=2 slot_variable_node_id:int32=3""",
+    "SavedAsset": "",
+    "SavedResource": "",
+    "SavedConstant": "operation:string=1",
+    "SavedVariable": "dtype:DataType=1 shape:TensorShapeProto=2 name:string=6",
+    "SavedFunction": "concrete_functions:*string=1 function_spec:FunctionSpec=2",
+    "SavedBareConcreteFunction": """
+        concrete_function_name:string=1 argument_keywords:*string=2 function_spec:FunctionSpec=4""",
+    "SavedConcreteFunction": """
+        bound_inputs:*int32=2 canonicalized_input_signature:StructuredValue=3
+        output_signature:StructuredValue=4""",
+    "FunctionSpec": """
+        fullargspec:StructuredValue=1 is_method:bool=2 input_signature:StructuredValue=5""",
+    "StructuredValue": """
+        none_value:|NoneValue=1 float64_value:|double=11 int64_value:|sint64=12
+        string_value:|string=13 bool_value:|bool=14 tensor_spec_value:|TensorSpecProto=33
+        bounded_tensor_spec_value:|BoundedTensorSpecProto=35 list_value:|StructuredList=51
+        tuple_value:|TupleValue=52 dict_value:|DictValue=53
+        named_tuple_value:|NamedTupleValue=54""",
+    "NoneValue": "",
+    "TensorSpecProto": "name:string=1 shape:TensorShapeProto=2 dtype:DataType=3",
+    "BoundedTensorSpecProto": "name:string=1 shape:TensorShapeProto=2 dtype:DataType=3",
+    "StructuredList": "values:*StructuredValue=1",
+    "TupleValue": "values:*StructuredValue=1",
+    "DictValue": "fields:%StructuredValue=1",
+    "PairValue": "key:string=1 value:StructuredValue=2",
+    "NamedTupleValue": "values:*PairValue=2",
+    "TrackableObjectGraph": "nodes:*TrackableObject=1",
+    "TrackableObject": """
+        children:*ObjectReference=1 attributes:*SerializedTensor=2
+        slot_variables:*SlotVariableReference=3""",
+    "SerializedTensor": "name:string=1 checkpoint_key:string=3",
     "BundleHeaderProto": "num_shards:int32=1 endianness:int32=2",
     "Extent": "start:int64=1 length:|int64=2",
     "TensorSliceProto": "extent:*Extent=1",

@@ -21,6 +21,7 @@ _WRITE = re.compile(
     r"|(Resource)?Scatter(Nd)?(Add|Sub|Mul|Div|Min|Max|Update)|Destroy(ResourceOp|TemporaryVariable)"
     r"|NegTrain|SdcaShrinkL1|Rng(ReadAnd)?Skip|Stateful(Uniform|StandardNormal|TruncatedNormal|RandomBinomial).*"
 )
+_KERAS_SEED = "seed_generator_state"
 _SWITCHES = ("Switch", "RefSwitch")
 _MERGES = ("Merge", "RefMerge")
 _IFS = ("If", "StatelessIf")
@@ -52,14 +53,26 @@ def refuse_writes(main: Function, library: Library, tensors: Tensors) -> None:
     if library.empty and not any(map(is_write, {node.op for node in main.nodes.values()})):
         return
     for write, variable, conditional in _Scope(main, library, tensors, {}, {}).writes():
-        way = (
-            "if an input chooses training mode, bind it with --const NAME=false"
-            if conditional
-            else "export the model for inference, or cut the write off with --input or --output"
-        )
         raise CanonError(
-            f"{write} writes to variable {variable!r}, and a graph has no state; {way}"
+            f"{write} writes to variable {variable!r}, and a graph has no state; "
+            + _way_round(write, variable, conditional)
         )
+
+
+def _way_round(write: NodeDef, variable: str, conditional: bool) -> str:
+    if conditional:
+        return "if an input chooses training mode, bind it with --const NAME=false"
+    if write.op.startswith(("Rng", "Stateful")) or _KERAS_SEED in variable:
+        return (
+            "it is the seed of a random generator: save the model with that layer called with "
+            "training=False, or draw from tf.random.uniform or tf.random.normal, which need no "
+            "variable"
+        )
+    return (
+        "if the model needs that state, save it with the state as an input and an output (for a "
+        "Keras RNN, stateful=False with initial_state and return_state=True); if only training "
+        "does, save it with training=False, or cut the write off with --input or --output"
+    )
 
 
 class _Scope:

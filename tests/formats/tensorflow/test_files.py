@@ -70,6 +70,38 @@ def test_another_kind_of_file_is_refused_for_what_it_is(tmp_path, name, data, me
     assert len(str(error.value).replace(str(tmp_path), "")) < 200
 
 
+CHECKPOINT = ["checkpoint", "ckpt-1.index", "ckpt-1.data-00000-of-00001"]
+
+
+@pytest.mark.parametrize("given", ["", "ckpt-1", *CHECKPOINT])
+@pytest.mark.parametrize(
+    ("beside", "way"),
+    [([], "tf.saved_model.save"), (["ckpt-1.meta", "graph.pbtxt"], "import_meta_graph")],
+)
+def test_a_checkpoint_is_refused_for_what_it_is(tmp_path, given, beside, way):
+    for name in CHECKPOINT + beside:
+        (tmp_path / name).write_bytes(b"data")
+    with pytest.raises(CanonError, match=f"a training checkpoint.*; restore it .*{way}"):
+        canon.load(tmp_path / given)
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [
+        (["frozen.pb", *CHECKPOINT], r"give the file itself: .*frozen\.pb$"),
+        (["a.keras"], r"a\.keras in it is a Keras file; .*model\.export"),
+        (["a.weights.h5", "b.H5"], r"b\.H5 in it is a Keras file; .*model\.export"),
+        (["a.weights.h5"], "Keras weights with no model"),
+        (["fingerprint.pb", "notes.txt"], "so it is not a SavedModel"),
+    ],
+)
+def test_a_folder_that_is_no_saved_model_says_what_it_holds(tmp_path, names, message):
+    for name in names:
+        (tmp_path / name).write_bytes(b"data")
+    with pytest.raises(CanonError, match=message):
+        canon.load(tmp_path)
+
+
 def test_a_missing_file_is_refused(tmp_path):
     with pytest.raises(CanonError, match=r"cannot read .*gone\.pb: No such file"):
         canon.load(tmp_path / "gone.pb")

@@ -80,6 +80,29 @@ def test_a_graph_is_chosen_by_its_tags(tmp_path):
         canon.load(folder, tags=["gpu"])
 
 
+def test_an_empty_list_of_tags_chooses_the_graph_that_has_none(tmp_path):
+    folder = write_saved_model(tmp_path / "a", [meta(), meta({"a": NEGATING}, tags=[])], VALUES)
+    assert list(canon.load(folder, tags=[]).outputs) == ["minus"]
+    assert list(canon.load(folder).outputs) == ["out"]
+    tagged = [meta({"a": NEGATING}, tags=["train"]), meta()]
+    folder = write_saved_model(tmp_path / "b", tagged, VALUES)
+    assert list(canon.load(folder, tags=[]).outputs) == ["out"]
+
+
+def test_without_signatures_or_objects_the_outputs_are_the_sinks(tmp_path, run):
+    folder = write_saved_model(tmp_path, [meta({})], VALUES)
+    assert run(canon.load(folder), serving_x=[1, 2]) == [[-1, -2], [12, 26]]
+    assert run(canon.load(folder, outputs=["y"]), serving_x=[1, 2]) == [[12, 26]]
+
+
+def test_the_variables_of_a_model_point_to_its_folder(model):
+    for path in ("variables", "variables/variables", INDEX, SHARD):
+        with pytest.raises(
+            CanonError, match=r"variables of a SavedModel; give the folder .*model$"
+        ):
+            canon.load(model / path)
+
+
 @pytest.mark.parametrize("name", ["x", "x:0", "serving_x"])
 def test_flags_take_keys_and_tensor_names(model, run, name):
     graph = canon.load(model, constants={name: [1, 2]}, outputs=["out:0", "y/product"])
