@@ -9,6 +9,7 @@ import numpy as np
 
 from canon import Value, const, either, exclusive, named, ops, rule, variables
 from canon.ops import Conv, MaxPool, Pad, Reshape, Slice, Transpose
+from canon.symbolic import nonnegative
 
 from .axes import same_axes
 from .examples import example
@@ -135,4 +136,12 @@ def crop_conv(op: Slice, root: Value, x: Value, y: Any, w: Value) -> Value | Non
     pads[axis - 2] = left = tuple(own + more - less for own, more, less in rows)
     if not all(isinstance(count, int) and count >= 0 for count in left):
         return None
-    return with_attributes(conv, pads=pads)(_unpadded(x, [axis] if explicit else []), w)
+    image = _unpadded(x, [axis] if explicit else [])
+    # A slice may be empty, but runtimes refuse a convolution that is. So a cell must be left for
+    # every size, or as many as the image has. The exception is a cut that is nothing at some sizes:
+    # it undoes the rounding up by which TensorFlow spells a dilation, and is part of that op.
+    kept = root.shape[axis]
+    leaves_cells = nonnegative(kept - 1) or nonnegative(kept - image.shape[axis])
+    if not leaves_cells and nonnegative(sum(cut) - 1):
+        return None
+    return with_attributes(conv, pads=pads)(image, w)

@@ -9,12 +9,12 @@ from collections.abc import Sequence
 from functools import reduce
 from typing import Any
 
-from canon import Op, Value, either, exclusive, named, one_of, ops, rule, variables
+from canon import Node, Op, Value, either, exclusive, named, one_of, ops, rule, variables
 from canon.ops import Reshape, Transpose
 
 from .axes import Axes, Shape, inverse, keeps_order, subdivision, wide_axes
 from .examples import example
-from .queries import holds_sizes, is_float, made_by, reaches
+from .queries import HORIZON, holds_sizes, is_float, made_by, reaches
 from .reshapes import with_attributes
 
 x, y, s, p, q, xs, ys = variables("x y s p q xs ys")
@@ -210,7 +210,54 @@ def _leads(y: Value, root: Value) -> bool:
         return True
     # Convolutions want their layout all the way, even if another operand must follow them.
     rivals = (_untransposed(operand, back)[0] for operand in costly)
-    return _channels_first(x) and not any(map(_channels_first, rivals))
+    if not _channels_first(x) or any(map(_channels_first, rivals)):
+        return False
+    return _transposes_added(root, back) <= 0
+
+
+def _transposes_added(root: Value, back: Axes) -> int:
+    """How many more transposes there are if `root` is computed transposed by `back`.
+
+    The new layout spreads to the users that can take it for nothing, up to the horizon. A value
+    that others still need in the old layout costs a transpose, and one that they undo saves one.
+    """
+    added, stretch = 0, [root]
+    for value in stretch:  # It grows meanwhile.
+        needed_as_it_was = False
+        for user in value.users:
+            if isinstance(user.op, Transpose):
+                undoes = user.op.perm == back
+                added -= undoes
+            elif len(stretch) < HORIZON and _follows(user, stretch, back):
+                if not keeps_order(user.results[0].shape, back) and user.results[0] not in stretch:
+                    stretch.append(user.results[0])
+            else:
+                needed_as_it_was = True
+        added += needed_as_it_was
+    inside = [value.node for value in stretch]
+    for operand in dict.fromkeys(v for value in stretch for v in value.operands):
+        if operand in stretch or not operand.ranked or operand.rank != root.rank:
+            continue
+        if made_by(operand, Transpose) and all(user in inside for user in operand.users):
+            added -= 1
+        if not _absorbs(operand, back) and not _has_transpose(operand, back):
+            added += 1
+    return added
+
+
+def _follows(user: Node, stretch: Sequence[Value], back: Axes) -> bool:
+    """Whether `user` can take the layout of `stretch` with no transpose of another operand."""
+    if not isinstance(user.op, (*_IN_PLACE, ops.Reduction)) or not user.results[0].ranked:
+        return False
+    tensors = user.operands if isinstance(user.op, ops.Elementwise | ops.Concat) else ()
+    return user.results[0].rank == len(back) and all(
+        x in stretch or (x.rank in (0, len(back)) and _absorbs(x, back)) for x in tensors
+    )
+
+
+def _has_transpose(x: Value, perm: Axes) -> bool:
+    """Whether the graph already has `x` transposed by `perm`."""
+    return any(user.op is Transpose(perm=perm) for user in x.users)
 
 
 @rule(ops.Elementwise(*xs, TRANSPOSED, *ys), ops.Concat(*xs, TRANSPOSED, *ys))

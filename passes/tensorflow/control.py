@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ from canon import (
     Graph,
     Never,
     Node,
+    RuleError,
     Value,
     Wait,
     const,
@@ -27,6 +29,7 @@ from ..regions import Boundary, Needs, replacing, used
 from . import _lists as lists
 from ._lists import Blank, Items
 from ._regions import lowered, passed_on, truth
+from .loops import within_loop
 
 selector, operands = variables("selector operands")
 
@@ -49,15 +52,31 @@ def lower_if(op: Any, root: Value, selector: Value, *operands: Value) -> list[Va
     needed = sorted(
         {k for pair in zip(op.regions, outputs, strict=True) for k in Needs(*pair).positions}
     )
-    boundaries, sides = [], []
+    regions: list[Graph | CanonError] = []
     for branch, values in zip(op.regions, outputs, strict=True):
-        trial, boundary = Boundary(), Boundary()
+        trial = Boundary()
         inner = dict(zip(needed, lists.capture(trial, [operands[k] for k in needed]), strict=True))
-        region = lowered(trial, branch.inline([inner.get(k) for k in range(len(operands))], values))
+        inputs = [inner.get(k) for k in range(len(operands))]
+        try:
+            region = lowered(trial, branch.inline(inputs, values))
+        except CanonError as fault:
+            # One branch may be invalid on these operands, if no run takes it. Both cannot be.
+            if isinstance(fault, RuleError) or any(isinstance(r, CanonError) for r in regions):
+                raise
+            regions.append(fault)
+            continue
         if not isinstance(region, Graph):
             return region
-        boundaries.append(boundary)
-        sides.append(region.inline([boundary.add(x, x.facts.shape) for x in trial.operands]))
+        regions.append(region)
+    boundaries, sides = [Boundary(), Boundary()], list[list[Value]]()
+    for boundary, found in zip(boundaries, regions, strict=True):
+        captures = [boundary.add(x, x.facts.shape) for x in trial.operands]
+        sides.append(found.inline(captures) if isinstance(found, Graph) else [])
+    for k, found in enumerate(regions):
+        if isinstance(found, CanonError):
+            flag = [boundary.add(predicate, ()) for boundary in boundaries][k]
+            trap = _trap(root.node, flag, found)
+            sides[k] = [_stand_in(trap, like, boundaries[k]) for like in sides[1 - k]]
     merged = _merge(predicate, boundaries, sides)
     if isinstance(merged, Never):
         return merged
@@ -71,6 +90,26 @@ def _check(branches: Sequence[Graph], operands: Sequence[Value]) -> None:
         raise CanonError(
             f"the branches must take {len(operands)} operands and agree in their results"
         )
+
+
+def _trap(owner: Node, flag: Value, fault: CanonError) -> Value:
+    """A scalar that no run can compute: it is read from past the end of a table.
+
+    The index depends on the predicate `flag`, so that no runtime tries to fold it while loading.
+    The node has `fault` for its name, which is what a runtime's error shows.
+    """
+    if not within_loop():  # There, the next trial may find sizes on which the branch is valid.
+        warnings.warn(f"a run that takes one branch of {owner} will fail: {fault}", stacklevel=1)
+    index = ops.cast(flag, np.int64) + 2
+    return Node(ops.Gather(axis=0), [const([0, 1]), index], f"invalid branch: {fault}").results[0]
+
+
+def _stand_in(trap: Value, like: Value, boundary: Boundary) -> Value:
+    """What an invalid branch gives where the other gives `like`: as good facts, but no value."""
+    if lists.is_list(like):
+        return like.op(*[_stand_in(trap, part, boundary) for part in like.operands])
+    sizes = [boundary.size_inside(size) for size in like.facts.shape or ()]
+    return ops.broadcast(ops.cast(trap, like.dtype), [1 if n is None else n for n in sizes])
 
 
 def _merge(

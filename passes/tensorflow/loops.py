@@ -59,6 +59,11 @@ def lower_while(op: Any, root: Value, *operands: Value) -> list[Value] | Wait | 
     return replacing(root.node, results) if isinstance(results, dict) else results
 
 
+def within_loop() -> bool:
+    """Whether the running rule is part of a trial at some loop's body."""
+    return _SETTLED.get(None) is not None
+
+
 @attrs.frozen
 class _Log:
     """A list to which each step writes `item`, at `index` or else at the end."""
@@ -123,7 +128,7 @@ class _Loop:
         try:
             found = self._settle()
         except CanonError:
-            # A branch in the body may not fit the first step's sizes, and not be taken then.
+            # A loop in the body may not fit the first step's sizes, and take no step then.
             self._probe()
             found = self._settle()
         return self._build(*found) if isinstance(found, tuple) else found
