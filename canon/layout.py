@@ -33,7 +33,7 @@ def channels_first(graph: Graph, *names: str, pipeline: Pipeline | None = None) 
         else value
         for name, value in zip(graph.outputs, graph.inline(operands), strict=True)
     }
-    return Graph(inputs, outputs)
+    return graph._derived(inputs, outputs)
 
 
 def _permutation(name: str, value: Value) -> tuple[int, ...]:

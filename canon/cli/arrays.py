@@ -42,6 +42,15 @@ def read_arrays(path: str) -> dict[str, Array]:
     return loaded
 
 
+def holds_arrays(path: Path) -> bool:
+    """Whether `path` is a .npz file, under whatever name."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return all(name.endswith(".npy") for name in archive.namelist())
+    except zipfile.BadZipFile:
+        return False
+
+
 def write_arrays(path: str, arrays: Mapping[str, Array]) -> None:
     """Write a .npz file. Unlike numpy.savez, this takes any name, "file" included."""
     with replacing(Path(path)) as file, zipfile.ZipFile(file, "w") as archive:

@@ -12,7 +12,7 @@ import argparse
 from typing import Any
 
 from ..ir import OPS, Op, Opaque
-from ..rewrite import Pipeline, RuleSet
+from ..rewrite import Pipeline, Rule, RuleSet
 from . import options, terminal
 
 
@@ -36,7 +36,12 @@ def run(arguments: argparse.Namespace) -> int:
             row = f"{entry['op']}({', '.join(listed)})", entry["summary"]
         else:
             title = f"pass {entry['pass']}, in phase {', '.join(entry['phases'])}"
-            row = entry["rule"], entry["summary"] + " (approximate)" * entry["approximate"]
+            summary = entry["summary"]
+            if entry["approximate"]:
+                summary += " (approximate)"
+            if entry["group"]:
+                summary += f" (in the group {entry['group']})"
+            row = entry["rule"], summary
         groups.setdefault(title, []).append(row)
     for title, rows in groups.items():
         terminal.say(title, "bold")
@@ -68,9 +73,10 @@ def _rules(pipeline: Pipeline) -> list[dict[str, Any]]:
     for phase in pipeline.phases:
         for item in phase.passes:
             for member in item.rules if isinstance(item, RuleSet) else [item]:
-                entry = {
+                entry: dict[str, Any] = {
                     "rule": member.name,
                     "pass": item.name,
+                    "group": member.group if isinstance(member, Rule) else None,
                     "phases": [],
                     "approximate": member.approximate,
                     "summary": _summary(member.function),

@@ -13,12 +13,12 @@ from __future__ import annotations
 
 import argparse
 import shlex
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 
 from ..errors import CanonError
-from ..formats import save, saved_kind
+from ..formats import saved_kind, saving
 from ..ir import Array, Graph
 from ..ir.memory import few_collections
 from ..layout import channels_first
@@ -27,6 +27,9 @@ from . import options, terminal
 from .arrays import read_arrays
 from .census import op_counts
 from .watching import PrintAfter, progress
+
+if TYPE_CHECKING:
+    from .verifying import Verification
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -42,7 +45,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("checking the result")
     group.add_argument(
         "--verify", action="store_true",
-        help="run the model before and after; if the results differ, find the rewrite that did it",
+        help="run the model before and after, and the ONNX file if onnxruntime is installed; "
+        "if the results differ, find the rewrite that did it",
     )  # fmt: skip
     group.add_argument(
         "--feed", metavar="IN.npz", action="append", default=[],
@@ -73,44 +77,59 @@ def run(arguments: argparse.Namespace) -> int:
     with progress() as observers:
         observers = [printing] if arguments.print_after else observers
         report = canonicalize(graph, pipeline, observers=observers, limit=arguments.limit)
-    outcome = _outcome(report, before, op_counts(graph))
+    outcome = _outcome(report, before, op_counts(graph)) | {"frozen": list(graph._frozen)}
     if not arguments.json:
         _summarise(outcome, report, arguments.stats)
-    if graph is not source:
-        outcome["verify"] = _verify(source, graph, pipeline, report, feeds, arguments)
-    differs = outcome["verify"] is not None and not outcome["verify"]["same"]
-    if out is not None and not differs and (report.complete or not is_onnx):
-        save(graph, out, opset=arguments.opset)
-        outcome["written"] = out
+    verification = None
+    try:
+        if graph is not source:
+            verification = _verified(source, graph, pipeline, report, feeds)
+        right = verification is None or verification.same
+        if out is not None and right and (report.complete or not is_onnx):
+            right = _write(graph, out, arguments.opset, verification)
+            outcome["written"] = out if right else None
+    finally:  # After an error too, the user must know whether there is a new file.
+        if not arguments.json:
+            if verification is not None:
+                verification.tell("".join(f" --load {shlex.quote(s)}" for s in arguments.load))
+            if out is not None:
+                terminal.say(f"wrote {out}" if outcome["written"] else f"did not write {out}")
     if arguments.json:
-        terminal.say_json(outcome)
-    elif out is not None:
-        terminal.say(f"wrote {out}" if outcome["written"] else f"did not write {out}")
+        terminal.say_json(outcome | {"verify": verification and verification.outcome})
     if not report.complete:
         terminal.error(str(report))
-    return int(differs or not report.complete)
+    return int(not right or not report.complete)
 
 
-def _verify(
+def _verified(
     source: Graph,
     graph: Graph,
     pipeline: Pipeline,
     report: Report,
     feeds: dict[str, dict[str, Array]],
-    arguments: argparse.Namespace,
-) -> dict[str, Any] | None:
-    from . import verifying  # Only for those who ask.
+) -> Verification | None:
+    from .verifying import Verification  # Only for those who ask.
 
     try:
-        outcome = verifying.verify(source, graph, pipeline, report.rewrites, feeds)
+        verification = Verification(source, graph, feeds)
+        verification.check_rewrites(pipeline, report.rewrites)
     except CanonError as error:
         if report.complete:
             raise
         terminal.warn(str(error))  # The report's cause is the first thing to mend.
         return None
-    if not arguments.json:
-        verifying.tell(outcome, "".join(f" --load {shlex.quote(s)}" for s in arguments.load))
-    return outcome
+    return verification
+
+
+def _write(graph: Graph, out: str, opset: int | None, verification: Verification | None) -> bool:
+    """Write `out`, unless it is an ONNX file that fails `verification`; and say whether it was."""
+    with saving(graph, out, opset) as draft:
+        if verification is not None and saved_kind(out) == ".onnx":
+            verification.check_export(draft.file)
+            if not verification.same:
+                draft.discard()
+                return False
+    return True
 
 
 def _summarise(outcome: dict[str, Any], report: Report, statistics: bool) -> None:
@@ -123,6 +142,8 @@ def _summarise(outcome: dict[str, Any], report: Report, statistics: bool) -> Non
         listed = ", ".join(commonest + ["..."] * (len(ops) > 5))
         rows.append((when, outcome[when]["nodes"], "nodes", len(ops), "ops", listed))
     terminal.say(terminal.table(rows, indent=""))
+    if outcome["frozen"]:
+        terminal.labelled("frozen:", "yellow", options.frozen_defaults(outcome["frozen"]))
     if report.complete:
         terminal.say(str(report), "green")
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import ast
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -38,7 +38,7 @@ def add_model(parser: argparse.ArgumentParser, *names: str) -> None:
     )  # fmt: skip
     _repeated(group, "--output", "NAME", help="a tensor to keep (default: the graph's sinks)")
     group.add_argument("--signature", metavar="KEY", help="the signature of a SavedModel")
-    group.add_argument("--tags", metavar="A,B", type=names_in, help="the tags of a SavedModel")
+    group.add_argument("--tags", metavar="A,B", type=_tags, help="the tags of a SavedModel")
     add_load(group)
 
 
@@ -107,6 +107,11 @@ def model(arguments: argparse.Namespace, name: str = "model") -> Graph:
     )
 
 
+def frozen_defaults(names: Sequence[str]) -> str:
+    """What to tell of the optional inputs that the reader replaced with their defaults."""
+    return f"the default of {', '.join(map(repr, names))}; --input NAME keeps one as an input"
+
+
 def count(text: str) -> int:
     """The type of a flag that takes a whole number."""
     if not re.fullmatch(r"[0-9]{1,18}", text):
@@ -120,6 +125,10 @@ def names_in(text: str) -> list[str]:
     if not names:
         raise argparse.ArgumentTypeError("expected at least one name")
     return names
+
+
+def _tags(text: str) -> list[str]:
+    return names_in(text) if text.strip() else []  # A graph may have been saved with no tags.
 
 
 def _repeated(parser: argparse._ActionsContainer, flag: str, metavar: str, **more: Any) -> None:

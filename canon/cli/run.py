@@ -9,13 +9,16 @@ outputs' names, in the outputs' order."""
 from __future__ import annotations
 
 import argparse
+import os
+from pathlib import Path
 
 import numpy as np
 
+from ..errors import CanonError
 from ..evaluate import evaluate
 from ..ir import Facts
 from . import options, terminal
-from .arrays import read_arrays, write_arrays
+from .arrays import holds_arrays, read_arrays, write_arrays
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -25,6 +28,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.out is not None:
+        _require_expendable(Path(arguments.out), [arguments.model, arguments.feed])
     feeds = {} if arguments.feed is None else read_arrays(arguments.feed)
     graph = options.model(arguments)
     results = dict(zip(graph.outputs, evaluate(graph, feeds), strict=True))
@@ -37,3 +42,13 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.out is not None:
         terminal.say(f"wrote {arguments.out}")
     return 0
+
+
+def _require_expendable(out: Path, sources: list[str | None]) -> None:
+    """Any name will do for the results, so a slip must not cost a model, its weights or a feed."""
+    if not out.is_file():
+        return
+    if any(source and os.path.exists(source) and out.samefile(source) for source in sources):
+        raise CanonError(f"cannot write {out}: this command reads it; choose another name")
+    if out.suffix.lower() != ".npz" and out.stat().st_size and not holds_arrays(out):
+        raise CanonError(f"cannot write {out}: it holds something else; name a .npz file")

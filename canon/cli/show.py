@@ -34,12 +34,14 @@ def run(arguments: argparse.Namespace) -> int:
         "waiting": [cause.message for cause in causes if cause.kind != "unsupported"],
     }
     if arguments.json:
-        terminal.say_json({**ends, "ops": ops, **left})
+        terminal.say_json({**ends, "frozen": list(graph._frozen), "ops": ops, **left})
         return 0
     tables: dict[str, Mapping[str, object]] = {**ends, f"ops ({sum(ops.values()):,} nodes)": ops}
     for title, rows in tables.items():
         terminal.say(title, "bold")
         terminal.say(terminal.table(rows.items()) or "  none")
+    if graph._frozen:
+        terminal.labelled("frozen:", "yellow", options.frozen_defaults(graph._frozen))
     for title, messages in left.items():
         if messages:
             terminal.say(title, "yellow")

@@ -1,14 +1,26 @@
-"""`canon opt --verify`: runs the comparison, and tells its outcome."""
+"""`canon opt --verify`: runs the comparisons, and tells their outcome."""
 
 from __future__ import annotations
 
 import textwrap
 from collections.abc import Mapping
 from contextlib import closing
+from pathlib import Path
 from typing import Any
 
-from ..differential import Culprit, Trial, blame, compare, generate
+from ..differential import (
+    Comparison,
+    Culprit,
+    NotRun,
+    Trial,
+    blame,
+    compare,
+    generate,
+    random_outputs,
+    run_exported,
+)
 from ..errors import CanonError
+from ..evaluate import feeds_for
 from ..ir import Array, Graph
 from ..rewrite import Pipeline
 from ..text import dumps
@@ -16,32 +28,73 @@ from . import terminal
 from .watching import Bar, abridged
 
 
-def verify(
-    source: Graph,
-    result: Graph,
-    pipeline: Pipeline,
-    rewrites: int,
-    feeds: Mapping[str, Mapping[str, Array]],
-) -> dict[str, Any]:
-    """Compare `result` with `source` on the `feeds` of each file, or else on generated ones."""
-    trials = []
-    for path, arrays in feeds.items():
+class Verification:
+    """Compares `result` with `source` on the `feeds` of each file, or else on generated ones.
+
+    `outcome` is what --json prints.
+    """
+
+    def __init__(
+        self, source: Graph, result: Graph, feeds: Mapping[str, Mapping[str, Array]]
+    ) -> None:
+        self._result = result
+        self._trials = []
+        for path, arrays in feeds.items():
+            try:
+                self._trials.append(Trial(source, feeds_for(source, arrays)))
+            except CanonError as error:
+                raise CanonError(f"cannot verify with {path}: {error}") from None
         try:
-            trials.append(Trial(source, arrays))
+            self._trials = self._trials or generate(source, result)
         except CanonError as error:
-            raise CanonError(f"cannot verify with {path}: {error}") from None
-    try:
-        trials = trials or generate(source, result)
-    except CanonError as error:
-        raise CanonError(f"cannot verify: {error}; give inputs with --feed IN.npz") from None
-    comparison, failed = compare(trials, result)
-    if failed is None:
-        inputs = [trial.describe() for trial in trials]
+            raise CanonError(f"cannot verify: {error}; give inputs with --feed IN.npz") from None
+        self.outcome: dict[str, Any] = {}
+
+    @property
+    def same(self) -> bool:
+        return bool(self.outcome["same"])
+
+    def check_rewrites(self, pipeline: Pipeline, rewrites: int) -> None:
+        """Compare the two graphs in numpy, and if they differ find the rewrite that did it."""
+        comparison, failed = compare(self._trials, self._result)
+        self.outcome = self._described(comparison, failed)
+        if failed is not None:
+            with closing(Bar("bisecting", rewrites.bit_length() + 2, " runs")) as bar:
+                self.outcome |= _accusation(blame(failed, pipeline, rewrites, bar.advance))
+
+    def check_export(self, file: Path) -> None:
+        """Compare the source graph with the ONNX `file`, if there is a runtime for it."""
+        try:
+            comparison, failed = run_exported(file, self._result, self._trials)
+        except NotRun as reason:
+            self.outcome["export"] = {"ran": False, "reason": str(reason)}
+            return
+        export = self._described(comparison, failed)
+        self.outcome["export"] = {"ran": True, **export, "random": random_outputs(self._result)}
+        if failed is not None:
+            self.outcome |= export
+
+    def tell(self, load_flags: str) -> None:
+        """Print the outcome. `load_flags` are for the command that runs a reproducer."""
+        outcome, export = self.outcome, self.outcome.get("export")
+        if self.same:
+            count = len(outcome["inputs"])
+            sets = f"{count} set{'s' * (count != 1)} of inputs"
+            terminal.labelled("verified:", "green", f"the results {_how_near(outcome)} on {sets}")
+            if export is not None:
+                _tell_export(export)
+        elif export is not None:
+            fault = "the rewrites are right, but not the file in a default session of ONNX Runtime"
+            terminal.labelled("different:", "red", fault)
+            terminal.say(f"  {export['difference']}\n  with {export['inputs'][0]}")
+        else:
+            _tell_culprit(outcome, load_flags)
+
+    def _described(self, comparison: Comparison, failed: Trial | None) -> dict[str, Any]:
+        if failed is not None:
+            return {"same": False, "inputs": [failed.describe()], "difference": comparison.message}
+        inputs = [trial.describe() for trial in self._trials]
         return {"same": True, "inputs": inputs, "largest_difference": comparison.largest}
-    with closing(Bar("bisecting", rewrites.bit_length() + 2, " runs")) as bar:
-        culprit = blame(failed, pipeline, rewrites, bar.advance)
-    difference = {"same": False, "inputs": [failed.describe()], "difference": comparison.message}
-    return difference | _accusation(culprit)
 
 
 def _accusation(culprit: Culprit) -> dict[str, Any]:
@@ -63,14 +116,22 @@ def _text(graph: Graph) -> str:
     return dumps(graph).rstrip() if weights < 2_000 else abridged(graph)
 
 
-def tell(outcome: dict[str, Any], load_flags: str) -> None:
-    """Print what `verify` returned."""
-    if outcome["same"]:
-        count, largest = len(outcome["inputs"]), outcome["largest_difference"]
-        how = f"agree up to rounding (by {largest:.1e} at most)" if largest else "are identical"
-        sets = f"{count} set{'s' * (count != 1)} of inputs"
-        terminal.labelled("verified:", "green", f"the results {how} on {sets}")
+def _how_near(outcome: dict[str, Any]) -> str:
+    largest = outcome["largest_difference"]
+    return f"agree up to rounding (by {largest:.1e} at most)" if largest else "are identical"
+
+
+def _tell_export(export: dict[str, Any]) -> None:
+    if not export["ran"]:
+        terminal.labelled("the file was not run:", "yellow", export["reason"])
         return
+    text = f"the file was run in ONNX Runtime, and its results {_how_near(export)}"
+    if export["random"]:
+        text += f", but for {', '.join(map(repr, export['random']))}: random, and not compared"
+    terminal.labelled("verified:", "green", text)
+
+
+def _tell_culprit(outcome: dict[str, Any], load_flags: str) -> None:
     number, rule = outcome["rewrite"], outcome["rule"]
     place = f" at {outcome['node']!r} ({outcome['op']})" if outcome["op"] else ""
     place += f", within {outcome['within']}" if outcome["within"] else ""

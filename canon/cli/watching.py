@@ -76,8 +76,9 @@ class PrintAfter(Observer):
 
     def __init__(self, pipeline: Pipeline, names: Sequence[str]) -> None:
         pipeline._check(names)
+        named = {rule for rule in pipeline.rules if rule.name in names or rule.group in names}
         sets = [item for item in pipeline.passes if isinstance(item, RuleSet)]
-        holders = [item.name for item in sets if any(rule.name in names for rule in item.rules)]
+        holders = [item.name for item in sets if not named.isdisjoint(item.rules)]
         self._names = {*names, *holders}
         self._phase = ""
         self._printed: object = None

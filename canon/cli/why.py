@@ -12,7 +12,7 @@ import argparse
 
 import attrs
 
-from ..rewrite.why import find_rule, why
+from ..rewrite.why import find_rules, story_of
 from . import options, terminal
 
 
@@ -28,8 +28,8 @@ def run(arguments: argparse.Namespace) -> int:
     pipeline = options.pipeline(arguments)
     # A rule that a flag has left out still has a story.
     known = arguments.rule in pipeline._names
-    rule = find_rule(pipeline if known else options.loaded_pipeline(arguments), arguments.rule)
-    story = why(options.model(arguments), rule, arguments.node, pipeline=pipeline)
+    rules = find_rules(pipeline if known else options.loaded_pipeline(arguments), arguments.rule)
+    story = story_of(arguments.rule, rules, options.model(arguments), arguments.node, pipeline)
     if arguments.json:
         terminal.say_json(attrs.asdict(story))
     else:

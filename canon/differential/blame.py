@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 import attrs
 
 from ..errors import CanonError
-from ..evaluate import evaluate
+from ..evaluate import run_on
 from ..ir import Array, Facts, Graph, Node, Value
 from ..ir.interpret import run_op, seeded, stepping
 from ..rewrite import Observer, Pipeline, Rewrite, Run
@@ -136,7 +136,7 @@ class _Witness(Observer):
             return arrays
 
         with contextlib.suppress(CanonError), seeded(0), stepping(step):
-            evaluate(self._top, self._trial.feeds)
+            run_on(self._top, self._trial.feeds)
         return seen
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
 import attrs
@@ -24,7 +24,7 @@ from .trial import Execution, Trial
 # Nodes to evaluate in the search for one trial; a run is never cheaper than _LEAST_COST.
 _EFFORT, _LEAST_COST = 6_000, 20
 _LOOP_BUDGET, _LOOSENED = 200_000, 8
-_MOST_ELEMENTS = 1 << 22
+_MOST_ELEMENTS, _MOST_AXES = 1 << 22, 8
 _LARGE_SIZES = (8, 16, 32, 64, 96, 224)
 _MOVES = (ops.Cast, ops.Reshape, ops.Transpose, ops.Slice, ops.Concat, ops.Broadcast)
 
@@ -193,7 +193,7 @@ class _Search:
         """`guess` with a change or two to the inputs of the node that rejected it."""
         names = self._sources(stuck.failed) if stuck.failed else list(self._inputs)
         guess = _Guess(*map(dict, attrs.astuple(guess, recurse=False)))
-        seen = [size for operand in stuck.operands for size in np.shape(operand) if size]
+        seen = _sizes_met(stuck.operands)
         for _ in range(self._pick([1, 1, 2, 3])):
             name = self._pick(names)
             keys = [key for key in self._axes(name, guess) if not isinstance(key, int)]
@@ -240,6 +240,17 @@ class _Search:
                 value.dtype
             )
         return feeds
+
+
+def _sizes_met(operands: Sequence[Any]) -> list[int]:
+    """Sizes that a node may want: those of its operands, and those in a shape that it is given."""
+    sizes = [size for operand in operands for size in np.shape(operand) if size]
+    for operand in map(np.asarray, operands):
+        if operand.dtype.kind == "i" and operand.ndim == 1 and operand.size <= _MOST_AXES:
+            named = [size for size in operand.tolist() if size > 1]
+            # Their product too: a reshape to [-1, 28, 28] takes any multiple of 784.
+            sizes += [*named, *[math.prod(named)] * len(named)]
+    return [size for size in sizes if size <= _MOST_ELEMENTS]
 
 
 def _integers(kind: Integers, shape: list[int], random: np.random.Generator) -> Array:

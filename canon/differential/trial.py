@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from ..errors import CanonError
-from ..evaluate import evaluate
+from ..evaluate import run_on
 from ..ir import Array, Facts, Graph, Node
 from ..ir.interpret import run_op, seeded, stepping
 from .rounding import allowance, distance, disturbed
@@ -32,7 +32,7 @@ class Execution:
 
     def run(self, graph: Graph, feeds: Mapping[str, Any]) -> list[Array]:
         with seeded(0), stepping(self._step):
-            return evaluate(graph, feeds)
+            return run_on(graph, feeds)
 
     def _step(self, node: Node, operands: list[Any]) -> Sequence[Any]:
         self.steps += 1
@@ -92,15 +92,19 @@ class Trial:
         except CanonError as error:
             return error
 
-    def judge(self, graph: Graph) -> Comparison:
-        """Compare `graph` with the reference, measuring rounding only as far as is needed."""
-        results = self.results(graph)
-        comparison = self.between(self.expected, results)
+    def judge(self, graph: Graph, results: list[Array] | None = None) -> Comparison:
+        """Compare `graph` with the reference, measuring rounding only as far as is needed.
+
+        `results` are what some other runtime made of `graph`, to be judged in the place of numpy's.
+        """
+        own = self.results(graph)
+        judged = own if results is None else results
+        comparison = self.between(self.expected, judged)
         while comparison.differs and self._disturbed_runs < _DISTURBED_RUNS:
             # In turns, since either form may be the one that loses more to rounding.
-            own = self._disturbed_runs % 2 == 0 or isinstance(results, CanonError)
-            self._measure(*((self.graph, self.expected) if own else (graph, results)))
-            comparison = self.between(self.expected, results)
+            reference = self._disturbed_runs % 2 == 0 or isinstance(own, CanonError)
+            self._measure(*((self.graph, self.expected) if reference else (graph, own)))
+            comparison = self.between(self.expected, judged)
         return comparison
 
     def between(
@@ -111,7 +115,7 @@ class Trial:
             both = isinstance(first, CanonError) and isinstance(second, CanonError)
             return Comparison() if both else Comparison(np.inf, np.inf, f"{second}")
         each = zip(self.graph.outputs, first, second, self.expected, self._moves, strict=True)
-        return _worst([_compare_output(*output) for output in each])
+        return worst([_compare_output(*output) for output in each])
 
     def describe(self) -> str:
         """The inputs' types, and the values of the small ones."""
@@ -140,12 +144,13 @@ def compare(trials: Sequence[Trial], graph: Graph) -> tuple[Comparison, Trial | 
         comparisons.append(trial.judge(graph))
         if comparisons[-1].differs:
             return comparisons[-1], trial
-    return _worst(comparisons), None
+    return worst(comparisons), None
 
 
-def _worst(comparisons: list[Comparison]) -> Comparison:
-    worst = max(comparisons, key=lambda comparison: comparison.excess, default=Comparison())
-    return attrs.evolve(worst, largest=max((c.largest for c in comparisons), default=0.0))
+def worst(comparisons: list[Comparison]) -> Comparison:
+    """The one that rounding explains least, with the largest difference of them all."""
+    found = max(comparisons, key=lambda comparison: comparison.excess, default=Comparison())
+    return attrs.evolve(found, largest=max((c.largest for c in comparisons), default=0.0))
 
 
 def _compare_output(

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from .. import text
 from ..errors import CanonError
-from ..files import replacing
+from ..files import Draft, drafting
 from ..ir import Graph
 from ..ir.memory import few_collections
+from ..ir.weights import require_intact_weights
 from ..rewrite.discovery import installed
 from ..view.dot import to_dot
 
@@ -49,16 +51,26 @@ def save(graph: Graph, path: str | os.PathLike[str], *, opset: int | None = None
 
     The file is written whole or not at all. `opset` is ONNX's, from 17 up.
     """
-    path, kind = Path(path), saved_kind(path)
-    if kind == ".canon":
-        text.write(graph, path)
-    elif kind == ".onnx":
-        from . import onnx  # So is onnx, which takes a second.
+    with saving(graph, path, opset):
+        pass
 
-        onnx.write(graph, path, opset)
-    else:
-        with replacing(path) as file:
-            file.write(to_dot(graph).encode())
+
+@contextmanager
+def saving(graph: Graph, path: str | os.PathLike[str], opset: int | None) -> Iterator[Draft]:
+    """Write `graph` into a draft, which the block may try before it goes to `path`."""
+    kind = saved_kind(path)
+    require_intact_weights(graph)
+    with drafting(Path(path)) as draft:
+        if kind == ".canon":
+            text.write(graph, draft)
+        elif kind == ".onnx":
+            from . import onnx  # So is onnx, which takes a second.
+
+            onnx.write(graph, draft, opset)
+        else:
+            draft.file.write_bytes(to_dot(graph).encode())
+        require_intact_weights(graph)  # Again, since a large model takes a while to write.
+        yield draft
 
 
 def saved_kind(path: str | os.PathLike[str]) -> str:

@@ -18,7 +18,7 @@ MAX_ELEMENTS = 64
 """The largest integer tensor whose elements are tracked."""
 
 # A larger expression is dropped, so that facts stay small along a chain of any length.
-_MAX_WEIGHT = 48
+MAX_WEIGHT = 48
 # Sizes are taken not to overflow, but a hash of a size does: large factors end the tracking.
 _MAX_FACTOR = 2**24
 _RANGES = {dtype: limits(dtype) for dtype in (*INDICES, BOOL)}
@@ -138,7 +138,7 @@ def tracks_elements(dtype: DType | None, shape: tuple[Dim | None, ...] | None) -
 
 def _size(size: Dim | None) -> Dim | None:
     if isinstance(size, Expr):
-        return size if size._weight <= _MAX_WEIGHT else None
+        return size if size._weight <= MAX_WEIGHT else None
     if size is not None and size < 0:
         raise CanonError(f"a size cannot be {size}")
     return size if size is None else int(size)

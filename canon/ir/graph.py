@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +13,7 @@ from ..errors import CanonError, require
 from .editor import Editor, Operands, own_operands, upstream
 from .node import Node, Value
 from .op import CanonicalOp, Input, Nested, Op, Output
-from .views import Neighbours, NodeData, read_only
+from .views import Neighbours, NodeData, edges_from, edges_into, read_only
 
 if TYPE_CHECKING:
     _DiGraph = nx.DiGraph[Node]
@@ -25,8 +27,9 @@ class Graph(_DiGraph, Nested):
     """A function from named inputs to named outputs.
 
     It holds its inputs and whatever the outputs depend on: there is never dead code or a cycle.
-    `graph.nodes[n]` has "op" and "facts" (a tuple, one for each result). Everything in networkx
-    that only reads works; `replace` is the one way to edit.
+    `graph.nodes[n]` has "op" and "facts" (a tuple, one for each result), and `graph.edges[a, b]`
+    has "operands" and "results". Everything in networkx that only reads works; `replace` is the one
+    way to edit.
     """
 
     def __new__(cls, *arguments: Any, **keywords: Any) -> Any:
@@ -41,8 +44,11 @@ class Graph(_DiGraph, Nested):
         self._version = 0
         self._settled: object = None
         self._node = NodeData(self)
-        self._adj = Neighbours(self, lambda n: (u for v in n.results for u, _ in v._uses))
-        self._pred = Neighbours(self, lambda n: (v.node for v in n._operands))
+        self._adj = Neighbours(self, edges_from)
+        self._pred = Neighbours(self, edges_into)
+        self._labels: Counter[str] = Counter()
+        self._frozen: tuple[str, ...] = ()
+        """The optional inputs of the model that the reader replaced with their defaults."""
         self._inputs: dict[str, Value] = {}
         for value in inputs:
             name = value.node.name or ""
@@ -110,13 +116,22 @@ class Graph(_DiGraph, Nested):
         return [copies[value] for value in values]
 
     def copy(self, as_view: bool = False) -> Any:
-        """A whole, independent graph. Only the immutable weights are shared."""
+        """A whole, independent graph, with nodes of its own. Only the weights are shared."""
         if as_view:
             return nx.subgraph_view(self)
+        # An algorithm of networkx copies a graph to change its edges, and answers with the copy's
+        # nodes. Nothing but the caller tells that use from the other.
+        if sys._getframe(1).f_globals.get("__name__", "").startswith("networkx."):
+            return nx.DiGraph(self)
         inputs = [Node(v.op, name=name).results[0] for name, v in self._inputs.items()]
         outputs = self._copy(inputs, self.outputs.values(), Op)
-        twin = Graph(inputs, dict(zip(self.outputs, outputs, strict=True)))
+        return self._derived(inputs, dict(zip(self.outputs, outputs, strict=True)))
+
+    def _derived(self, inputs: Iterable[Value], outputs: Mapping[str, Value]) -> Graph:
+        """Another graph of the same model, which keeps what is known about that model."""
+        twin = Graph(inputs, outputs)
         twin.graph.update(self.graph)
+        twin._frozen = self._frozen
         return twin
 
     def __copy__(self) -> Any:
@@ -127,12 +142,22 @@ class Graph(_DiGraph, Nested):
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A flat list, since pickle would recurse along the operands.
-        position = {node: k for k, node in enumerate(self.ordered())}
+        position = self._positions()
         steps = [
             (n.op, [(position[v.node], v.index) for v in n._operands], n.name, n.origins)
             for n in position
         ]
-        return _rebuild, (steps, self.graph)
+        return _rebuild, (steps, self.graph, self._frozen)
+
+    def _positions(self) -> dict[Node, int]:
+        """Where each node stands in `ordered()`, which is the same in a copy."""
+        cache: dict[str, dict[Node, int]] = self.__networkx_cache__  # Each edit clears it.
+        if "positions" not in cache:
+            cache["positions"] = {node: k for k, node in enumerate(self.ordered())}
+        return cache["positions"]
+
+    def _node_at(self, position: int) -> Node:
+        return (self._order or self.ordered())[position]
 
     def __iter__(self) -> Iterator[Node]:
         return iter(self._members)
@@ -160,7 +185,7 @@ class Graph(_DiGraph, Nested):
         return nodes
 
     def _link(self, node: Node) -> None:
-        node.graph = self
+        node.graph, node._labels = self, self._labels
         self._members[node] = None
         for position, operand in enumerate(node._operands):
             operand._uses[node, position] = None
@@ -189,7 +214,7 @@ def map_regions(op: Op, change: Callable[[Graph], Graph]) -> Op:
     return op._make({name: visit(value) for name, value in op.attributes.items()})
 
 
-def _rebuild(steps: list[_Step], data: dict[str, Any]) -> Graph:
+def _rebuild(steps: list[_Step], data: dict[str, Any], frozen: tuple[str, ...] = ()) -> Graph:
     nodes: list[Node] = []
     inputs, outputs = [], {}
     for op, operands, name, origins in steps:
@@ -201,4 +226,5 @@ def _rebuild(steps: list[_Step], data: dict[str, Any]) -> Graph:
             outputs[name or ""] = node._operands[0]
     graph = Graph(inputs, outputs)
     graph.graph.update(data)
+    graph._frozen = frozen
     return graph

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextvars import ContextVar
 from functools import lru_cache
@@ -33,6 +34,8 @@ class Node:
 
     __slots__ = (
         "_key",
+        "_label",
+        "_labels",
         "_merged",
         "_operands",
         "_queued",
@@ -50,6 +53,9 @@ class Node:
         self.graph: Graph | None = None
         self._operands = list(operands)
         self._key: object = None
+        self._label: str | None = None
+        self._labels: Counter[str] | None = None
+        """Those given out in its graph. It keeps them when it is removed, and so stays unique."""
         self._queued = False
         self._merged: Any = None
         self._watchers: dict[Node, None] | None = None
@@ -102,7 +108,28 @@ class Node:
         return self.op.kind if isinstance(self.op, Opaque) else self.op.name
 
     def __repr__(self) -> str:
-        return f"{self.name!r} ({self.kind})" if self.name else self.kind
+        """Unique within a graph, since networkx's writers know a node by its text alone.
+
+        A rewrite gives several nodes one name. Those after the first to be printed get a number.
+        """
+        if self._label is not None:
+            return self._label
+        label = f"{self.name!r} ({self.kind})" if self.name else self.kind
+        if self._labels is None:
+            return label
+        self._labels[label] += 1
+        number = self._labels[label]
+        self._label = label if number == 1 else f"{label} #{number}"
+        return self._label
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A node of a graph travels with that graph, which is pickled once for all its nodes."""
+        if self.graph is None:
+            return Node, (self.op, self._operands, self.name), (None, {"_merged": self.origins})
+        return type(self.graph)._node_at, (self.graph, self.graph._positions()[self])
+
+    def _result(self, index: int) -> Value:
+        return self.results[index]
 
 
 @lru_cache(1 << 14)
@@ -323,6 +350,9 @@ class Value(Arithmetic):
         if type(op) is Const:
             return op.value.splat
         return Tensor(self.array).splat if self.constant else None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Node._result, (self.node, self.index)
 
     def __bool__(self) -> bool:
         raise TypeError("a value is neither true nor false; compare its .array or .splat")

@@ -6,6 +6,7 @@ import contextlib
 import inspect
 import re
 import sys
+import warnings
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar, Self, get_type_hints, overload
 from weakref import WeakValueDictionary
@@ -24,7 +25,11 @@ if TYPE_CHECKING:
     from .node import Value
 
 OPS: dict[str, type[Op]] = {}
-"""Every concrete op, by its full name. A later definition takes the place of an earlier one."""
+"""Every concrete op, by its full name.
+
+A later class takes the place of an earlier one, as when a file is loaded again, but never that of
+a built-in op.
+"""
 
 # Attributes of these types are the same if they are equal, so their normalisation can be cached.
 _SIMPLE = {int, bool, str, *map(type, DTYPES)}
@@ -72,7 +77,7 @@ class Op:
         cls.name = f"{cls.dialect}.{cls.__name__}".lstrip(".")
         cls.abstract = abstract or cls.__name__.startswith("_")
         if not cls.abstract:
-            OPS[cls.name] = cls
+            _register(cls)
         if inspect.isfunction(evaluate := cls.__dict__.get("evaluate")):
             code = evaluate.__code__
             cls.operand_names = code.co_varnames[1 : code.co_argcount]
@@ -195,6 +200,16 @@ class Op:
         return f"{self.name}({listed})" if listed else self.name
 
 
+def _register(cls: type[Op]) -> None:
+    earlier = OPS.get(cls.name)
+    if earlier is not None and earlier.__module__.startswith("canon."):
+        # Operators, the readers and the text form all find a built-in op by its name.
+        cls.dialect, cls.name = Op.dialect, f"{Op.dialect}.{cls.__name__}"
+        message = f"{earlier.name} is built in, so this class is {cls.name}; give it a dialect"
+        warnings.warn(f"{message} or a name of its own", stacklevel=3)
+    OPS[cls.name] = cls
+
+
 @lru_cache(4096, typed=True)
 def _simple(kind: Any, /, **attributes: Any) -> Any:
     return kind._intern(attributes)
@@ -301,4 +316,4 @@ class Opaque(Op):
         return self.results
 
     def evaluate(self, *operands: Array) -> Array:
-        raise CanonError(f"it is not supported{': ' if self.reason else ''}{self.reason}")
+        raise CanonError(self.reason or "it is not supported")

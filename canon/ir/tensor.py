@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ..files import changed_file
 from .dtype import Array, as_dtype
 
 _SAMPLE = 64
@@ -19,13 +20,13 @@ class Tensor:
     """The contents of a constant.
 
     A read-only array is kept as it is, so a view of a mapped file, a transposed view or a
-    broadcast scalar costs no memory. A writeable array is copied.
+    broadcast scalar costs no memory. A writeable or small array is copied.
     """
 
     def __init__(self, values: Any) -> None:
         array = np.asarray(values)
         as_dtype(array.dtype)
-        if array.flags.writeable:
+        if array.flags.writeable or array.size <= _SAMPLE:
             array = array.copy()
             array.flags.writeable = False
         self.array: Array = array
@@ -74,6 +75,8 @@ class Tensor:
             return False
         if self is other or self.array.size <= _SAMPLE:
             return True
+        if changed_file([self.array, other.array]):
+            return False  # Equal ops are one object, and a fresh load must not get the stale one.
         if self.splat is not None or other.splat is not None:
             return self.splat is not None and other.splat is not None
         return self.digest == other.digest

@@ -17,21 +17,49 @@ if TYPE_CHECKING:
 
 def read_only(*arguments: object, **keywords: object) -> NoReturn:
     raise CanonError(
-        "a canon graph is edited with graph.replace({old: new}); "
-        "networkx.DiGraph(graph) gives a plain copy that can be changed freely"
+        "a canon graph is edited only with graph.replace({old: new}); if a function of networkx "
+        "writes to its graph, give it networkx.DiGraph(graph), a plain copy with the same nodes"
     )
 
 
 class _Data(dict[str, Any]):
     """The attributes of a node or an edge. A write would be lost, so it is refused."""
 
-    __setitem__ = __delitem__ = update = pop = popitem = clear = setdefault = read_only
+    __setitem__ = __delitem__ = __ior__ = read_only
+    update = pop = popitem = clear = setdefault = read_only
 
     def __reduce__(self) -> tuple[Any, ...]:
         return dict, (dict(self),)
 
 
-_NO_DATA = _Data()
+# An operand as an edge sees it: the node at the other end, the operand's position among those of
+# its user, and its index among the results of its maker.
+Link = tuple[Node, int, int]
+
+
+def edges_into(node: Node) -> Iterable[Link]:
+    return [(value.node, position, value.index) for position, value in enumerate(node._operands)]
+
+
+def edges_from(node: Node) -> Iterable[Link]:
+    return [(user, position, x.index) for x in node.results for user, position in x._uses]
+
+
+def _edge_data(links: Iterable[Link]) -> dict[Node, _Data]:
+    """One edge stands for all the operands that a node takes from another: "0,1" in `d * d`.
+
+    They are text, since GraphML and its like have no lists.
+    """
+    pairs: dict[Node, list[tuple[int, int]]] = {}
+    for node, position, index in links:
+        pairs.setdefault(node, []).append((position, index))
+    return {
+        node: _Data(
+            operands=",".join(str(position) for position, _ in sorted(found)),
+            results=",".join(str(index) for _, index in sorted(found)),
+        )
+        for node, found in pairs.items()
+    }
 
 
 class _ByNode(Mapping[Node, Any]):
@@ -56,9 +84,9 @@ class NodeData(_ByNode):
 
 
 class Neighbours(_ByNode):
-    def __init__(self, graph: Graph, neighbours: Callable[[Node], Iterable[Node]]) -> None:
+    def __init__(self, graph: Graph, links: Callable[[Node], Iterable[Link]]) -> None:
         super().__init__(graph)
-        self._neighbours = neighbours
+        self._links = links
 
     def __getitem__(self, node: Node) -> dict[Node, _Data]:
         if node not in self:
@@ -66,5 +94,5 @@ class Neighbours(_ByNode):
         cache: dict[Any, Any] = self._graph.__networkx_cache__
         known: dict[Node, dict[Node, _Data]] = cache.setdefault(id(self), {})
         if node not in known:
-            known[node] = dict.fromkeys(self._neighbours(node), _NO_DATA)
+            known[node] = _edge_data(self._links(node))
         return known[node]

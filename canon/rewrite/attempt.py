@@ -67,7 +67,7 @@ def spellings(rule: Rule) -> dict[str, str]:
     parts = {part for pattern in rule.patterns for part in walk(pattern)}.difference(rule.patterns)
     named = {
         str(part): name
-        for name, part in rule.function.__globals__.items()
+        for name, part in rule._body.__globals__.items()
         if isinstance(part, Pattern) and not isinstance(part, Variable) and part in parts
     }
     return dict(sorted(named.items(), key=lambda item: -len(item[0])))
@@ -126,7 +126,7 @@ def _success(rule: Rule, arguments: Sequence[Any]) -> int:
 
 def _explain(rule: Rule, node: Node) -> tuple[Replacement | Wait | Never | None, str]:
     """The outcome and, if the rule's function ran, the line at which it ended."""
-    code, lines = rule.function.__code__, []
+    code, lines = rule._body.__code__, []
 
     def note_return(frame: FrameType, event: str, result: Any) -> None:
         if event == "return" and frame.f_code is code:

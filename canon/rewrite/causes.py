@@ -19,6 +19,7 @@ from .rule import Replacement
 
 Kind = Literal["unsupported", "waiting", "declined"]
 _NAMED = 3
+_EXAMPLE_SIZE = 12
 OUTSIDE: WeakKeyDictionary[Graph, Mapping[str, Value]] = WeakKeyDictionary()
 """For a region that is being lowered, the values outside that its inputs stand for."""
 
@@ -108,18 +109,20 @@ def _misuse(items: Value, allowed: tuple[type, ...]) -> str:
 
 
 def _unsupported(node: Node) -> str:
-    if isinstance(node.op, Opaque) and node.op.reason:
-        return f"{node.kind}\0{node.op.reason}"
+    """The message for `node` and its like, with a NUL where their count and a name will go."""
+    if isinstance(node.op, Opaque) and node.op.reason:  # The op may be fine; this use is not.
+        return f"{node.kind} (\0) is left: {node.op.reason}"
     if isinstance(node.op, Opaque):
-        return f"{node.kind}\0define its class and a rule that lowers it, and --load the file"
-    return f"{node.kind}\0--load a rule that lowers it, or a Pipeline that has it in its target"
+        advice = "define its class and a rule that lowers it, and --load the file"
+    else:
+        advice = "--load a rule that lowers it, or a Pipeline that has it in its target"
+    return f"{node.kind} is not supported (\0); {advice}"
 
 
 def _message(kind: Kind, text: str, first: Node, count: int) -> str:
     if kind == "unsupported":
-        op, advice = text.split("\0")
         where = f"{count} nodes, first {first.name!r}" if count > 1 else f"1 node, {first.name!r}"
-        return f"{op} is not supported ({where}); {advice}"
+        return text.replace("\0", where)
     return f"{first} waits for {text}" if kind == "waiting" else f"{first} is not lowered: {text}"
 
 
@@ -195,11 +198,15 @@ def _advice(fact: str, inputs: list[Value]) -> str:
         return f"the {fact} of a variable that changes from step to step of the loop"
     named = dict(sorted({value.node.name or "": value for value in inputs}.items())[:_NAMED])
     flags = " ".join(_flag(fact, name, value.facts.shape) for name, value in named.items())
+    if fact == "shape" and any(value.ranked for value in named.values()):
+        flags += f" (with the real number for each {_EXAMPLE_SIZE}; a name will not do)"
     return f"the {fact} of input {' and '.join(map(repr, named))}; give it with {flags}"
 
 
 def _flag(fact: str, name: str, shape: tuple[object, ...] | None) -> str:
     if fact == "value":
         return f"--const {name}=VALUE"
-    example = ["batch", 128] if shape is None else [n if type(n) is int else "N" for n in shape]
+    if shape is None:
+        return f"--input {name}=batch,128"
+    example = [size if type(size) is int else _EXAMPLE_SIZE for size in shape]
     return f"--input {name}={','.join(map(str, example))}"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import importlib.util
+import inspect
 import os
 import sys
 import traceback
@@ -21,7 +22,6 @@ from .rule import GraphPass, Pass, Rule, RuleSet, members
 
 GROUP = "canon.passes"
 _STANDARD = "standard"
-_loading: list[str] = []
 
 
 @cache
@@ -29,19 +29,36 @@ def _entries() -> dict[str, EntryPoint]:
     return {entry.name: entry for entry in entry_points(group=GROUP)}
 
 
+def _plugins() -> dict[str, EntryPoint]:
+    return {name: entry for name, entry in sorted(_entries().items()) if name != _STANDARD}
+
+
 def installed() -> dict[str, object]:
-    """What the entry points of other packages name. Importing them defines their ops."""
-    return {name: _load(name) for name in sorted(_entries()) if name != _STANDARD}
+    """What the entry points of other packages name. Importing them defines their ops.
+
+    There is nothing while one of them is being imported, whoever began that: it has yet to define
+    its rules, and if it asks for the standard pipeline it means to build on the built-in one.
+    """
+    running = _running_modules() if _plugins() else []
+    for entry in _plugins().values():
+        if any(f"{entry.module}.".startswith(f"{module}.") for module in running):
+            return {}
+    found = {}
+    for name, entry in _plugins().items():
+        try:
+            found[name] = entry.load()
+        except Exception as error:
+            package = entry.module.partition(".")[0]
+            if any(module.startswith(f"{package}.") for module in running):
+                return {}  # It may need the unfinished module from which this very call comes.
+            raise CanonError(f"the {GROUP} entry point {name!r} failed: {error}") from error
+    return found
 
 
-def _load(name: str) -> object:
-    _loading.append(name)
-    try:
-        return _entries()[name].load()
-    except Exception as error:
-        raise CanonError(f"the {GROUP} entry point {name!r} failed: {error}") from error
-    finally:
-        _loading.pop()
+def _running_modules() -> list[str]:
+    """The modules whose top-level code has led to this call."""
+    frames = [frame for frame, _ in traceback.walk_stack(inspect.currentframe())]
+    return [f.f_globals.get("__name__", "") for f in frames if f.f_code.co_name == "<module>"]
 
 
 def _built_in() -> Pipeline:
@@ -53,13 +70,13 @@ def _built_in() -> Pipeline:
 
 def standard_pipeline() -> Pipeline:
     """The built-in pipeline, with the rules of every package that has a `canon.passes` entry."""
-    # A package that is being imported may ask, in order to build on it.
-    return _built_in() if _loading else _with_installed()
+    packages = installed()
+    return _with(*packages.values()) if packages else _built_in()
 
 
 @cache
-def _with_installed() -> Pipeline:
-    return extend(_built_in(), *installed().values())
+def _with(*packages: object) -> Pipeline:
+    return extend(_built_in(), *packages)
 
 
 def extend(pipeline: Pipeline, *sources: object) -> Pipeline:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ..ir import Graph
+from ..ir.weights import require_intact_weights
 from .discovery import standard_pipeline
 from .manager import Run
 from .observer import Observer
@@ -26,6 +27,7 @@ def canonicalize(
     run also removes dead code, merges common subexpressions and folds constants. `limit` stops
     the run after that many rewrites.
     """
+    require_intact_weights(graph)
     return Run(as_pipeline(pipeline), tuple(observers), limit).run(graph)
 
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import itertools
+import opcode
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Literal
 
@@ -29,8 +31,12 @@ class Variable(Pattern):
 
     name: str
 
-    def __iter__(self) -> Iterator[Rest]:
-        yield Rest(self)
+    def __iter__(self) -> Iterator[Pattern]:
+        # `Concat(*xs)` and `(x,) = variables("x")` both come here. Only the caller's instruction
+        # tells the assignment, which wants the variable itself.
+        caller = sys._getframe(1)
+        assigning = opcode.opname[caller.f_code.co_code[caller.f_lasti]] == "UNPACK_SEQUENCE"
+        return iter([self if assigning else Rest(self)])
 
     def __repr__(self) -> str:
         return self.name

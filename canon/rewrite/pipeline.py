@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
 
 import attrs
@@ -109,12 +109,12 @@ class Pipeline:
     def without(self, *names: str) -> Pipeline:
         """Without the phases, passes and rules of these names."""
         self._check(names)
-        return self._keep(lambda *path: not any(item.name in names for item in path))
+        return self._keep(lambda *path: not any(_is_named(item, names) for item in path))
 
     def only(self, *names: str) -> Pipeline:
         """With just the phases, passes and rules of these names."""
         self._check(names)
-        return self._keep(lambda *path: any(item.name in names for item in path))
+        return self._keep(lambda *path: any(_is_named(item, names) for item in path))
 
     def exact(self) -> Pipeline:
         """Without the approximate rules and passes, except those that lower towards the target."""
@@ -161,4 +161,14 @@ class Pipeline:
 
 
 def _names(phase: Phase) -> list[str]:
-    return [phase.name, *(item.name for item in phase.passes), *(rule.name for rule in phase.rules)]
+    items: list[Phase | Pass | Rule] = [phase, *phase.passes, *phase.rules]
+    return [name for item in items for name in names_of(item)]
+
+
+def names_of(item: Phase | Pass | Rule) -> list[str]:
+    """The names that choose `item`: its own, and a rule's group."""
+    return [item.name, item.group] if isinstance(item, Rule) and item.group else [item.name]
+
+
+def _is_named(item: Phase | Pass | Rule, names: Collection[str]) -> bool:
+    return any(name in names for name in names_of(item))

@@ -47,11 +47,17 @@ class Rule:
     function: Callable[..., Any]
     approximate: bool = False
     examples: tuple[Any, ...] = ()
+    group: str | None = None
+
+    @cached_property
+    def _body(self) -> Callable[..., Any]:
+        """The function as its author wrote it, for its parameters and its lines."""
+        return _undecorated(self.function)
 
     @cached_property
     def _matchers(self) -> list[Matcher]:
-        names, starred, required = _parameters(self.function)
-        defaults = dict(zip(names[required:], self.function.__defaults__ or (), strict=True))
+        names, starred, required = _parameters(self._body)
+        defaults = dict(zip(names[required:], self._body.__defaults__ or (), strict=True))
         names += [f"*{starred}"] if starred else []
         return [Matcher(p, names, defaults) for one in self.patterns for p in alternatives(one)]
 
@@ -127,7 +133,7 @@ class Rule:
         frame, line = error.__traceback__, ""
         while frame is not None:
             code = frame.tb_frame.f_code
-            if code.co_filename == self.function.__code__.co_filename:
+            if code.co_filename == self._body.__code__.co_filename:
                 line = f" ({code.co_filename}:{frame.tb_lineno})"
             frame = frame.tb_next
         return RuleError(f"rule {self.name} at {node} raised {type(error).__name__}: {error}{line}")
@@ -137,7 +143,10 @@ class Rule:
 
 
 def rule(
-    *patterns: Any, approximate: bool = False, examples: Iterable[Any] = ()
+    *patterns: Any,
+    approximate: bool = False,
+    examples: Iterable[Any] = (),
+    group: str | None = None,
 ) -> Callable[[Callable[..., Any]], Rule]:
     """Make a function the rule for `patterns`.
 
@@ -148,26 +157,38 @@ def rule(
     A bare op class is short for that op on the function's parameters, in order.
 
     An `approximate` rule is right over the reals but may move rounding. `examples` are graphs on
-    which it fires, for the rare rule that the checker finds vacuous.
+    which it fires, for the rare rule that the checker finds vacuous. `group` is a second name,
+    which several rules can share: wherever a name chooses rules, it stands for them all.
     """
 
     def define(function: Callable[..., Any]) -> Rule:
-        code = function.__code__
+        body = _undecorated(function)
+        code = body.__code__
         try:
             if not patterns:
                 raise RuleError("there is no pattern")
-            made = tuple(_pattern_for(pattern, function) for pattern in patterns)
+            made = tuple(_pattern_for(pattern, body) for pattern in patterns)
             for pattern in made:
                 for alternative in alternatives(pattern):
-                    _check_signature(function, alternative)
+                    _check_signature(body, alternative)
         except RuleError as error:
             place = f"{code.co_filename}:{code.co_firstlineno}"
             raise RuleError(f"{place}: rule {function.__name__}: {error}") from None
-        return Rule(function.__name__, made, function, approximate, tuple(examples))
+        return Rule(function.__name__, made, function, approximate, tuple(examples), group)
 
     if patterns and inspect.isfunction(patterns[0]):
         raise RuleError(f"rule {patterns[0].__name__} needs a pattern: @rule(Neg(Neg(x)))")
     return define
+
+
+def _undecorated(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`function` without the wrappers that pass their `*args` on, and so name no parameters."""
+
+    def names_its_parameters(wrapper: Any) -> bool:
+        return inspect.isfunction(wrapper) and not wrapper.__code__.co_flags & inspect.CO_VARARGS
+
+    body: Callable[..., Any] = inspect.unwrap(function, stop=names_its_parameters)
+    return body
 
 
 def _parameters(function: Callable[..., Any]) -> tuple[list[str], str | None, int]:

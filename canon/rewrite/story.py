@@ -37,6 +37,18 @@ class Story:
     """The nearest first."""
     notes: tuple[str, ...]
 
+    @classmethod
+    def _joined(cls, name: str, stories: Sequence[Story]) -> Story:
+        """The story of a group of rules, from those of its members."""
+        return cls(
+            name,
+            tuple(pattern for story in stories for pattern in story.patterns),
+            tuple(finding for story in stories for finding in story.fired),
+            tuple(finding for story in stories for finding in story.waiting),
+            tuple(finding for story in stories for finding in story.misses),
+            tuple(dict.fromkeys(note for story in stories for note in story.notes)),
+        )
+
     def _lines(self, shown: int | None = _SHOWN) -> Iterator[str]:
         """The story, with at most `shown` kinds of finding under each heading."""
         yield f"{self.rule}: {' or '.join(self.patterns) or 'a pass over the whole graph'}"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import attrs
 
@@ -35,24 +35,45 @@ def why(
     standard one, with `rule` added if it is not there.
     """
     if pipeline is None:
-        pipeline = extend(standard_pipeline(), *[rule] * (not isinstance(rule, str)))
+        standard = standard_pipeline()
+        pipeline = standard if isinstance(rule, str) else extend(standard, rule)
     pipeline = as_pipeline(pipeline)
-    watcher = _Watcher(find_rule(pipeline, rule) if isinstance(rule, str) else rule, pipeline)
-    if node is not None:
-        names = {name: None for member in _all_nodes(graph) for name in member.origins}
-        watcher.focus = node if node in names else node.removesuffix(":0")
-        if watcher.focus not in names:
-            raise unknown_name("node", node, names)
+    if isinstance(rule, str):
+        return story_of(rule, find_rules(pipeline, rule), graph, node, pipeline)
+    return story_of(rule.name, [rule], graph, node, pipeline)
+
+
+def story_of(
+    title: str,
+    rules: Sequence[Rule | GraphPass],
+    graph: Graph,
+    node: str | None,
+    pipeline: Pipeline,
+) -> Story:
+    """As `why`, for `rules` together."""
+    focus = None if node is None else _source_name(graph, node)
+    watchers = [_Watcher(member, pipeline, focus) for member in rules]
     graph = graph.copy()
-    return watcher.story(graph, canonicalize(graph, pipeline, observers=[watcher]))
+    report = canonicalize(graph, pipeline, observers=watchers)
+    return Story._joined(title, [watcher.story(graph, report) for watcher in watchers])
 
 
-def find_rule(pipeline: Pipeline, name: str) -> Rule | GraphPass:
-    """The rule or the whole-graph pass that is called `name`."""
+def _source_name(graph: Graph, given: str) -> str:
+    names = {name: None for node in _all_nodes(graph) for name in node.origins}
+    name = given if given in names else given.removesuffix(":0")
+    if name not in names:
+        raise unknown_name("node", given, names)
+    return name
+
+
+def find_rules(pipeline: Pipeline, name: str) -> Sequence[Rule | GraphPass]:
+    """The rule or the whole-graph pass that is called `name`, or else the rules of that group."""
     known = pipeline._members
     for item in known:
         if item.name == name:
-            return item
+            return [item]
+    if group := [rule for rule in pipeline.rules if rule.group == name]:
+        return group
     if name in (FOLD, REBUILD):
         raise pipeline._unknown(name)
     if name in pipeline._names:
@@ -86,9 +107,8 @@ class _Watcher(Observer):
     So a node that other rules remove is seen as it was, also in phases that lack the rule.
     """
 
-    def __init__(self, rule: Rule | GraphPass, pipeline: Pipeline) -> None:
-        self.rule = rule
-        self.focus: str | None = None
+    def __init__(self, rule: Rule | GraphPass, pipeline: Pipeline, focus: str | None) -> None:
+        self.rule, self.focus = rule, focus
         self.trial_phases: dict[Graph | None, str] = {}
         self._phases = [p.name for p in pipeline.phases if rule in (*p.rules, *p.passes)]
         self._phase, self._done, self._trying = "", 0, False

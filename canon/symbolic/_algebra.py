@@ -114,7 +114,7 @@ def _factors(dim: Dim) -> tuple[Atom, ...]:
     return atoms if all(atom._low >= 0 for atom in atoms) else ()
 
 
-_FUNCTIONS: dict[Kind, Callable[..., Dim]] = {
+FUNCTIONS: dict[str, Callable[..., Dim]] = {
     "floordiv": operator.floordiv,
     "min": minimum,
     "max": maximum,
@@ -127,7 +127,7 @@ def substitute(dim: Dim, values: Mapping[Symbol, Dim]) -> Dim:
 
     def value(atom: Atom) -> Dim:
         if isinstance(atom, Call):
-            return _FUNCTIONS[atom.kind](*(substitute(a, values) for a in atom.arguments))
+            return FUNCTIONS[atom.kind](*(substitute(a, values) for a in atom.arguments))
         assert isinstance(atom, Symbol)
         return values[atom] if atom in values else polynomial({(atom,): 1})
 

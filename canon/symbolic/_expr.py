@@ -8,6 +8,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections import Counter
+from collections.abc import Callable
 from functools import lru_cache
 from operator import attrgetter
 from typing import Any, Literal, TypeAlias
@@ -43,6 +44,9 @@ class Symbol(Atom):
         self._key = (0, name) if name else (1, serial)
         self._low, self._high, self._weight = 0, MAX_SIZE, 1
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _named, (self.name,)
+
     def __repr__(self) -> str:
         return self.name
 
@@ -67,8 +71,11 @@ class Call(Atom):
             self._low = max(lows) if kind == "max" else min(lows)
             self._high = min(highs) if kind == "min" else max(highs)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _called, (self.kind, self.arguments)
+
     def __repr__(self) -> str:
-        return f"{self.kind}({', '.join(map(repr, self.arguments))})"
+        return _spell_atom(self, repr)
 
 
 Monomial: TypeAlias = tuple[Atom, ...]
@@ -128,36 +135,60 @@ class Expr:
         return other - self * (other // self)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if not isinstance(self.atom, Symbol):
-            raise TypeError(f"only a plain symbol can be pickled, not {self}")
-        return symbol, (self.atom.name,)
+        return _from_terms, (self.terms,)
 
     def __repr__(self) -> str:
-        text = ""
-        for atoms, factor in self.terms:
-            parts = [str(abs(factor))] * (abs(factor) != 1 or not atoms) + list(map(repr, atoms))
-            text += (" - " if factor < 0 else " + ") + "*".join(parts)
-        return text[3:] if text[1] == "+" else f"-{text[3:]}"
+        return spell(self, repr)
 
 
 Dim: TypeAlias = int | Expr
 
 
+def spell(dim: Dim, name: Callable[[Symbol], str]) -> str:
+    """`dim` in Python's syntax, with `name` for each of its symbols."""
+    if not isinstance(dim, Expr):
+        return str(dim)
+    text = ""
+    for atoms, factor in dim.terms:
+        parts = [_spell_atom(atom, name) for atom in atoms]
+        if abs(factor) != 1 or not atoms:
+            parts.insert(0, str(abs(factor)))
+        text += (" - " if factor < 0 else " + ") + "*".join(parts)
+    return text[3:] if text[1] == "+" else f"-{text[3:]}"
+
+
+def _spell_atom(atom: Atom, name: Callable[[Symbol], str]) -> str:
+    if isinstance(atom, Call):
+        return f"{atom.kind}({', '.join(spell(argument, name) for argument in atom.arguments)})"
+    assert isinstance(atom, Symbol)
+    return name(atom)
+
+
 def symbol(name: str | None = None, *, owner: Any = None, axis: int = 0) -> Expr:
     """The size called `name`. With no name, a new size that equals no other."""
-    atom = _interned.get(name)
+    return _of(_named(name, owner, axis) if name else Symbol(None, owner, axis))
+
+
+def _named(name: str, owner: Any = None, axis: int = 0) -> Symbol:
+    atom: Symbol | None = _interned.get(name)
     if atom is None:
-        atom = Symbol(name, owner, axis)
-        if name:
-            _interned[name] = atom
-    return _of(atom)
+        atom = _interned[name] = Symbol(name, owner, axis)
+    return atom
 
 
 def call(kind: Kind, arguments: tuple[Dim, ...]) -> Expr:
-    atom = _interned.get((kind, arguments))
+    return _of(_called(kind, arguments))
+
+
+def _called(kind: Kind, arguments: tuple[Dim, ...]) -> Call:
+    atom: Call | None = _interned.get((kind, arguments))
     if atom is None:
         atom = _interned[kind, arguments] = Call(kind, arguments)
-    return _of(atom)
+    return atom
+
+
+def _from_terms(terms: Terms) -> Dim:
+    return polynomial({tuple(sorted(atoms, key=_key)): factor for atoms, factor in terms})
 
 
 def order(dim: Dim) -> tuple[Any, ...]:

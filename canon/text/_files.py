@@ -2,27 +2,25 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..errors import CanonError, require, unknown_name
-from ..files import replacing
+from ..files import Draft, undisturbed
 from ..ir import Array, Graph, Node, Tensor, Value, const, placeholder
 from ._parser import Parser
 from ._printer import Printer
 
 _ALIGNMENT = 64
+_WEIGHTS = ".weights"
 
 
-def _weights_path(path: Path) -> Path:
-    return path.with_name(f"{path.name}.weights")
-
-
-def write(graph: Graph, path: Path) -> None:
+def write(graph: Graph, draft: Draft) -> None:
     offsets: dict[Tensor, int] = {}
     end = 0
 
@@ -33,15 +31,12 @@ def write(graph: Graph, path: Path) -> None:
             end = offsets[tensor] + tensor.array.nbytes
         return offsets[tensor]
 
-    text = Printer(store).text(graph)
-    with replacing(path) as file:
-        file.write(text.encode())
-        file.flush()  # So that a full disk is noticed before the old weights are gone.
-        if offsets:
-            with replacing(_weights_path(path)) as weights:
-                for tensor, offset in offsets.items():
-                    weights.seek(offset)
-                    weights.writelines(chunk.data for chunk in tensor.chunks())
+    draft.file.write_bytes(Printer(store).text(graph).encode())
+    if offsets:
+        with draft.companion(_WEIGHTS).open("wb") as weights:
+            for tensor, offset in offsets.items():
+                weights.seek(offset)
+                weights.writelines(chunk.data for chunk in tensor.chunks())
 
 
 def read(
@@ -50,16 +45,8 @@ def read(
     outputs: Sequence[str] | None,
     constants: Mapping[str, Any],
 ) -> Graph:
-    @cache
-    def weights() -> Array:
-        try:
-            return np.asarray(np.memmap(_weights_path(path), np.uint8, "r"))
-        except (OSError, ValueError) as error:
-            cause = getattr(error, "strerror", "it is empty")
-            raise CanonError(f"cannot read the weights, {_weights_path(path)}: {cause}") from None
-
     try:
-        graph = Parser(weights).parse(path.read_text("utf-8-sig"))
+        graph = _parse(path)
         return _specialise(graph, inputs, outputs, constants)
     except OSError as error:
         raise CanonError(f"{path}: {error.strerror}") from None
@@ -67,6 +54,30 @@ def read(
         raise CanonError(f"{path}: it is not UTF-8 text") from None
     except CanonError as error:
         raise CanonError(f"{path}: {error}") from None
+
+
+def _parse(path: Path) -> Graph:
+    target = Path(os.path.realpath(path))
+    # `write` puts the weights beside the file that a link leads to. But a cache may hold a link for
+    # each of the two, and older files have them beside the link. The digests tell which are right.
+    places = [Path(f"{file}{_WEIGHTS}") for file in dict.fromkeys([target, path.absolute()])]
+    errors = []
+    with undisturbed(target.parent):
+        text = path.read_text("utf-8-sig")
+        for place in [place for place in places if place.exists()] or places[:1]:
+            try:
+                return Parser(cache(partial(_weights, place))).parse(text)
+            except CanonError as error:
+                errors.append(error)
+    raise errors[0]
+
+
+def _weights(path: Path) -> Array:
+    """A copy and not a map, so the graph outlives the file. The digests read it all anyway."""
+    try:
+        return np.frombuffer(path.read_bytes(), np.uint8)
+    except OSError as error:
+        raise CanonError(f"cannot read the weights, {path}: {error.strerror}") from None
 
 
 def _specialise(

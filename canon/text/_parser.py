@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import math
+import operator
 import re
 import warnings
 from collections.abc import Callable, Iterator
@@ -15,11 +16,19 @@ import numpy as np
 from ..errors import CanonError, require, unknown_name
 from ..ir import OPS, PENDING, Array, Const, Facts, Graph, Input, Node, Output, Tensor, Value, const
 from ..ir.dtype import as_dtype
+from ..ir.facts import MAX_WEIGHT
 from ..symbolic import Dim, symbol
+from ..symbolic._algebra import FUNCTIONS
 from ._syntax import MAIN, UNNAMED, VERSION
 
 _HEADER = re.compile(r"(?:[ \t]*(?:#.*)?\r?\n)*[ \t]*(canon[ \t]+(\d{1,9}))\b")
 _NUMBERS = {"inf": math.inf, "nan": math.nan}
+_OPERATORS: dict[type, Callable[..., Dim]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.FloorDiv: operator.floordiv,
+}
 
 
 def loads(text: str) -> Graph:
@@ -161,7 +170,7 @@ class Parser:
 def _at(statement: ast.stmt) -> Iterator[None]:
     try:
         yield
-    except (CanonError, TypeError, ValueError, OverflowError, RecursionError) as error:
+    except (CanonError, TypeError, ValueError, ArithmeticError, RecursionError) as error:
         raise CanonError(f"line {statement.lineno}: {error}") from None
 
 
@@ -190,7 +199,20 @@ def _size(tree: ast.expr) -> Dim:
             return number
         case ast.Name(name) | ast.Constant(str(name)) if name:
             return symbol(name)
-    raise CanonError(f"{ast.unparse(tree)} is not a size: give a number or a name")
+        case ast.UnaryOp(ast.USub(), operand):
+            return -_size(operand)
+        case ast.BinOp(left, sign, right) if type(sign) in _OPERATORS:
+            return _computed(_OPERATORS[type(sign)], [left, right])
+        case ast.Call(ast.Name(name), [_, _, *_] as arguments, []) if name in FUNCTIONS:
+            return _computed(FUNCTIONS[name], arguments)
+    raise CanonError(f"{ast.unparse(tree)} is not a size: give a number, a name or a formula: 2*n")
+
+
+def _computed(function: Callable[..., Dim], arguments: list[ast.expr]) -> Dim:
+    size = function(*map(_size, arguments))
+    # At each step, since a short product of sums has very many terms.
+    require(isinstance(size, int) or size._weight <= MAX_WEIGHT, "a size's formula is too long")
+    return size
 
 
 def _lookup(scope: dict[str, Value], tree: ast.expr) -> Value:

@@ -13,6 +13,7 @@ import numpy as np
 from ..errors import CanonError
 from ..ir import Array, Const, Facts, Graph, Input, Node, Output, Tensor, Value
 from ..symbolic import Dim, Symbol
+from ..symbolic._expr import spell
 from ._syntax import MAIN, UNNAMED, VERSION
 
 _INLINE = 64
@@ -101,11 +102,10 @@ class Printer:
         raise CanonError(f"the text form has no spelling for the attribute {value!r}")
 
     def _size(self, size: Dim) -> str:
-        if isinstance(size, int):
-            return str(size)
-        if not isinstance(size.atom, Symbol):
-            raise CanonError(f"an input's size must be a number or a name, not {size}")
-        name = self._renumbered(size.atom.name)
+        return spell(size, self._symbol)
+
+    def _symbol(self, symbol: Symbol) -> str:
+        name = self._renumbered(symbol.name)
         return name if _is_plain(name) else _quoted(name)
 
     def _contents(self, tensor: Tensor) -> str:

@@ -18,8 +18,8 @@ def take_branch(op: ops.If, predicate: Value, *operands: Value) -> list[Value]:
     return (op.then_branch if predicate.splat else op.else_branch).inline(operands)
 
 
-@rule(ops.If(ops.Not(predicate), *operands))
-def swap_branches(op: ops.If, predicate: Value, *operands: Value) -> Sequence[Value]:
+@rule(ops.If(ops.Not(predicate), *operands), group="swap_branches")
+def swap_branches_of_if(op: ops.If, predicate: Value, *operands: Value) -> Sequence[Value]:
     """if not p then a else b = if p then b else a."""
     swapped = ops.If(then_branch=op.else_branch.copy(), else_branch=op.then_branch.copy())
     return Node(swapped, [predicate, *operands]).results

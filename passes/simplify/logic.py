@@ -93,8 +93,10 @@ def recognize_xor(x: Value, y: Value) -> Value | None:
     return None if x is y else Xor(x, y)
 
 
-@rule(Select(either(Not(p), named(c, _ORDER(*variables("xs")))), x, y))
-def swap_branches(x: Value, y: Value, p: Value | None = None, c: Any = None) -> Value | None:
+@rule(Select(either(Not(p), named(c, _ORDER(*variables("xs")))), x, y), group="swap_branches")
+def swap_branches_of_select(
+    x: Value, y: Value, p: Value | None = None, c: Any = None
+) -> Value | None:
     """select(not p, x, y) = select(p, y, x). An integer condition is a < b, with a not constant."""
     if p is not None:
         return Select(p, y, x)

@@ -115,7 +115,7 @@ def test_a_size_is_traced_to_the_input_that_has_it():
 
     a, b = placeholder("a", "float32", ["n"]), placeholder("b", "float32", ["m"])
     report = canon.canonicalize(Graph([a, b], {"y": Late(-a), "z": b}), [unroll])
-    assert "the shape of input 'a'; give it with --input a=N" in str(report)
+    assert "the shape of input 'a'; give it with --input a=12" in str(report)
 
 
 def test_reasons_reach_the_report():

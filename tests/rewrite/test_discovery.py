@@ -49,6 +49,20 @@ def test_a_package_may_build_on_the_standard_pipeline(tmp_path):
     assert "pass mine, in phase mine" in listed and "lower_squared_difference" in listed
 
 
+@pytest.mark.parametrize(
+    ("entry", "first"),
+    [("builder", "builder"), ("builder:OWN", "builder"), ("kit.entry", "kit.builder")],
+)
+def test_a_package_is_kept_if_the_user_imports_it_first(tmp_path, entry, first):
+    text = NEGATE.format("mine") + "OWN = standard_pipeline().add(mine, after='lower')"
+    (tmp_path / "kit").mkdir()
+    write(tmp_path / "kit" / "entry.py", "from .builder import OWN")
+    for folder in (tmp_path, tmp_path / "kit"):
+        rules_file(folder / "builder.py", text)
+    script = f"import {first}, canon; print([r.name for r in canon.standard_pipeline().rules])"
+    assert with_installed(tmp_path, entry, "-c", script).stdout.count("'mine'") == 1
+
+
 def test_a_broken_package_is_named(tmp_path):
     done = with_installed(tmp_path, "absent", "-m", "canon", "list", "rules")
     assert done.returncode == 2 and "entry point 'plugin' failed" in done.stderr

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,6 +9,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 import canon
 from canon import CanonError, Graph, Node, const, ops, placeholder
 from canon.ir.dtype import DTYPES
+from canon.symbolic import maximum, symbol
 from canon.text import dumps, loads
 
 TEXT = """canon 1
@@ -119,3 +122,30 @@ def test_inputs_can_be_shaped_and_bound_and_outputs_chosen(tmp_path):
     assert [str(value.facts) for value in graph.outputs.values()] == ["int64[]", "float32[2, 5]"]
     with pytest.raises(CanonError, match=r"is float32\[batch, 2\], not float32\[5, 3\]"):
         canon.load(path, inputs={"x": (5, 3)})
+
+
+@pytest.mark.parametrize(
+    "formula", [lambda n: 2 * n, lambda n: n * n - n + 3, lambda n: maximum((n + 1) // 2, 3)]
+)
+def test_an_input_whose_size_is_a_formula_is_saved_and_held_to_it(tmp_path, formula):
+    n = symbol("a.0")
+    a, b = canon.placeholder("a", "int32", [n]), canon.placeholder("b", "int32", [formula(n)])
+    canon.save(Graph([a, b], {"y": canon.ops.Concat(a, b, axis=0)}), tmp_path / "m.canon")
+    graph = pickle.loads(pickle.dumps(canon.load(tmp_path / "m.canon")))
+    assert graph.inputs["b"].shape == (formula(n),)
+    assert canon.evaluate(graph, {"a": [1] * 7, "b": [1] * formula(7)})[0].size == 7 + formula(7)
+    with pytest.raises(CanonError, match=r"was fed 1, and a\.0 is 7"):
+        canon.evaluate(graph, {"a": [1] * 7, "b": [1]})
+
+
+@pytest.mark.parametrize(
+    ("size", "message"),
+    [
+        ("n // 0", "line 2"),
+        ("n ** 2", "is not a size"),
+        ("*".join(["(a + b + c)"] * 40), "too long"),
+    ],
+)
+def test_a_bad_formula_is_refused(size, message):
+    with pytest.raises(CanonError, match=message):
+        loads(f'canon 1\ndef main(x: float32[{size}]):\n    return {{"y": x}}')

@@ -15,7 +15,8 @@ FOLDERS = [HERE / f"version_{number}" for number in range(1, VERSION + 1)]
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
 def test_a_saved_model_still_gives_tensorflows_result(folder):
     recorded = np.load(HERE.parents[1] / "examples" / "transformer.npz")
-    (hidden,) = canon.evaluate(canon.load(folder / "transformer.canon"), recorded)
+    feeds = {name: recorded[name] for name in ("ids", "mask")}
+    (hidden,) = canon.evaluate(canon.load(folder / "transformer.canon"), feeds)
     np.testing.assert_allclose(hidden, recorded["hidden"], atol=1e-4)
 
 

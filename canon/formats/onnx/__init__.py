@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import warnings
-from pathlib import Path
 
 from ...errors import CanonError
+from ...files import Draft
 from ...ir import Graph
 from . import (  # noqa: F401  Importing them fills the registries.
     control,
@@ -31,8 +31,9 @@ DEFAULT_OPSET = 20
 """The first with Gelu."""
 
 
-def write(graph: Graph, path: Path, opset: int | None) -> None:
-    """Write the canonical `graph` to `path`, whole or not at all."""
+def write(graph: Graph, draft: Draft, opset: int | None) -> None:
+    """Write the canonical `graph` into `draft`."""
+    path = draft.path
     opset = DEFAULT_OPSET if opset is None else opset
     if type(opset) is not int or opset not in IR_VERSIONS:
         known = f"{min(IR_VERSIONS)} to {max(IR_VERSIONS)}"
@@ -46,7 +47,7 @@ def write(graph: Graph, path: Path, opset: int | None) -> None:
     try:
         model = encoder.model(scope)
         for caveat in encoder.caveats:
-            warnings.warn(f"{path}: {caveat}", stacklevel=4)
-        write_model(model, encoder.weights, path)
+            warnings.warn(f"{path}: {caveat}", stacklevel=6)
+        write_model(model, encoder.weights, draft)
     except UnicodeEncodeError as error:
         raise CanonError(f"cannot write {path}: the name {error.object!r} is not UTF-8") from None

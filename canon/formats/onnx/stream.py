@@ -5,12 +5,13 @@ A message is its fields one after another, so a field can be appended to an enco
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
 from ...errors import require
-from ...files import replacing
+from ...files import Draft
 from ...ir import Tensor
 from .schema import DATA_TYPES, pb
 
@@ -24,19 +25,22 @@ _ALIGNMENT = 1 << 16
 _Piece = bytes | Tensor
 
 
-def write_model(model: pb.ModelProto, weights: Mapping[str, Tensor], path: Path) -> None:
-    """Write `model` with `weights` as its initializers: in `path`.data, if they do not fit."""
+def write_model(model: pb.ModelProto, weights: Mapping[str, Tensor], draft: Draft) -> None:
+    """Write `model` with `weights` as its initializers: in NAME.data, if they do not fit."""
     pieces = _pieces(model, [_inline(name, tensor) for name, tensor in weights.items()])
-    with replacing(path) as file:
-        if _length(pieces) <= MAX_BYTES:
-            _write(pieces, file)
-            return
-        beside = path.with_name(f"{path.name}.data")
-        with replacing(beside) as data:
+    if _length(pieces) > MAX_BYTES:
+        beside = draft.companion(".data")
+        with beside.open("wb") as data:
             pieces = _pieces(model, [_external(*item, data, beside) for item in weights.items()])
-            require(_length(pieces) <= MAX_BYTES, f"cannot write {path}: its nodes pass 2 GB")
-            _write(pieces, file)
-            file.flush()  # A full disk must show before either file takes its place.
+        require(_length(pieces) <= MAX_BYTES, f"cannot write {draft.path}: its nodes pass 2 GB")
+        if draft.path.parent.resolve() != draft.target.parent:
+            warnings.warn(
+                f"{draft.path} is a link, and a runtime looks for {beside.name} in the folder of "
+                f"the name that it is given; open the model as {draft.target}",
+                stacklevel=1,
+            )
+    with draft.file.open("wb") as file:
+        _write(pieces, file)
 
 
 def _pieces(model: pb.ModelProto, initializers: list[list[_Piece]]) -> list[_Piece]:

@@ -68,12 +68,15 @@ def read(
         ends.cut(inputs, constants, variable)
         library.inline(main)
         refuse_writes(main, library, tensors)
+        frozen = [n.name for n in main.needed().values() if n.op == "PlaceholderWithDefault"]
         structure(main, library)
         built: dict[str, Sequence[Value]] = {}
         results = builder.values(main, main.results, built)
         fed = [values[0] for values in built.values() if values and type(values[0].op) is Input]
         fed.sort(key=lambda value: natural_order(value.node.name or ""))
-        return Graph(fed, dict(zip(named, results, strict=True)))
+        graph = Graph(fed, dict(zip(named, results, strict=True)))
+        graph._frozen = tuple(sorted(frozen, key=natural_order))
+        return graph
     except CanonError as error:
         raise CanonError(f"{path}: {error}") from None
 

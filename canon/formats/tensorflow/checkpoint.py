@@ -13,9 +13,10 @@ import numpy as np
 from google.protobuf.message import DecodeError
 
 from ...errors import CanonError, require
+from ...files import contents
 from ...ir import Array
 from . import limits
-from .parse import contents, refuse_other_files
+from .parse import refuse_other_files
 from .schema import MESSAGES, type_name
 from .tensors import from_bytes, static_shape, to_dtype
 from .wire import read_varint

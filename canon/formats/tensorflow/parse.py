@@ -10,11 +10,10 @@ from typing import Any
 from google.protobuf.message import DecodeError
 
 from ...errors import CanonError
+from ...files import contents
 from .schema import MESSAGES
 from .wire import without_payloads
 
-MAPPED_FROM = 2**24
-"""A smaller file is read whole, which is quicker, and its graph outlives any change to it."""
 _TEXT_SUFFIXES = (".pbtxt", ".pbtext", ".prototxt", ".txtpb", ".textproto", ".txt")
 _EXPORT = "load it in Keras and write a SavedModel with model.export(FOLDER)"
 KERAS_FILE = f"a Keras file; {_EXPORT}"
@@ -40,20 +39,6 @@ _OTHER_SUFFIXES = {
 }
 
 
-def contents(path: Path) -> memoryview:
-    """The bytes of a file, read-only."""
-    try:
-        size = path.stat().st_size
-        if not path.is_file():
-            raise CanonError(f"cannot read {path}: it is not a regular file")
-        with path.open("rb") as file:
-            if size < MAPPED_FROM:
-                return memoryview(file.read())
-            return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
-    except (OSError, ValueError) as error:
-        raise CanonError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
-
-
 def refuse_other_files(path: Path, data: memoryview) -> None:
     for magic, what in _OTHER_FILES.items():
         if re.match(magic, data[:256]):
@@ -74,7 +59,7 @@ def read_message(path: Path, kind: str) -> tuple[Any, memoryview]:
         return message, memoryview(b"")
     message = MESSAGES[_FIRST_BYTES.get(data[0], kind)]()
     try:
-        mapped = len(data) >= MAPPED_FROM
+        mapped = isinstance(data.obj, mmap.mmap)
         message.ParseFromString(without_payloads(data, message.DESCRIPTOR) if mapped else data)
     except DecodeError:
         raise CanonError(

@@ -21,7 +21,7 @@ from graph_defs import (
 )
 
 import canon
-from canon.formats.tensorflow import checkpoint, parse, wire
+from canon.formats.tensorflow import checkpoint, wire
 from canon.formats.tensorflow.schema import MESSAGES
 
 ROUNDS = 200
@@ -123,7 +123,7 @@ def saved(folder):
 @pytest.mark.parametrize(("name", "mapped"), [("a.pb", False), ("a.pb", True), ("a.pbtxt", False)])
 def test_a_graph_def_with_changed_bytes(tmp_path, monkeypatch, name, mapped):
     if mapped:
-        monkeypatch.setattr(parse, "MAPPED_FROM", 1)
+        monkeypatch.setattr("canon.files.reading.MAPPED_FROM", 1)
         monkeypatch.setattr(wire, "_LARGE", 4)
     path = write(tmp_path / name, frozen())
     data = path.read_bytes()

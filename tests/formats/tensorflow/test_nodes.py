@@ -18,7 +18,6 @@ from graph_defs import (
 import canon
 from canon import CanonError
 from canon.dialects import tensorflow as tf
-from canon.formats.tensorflow import parse
 
 X = placeholder("x")
 FLOAT = dtype("float32")
@@ -71,7 +70,7 @@ def test_a_huge_splat_takes_no_memory(load):
 
 @pytest.mark.parametrize("field", ["tensor_content", "float_val"])
 def test_large_weights_stay_in_the_file(tmp_path, monkeypatch, field):
-    monkeypatch.setattr(parse, "MAPPED_FROM", 0)
+    monkeypatch.setattr("canon.files.reading.MAPPED_FROM", 1)
     weights = np.arange(2**18, dtype=np.float32)
     content = {field: weights.tobytes() if field == "tensor_content" else weights.tolist()}
     message = graph_def(node("c", "Const", value=tensor("float32", weights.shape, **content)))
