@@ -17,6 +17,8 @@ from .trial import Comparison, Trial, worst
 _BEYOND_THE_RUNTIME = re.compile(
     r"NOT_IMPLEMENTED|Unsupported model IR version|official support for domain"
 )
+# It refuses an image that is smaller than a convolution's window, where the result is empty.
+_IMAGE_TOO_SMALL = re.compile(r"Conv node.*Invalid input shape")
 _FATAL_ONLY = 4
 
 
@@ -45,6 +47,8 @@ def run_exported(
         try:
             results: list[Array] = session.run(None, feeds)
         except Exception as error:
+            if _IMAGE_TOO_SMALL.search(str(error)):
+                continue
             return _failure("fails to run it", error), trial
         # The runtime draws other samples than numpy, so such an output is only run.
         each = zip(graph.outputs, results, trial.expected, strict=True)
@@ -52,6 +56,8 @@ def run_exported(
         comparisons.append(trial.judge(graph, results))
         if comparisons[-1].differs:
             return comparisons[-1], trial
+    if not comparisons:
+        raise NotRun("the images are smaller than a convolution's window; give some with --feed")
     return worst(comparisons), None
 
 

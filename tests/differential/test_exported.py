@@ -89,3 +89,14 @@ def test_it_says_that_nothing_was_written_when_no_inputs_are_found(convert):
     lines = ["i = Const(int64[()], 987654321)", "y = Gather(a, i, axis=0)"]
     (status, out, err), written = convert(program("a: float32[n]", *lines))
     assert (status, written) == (2, False) and "did not write" in out and "--feed" in err
+
+
+def test_an_image_that_the_runtime_finds_too_small_is_no_fault(convert, tmp_path):
+    text = program(
+        "a: float32[1, 1, n]",
+        "w = Const(float32[1, 1, 3], [1, 2, 3])",
+        "y = Conv(a, w, strides=[1], pads=[[0, 0]], dilations=[1])",
+    )
+    np.savez(feed := tmp_path / "small.npz", a=np.ones((1, 1, 2)))
+    (status, out, _), written = convert(text, "--feed", feed)
+    assert (status, written) == (0, True) and "the file was not run: the images are smaller" in out
