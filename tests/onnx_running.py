@@ -1,4 +1,7 @@
-"""Exports graphs, checks the files, and runs them in ONNX Runtime."""
+"""Exports graphs, checks the files, and runs them in ONNX Runtime.
+
+Every run is made twice: with the runtime's optimizer off, and in a default session.
+"""
 
 import tempfile
 import warnings
@@ -9,6 +12,9 @@ import onnx
 import onnxruntime
 
 import canon
+
+# How far a fused kernel may be from the plain ones, relative to the largest element.
+FUSION_ERROR = {"float16": 2e-2, "float32": 1e-4, "float64": 1e-11}
 
 
 def exported(graph, opset=None):
@@ -23,7 +29,7 @@ def exported(graph, opset=None):
     return model, [str(warning.message) for warning in caught]
 
 
-def session(model, optimize=False, threads=1):
+def session(model, optimize, threads=1):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = threads, 4
     if not optimize:
@@ -31,10 +37,28 @@ def session(model, optimize=False, threads=1):
     return onnxruntime.InferenceSession(model.SerializeToString(), options)
 
 
-def run(model, feeds, **options):
-    """The outputs of `model`, whose declared shapes are checked against them."""
+def run_both(model, feeds, threads=1):
+    """The outputs of `model` with the optimizer off, and those in a default session."""
     feeds = {name: np.array(feed, order="C") for name, feed in feeds.items()}
-    results = session(model, **options).run(None, feeds)
+    both = [session(model, optimize, threads).run(None, feeds) for optimize in (False, True)]
+    for results in both:
+        assert_declared_shapes(model, feeds, results)
+    return both
+
+
+def run(model, feeds, threads=1):
+    """The outputs of `model` in a default session, which must not differ with the optimizer off."""
+    plain, default = run_both(model, feeds, threads)
+    for got, want in zip(default, plain, strict=True):
+        if (error := FUSION_ERROR.get(want.dtype.name)) is None:
+            np.testing.assert_array_equal(got, want, strict=True)
+        else:
+            largest = float(np.abs(want[np.isfinite(want)]).max(initial=1))
+            np.testing.assert_allclose(got, want, 0, error * largest, strict=True)
+    return default
+
+
+def assert_declared_shapes(model, feeds, results):
     sizes = {}
     ends = [(info, feeds[info.name]) for info in model.graph.input]
     for info, array in ends + list(zip(model.graph.output, results, strict=True)):
@@ -42,7 +66,6 @@ def run(model, feeds, **options):
             for dim, size in zip(info.type.tensor_type.shape.dim, array.shape, strict=True):
                 declared = sizes.setdefault(dim.dim_param, size) if dim.dim_param else dim.dim_value
                 assert declared == size, f"{info.name} has shape {array.shape}"
-    return results
 
 
 def kinds(model):

@@ -24,6 +24,8 @@ from . import (  # noqa: F401  Importing them fills the registries.
     windows,
 )
 from .emitters import Scope, require_emitters
+from .hazards import avoid_hazards
+from .nesting import limit_nesting
 from .protos import IR_VERSIONS, Encoder
 from .stream import write_model
 
@@ -43,6 +45,9 @@ def write(graph: Graph, draft: Draft, opset: int | None) -> None:
     inputs = [scope.input(value.facts, name) for name, value in graph.inputs.items()]
     for (name, value), wire in zip(graph.outputs.items(), scope.inline(graph, inputs), strict=True):
         scope.output(wire, value.facts, name)
+    scope.prune(set())
+    limit_nesting(scope, path)
+    avoid_hazards(scope)
     encoder = Encoder()
     try:
         model = encoder.model(scope)

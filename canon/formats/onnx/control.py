@@ -15,6 +15,10 @@ from .program import Wire
 @emits(ops.If)
 def branch(s: Scope, op: ops.If, predicate: Value, *captures: Value) -> Sequence[Wire]:
     results = s.root.node.results
+    # ONNX Runtime would inline a decided branch too, and can lose a result when it does.
+    if (decided := s.wire(predicate).tensor) is not None:
+        taken = op.then_branch if decided.array.item() else op.else_branch
+        return s.inline(taken, [s.wire(value) for value in captures])
 
     def block(region: Graph) -> Scope:
         inner = s.nested()

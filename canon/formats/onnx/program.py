@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import attrs
@@ -29,6 +30,11 @@ class Instruction:
     results: tuple[Wire, ...]
     caveat: str = ""
     """What the user must be told if this is written."""
+
+    @property
+    def blocks(self) -> list[Block]:
+        """The branches of an If, or the body of a Loop."""
+        return [value for value in self.attributes.values() if isinstance(value, Block)]
 
 
 @attrs.frozen
@@ -66,7 +72,41 @@ class Block:
             if not needed.isdisjoint(instruction.results):
                 kept.append(instruction)
                 needed.update(instruction.inputs)
-                for attribute in instruction.attributes.values():
-                    if isinstance(attribute, Block):
-                        attribute.prune(needed)
+                for block in instruction.blocks:
+                    block.prune(needed)
         self.instructions = kept[::-1]
+
+    def walk(self) -> Iterator[Block]:
+        """This block and all that are nested in it."""
+        yield self
+        for instruction in self.instructions:
+            for block in instruction.blocks:
+                yield from block.walk()
+
+    def reads(self) -> list[Wire]:
+        """The wire of each operand and output, here and in the nested blocks."""
+        wires: list[Wire] = []
+        for block in self.walk():
+            wires += [wire for each in block.instructions for wire in each.inputs if wire]
+            wires += [port.wire for port in block.outputs]
+        return wires
+
+    def captures(self) -> list[Wire]:
+        """The constants and the wires of outer blocks that are read, each once."""
+        own: set[Wire] = set()
+        for block in self.walk():
+            own.update(port.wire for port in block.inputs)
+            own.update(wire for each in block.instructions for wire in each.results)
+        return [wire for wire in dict.fromkeys(self.reads()) if wire not in own]
+
+    def rewire(self, wires: Mapping[Wire, Wire]) -> None:
+        """Replace each key of `wires` by its value, here and in the nested blocks."""
+        for block in self.walk():
+            block.outputs = [attrs.evolve(p, wire=wires.get(p.wire, p.wire)) for p in block.outputs]
+            for each in block.instructions:
+                each.inputs = tuple(wire and wires.get(wire, wire) for wire in each.inputs)
+                each.results = tuple(wires.get(wire, wire) for wire in each.results)
+
+    def depth(self) -> int:
+        """How many levels of blocks are nested in this one."""
+        return max((b.depth() + 1 for each in self.instructions for b in each.blocks), default=0)

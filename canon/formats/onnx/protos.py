@@ -13,6 +13,8 @@ from .schema import DATA_TYPES, pb
 
 IR_VERSIONS = {17: 8, 18: 8, 19: 9, 20: 9, 21: 10, 22: 10, 23: 11, 24: 12, 25: 13, 26: 13}
 """The opsets that can be written, each with the oldest version of the format that has it."""
+_LONGEST_FORMULA = 24
+"""The most characters in a dim_param that spells out how a size follows from the inputs'."""
 
 
 class _Names:
@@ -45,11 +47,28 @@ class Encoder:
         self._value_names, self._node_names, self._size_names = _Names(), _Names(), _Names()
 
     def model(self, block: Block) -> pb.ModelProto:
-        block.prune(set())
         model = pb.ModelProto(ir_version=IR_VERSIONS[block.opset], producer_name="canon")
         model.opset_import.add(domain="", version=block.opset)
         self._graph(block, model.graph, "main")
+        self._note_unranked(block)
         return model
+
+    def _note_unranked(self, block: Block) -> None:
+        inputs, outputs = (
+            [port.name for port in ports if port.facts.shape is None]
+            for ports in (block.inputs, block.outputs)
+        )
+        if inputs:  # An output's rank mostly follows from theirs.
+            unranked = f"input {' and '.join(map(repr, inputs))}"
+            flags = " ".join(f"--input {name}=batch,128" for name in inputs)
+            remedy = f"give the shape, as in {flags}, or in Python with load(inputs=...)"
+        elif outputs:
+            unranked = f"output {' and '.join(map(repr, outputs))}"
+            remedy = "reshape it in the model, or fix the input that decides it with --const"
+        else:
+            return
+        fault = f"the rank of {unranked} is unknown, which onnx.checker rejects"
+        self.caveats[f"{fault} and ONNX Runtime accepts; {remedy}"] = None
 
     def _graph(self, block: Block, graph: pb.GraphProto, name: str) -> None:
         graph.name = name
@@ -127,10 +146,18 @@ class Encoder:
                 dim.dim_value = size
             elif port.name is not None:  # In a loop's body a size may differ from step to step.
                 if size not in self._sizes:
-                    named = all(symbol.owner is None for symbol in symbols(size))
-                    hint = str(size) if named else f"{port.name}.{axis}"
+                    hint = _spelling(size) or f"{port.name}.{axis}"
                     self._sizes[size] = self._size_names.fresh(hint)
                 dim.dim_param = self._sizes[size]
+
+
+def _spelling(size: Dim) -> str | None:
+    """The name of an input's size, or a short formula of such names."""
+    parts = symbols(size)
+    if any(symbol.owner is not None for symbol in parts):
+        return None
+    text = str(size)
+    return text if text == parts[0].name or len(text) <= _LONGEST_FORMULA else None
 
 
 def _hint(wire: Wire) -> str | None:

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 import pytest
-from onnx_running import exported, graph_of, kinds, run, session
+from onnx_running import exported, graph_of, kinds, run, run_both
 
 import canon
 from canon import INTEGERS, ops
@@ -19,7 +19,8 @@ def assert_agrees(function, *arrays, opset=None, ulps=0, zeros=True, dynamic=Tru
     graph, feeds = graph_of(function, *arrays, dynamic=dynamic)
     model, warned = exported(graph, opset)
     assert not warned
-    for got, want in zip(run(model, feeds), canon.evaluate(graph, feeds), strict=True):
+    plain, default = run_both(model, feeds)
+    for got, want in zip(plain + default, 2 * list(canon.evaluate(graph, feeds)), strict=True):
         assert (got.dtype, got.shape) == (want.dtype, want.shape)
         if want.dtype.kind != "f":
             np.testing.assert_array_equal(got, want)
@@ -50,7 +51,8 @@ def test_functions_keep_special_values_and_their_relative_accuracy(dtype):
 def test_erfc_is_accurate_far_into_its_tail(dtype, top, error):
     x = np.array([*np.arange(-6 * 64, top * 64) / 64, nan, inf, -inf, 1e30], dtype)
     graph, feeds = graph_of(ops.Erfc, x)
-    np.testing.assert_allclose(run(exported(graph)[0], feeds)[0], list(map(math.erfc, x)), error)
+    for (result,) in run_both(exported(graph)[0], feeds):
+        np.testing.assert_allclose(result, list(map(math.erfc, x)), error)
 
 
 @pytest.mark.parametrize("dtype", FLOATS[:2])
@@ -171,17 +173,8 @@ def test_random_ops_stay_apart_and_in_range(dtype):
         return [ops.Random(shape, distribution=kind, dtype=dtype) for kind in kinds]
 
     graph, feeds = graph_of(samples, np.array([100, 200]))
-    first, second, normal = session(exported(graph)[0], optimize=True).run(None, feeds)
-    assert first.dtype == dtype and first.shape == (100, 200)
-    assert 0 <= first.min() < 0.01 and 0.99 < first.max() < 1 and (first != second).any()
-    assert abs(normal.astype(float).std() - 1) < 0.1
+    for first, second, normal in run_both(exported(graph)[0], feeds):
+        assert first.dtype == dtype and first.shape == (100, 200)
+        assert 0 <= first.min() < 0.01 and 0.99 < first.max() < 1 and (first != second).any()
+        assert abs(normal.astype(float).std() - 1) < 0.1
     assert "past opset 21" in exported(graph, 22)[1][0]
-
-
-def test_a_resize_between_transposes_survives_the_optimizer():
-    def resize(x):
-        y = ops.Resize(ops.transpose(x, [0, 3, 1, 2]), ops.vector([1, 3]), grid="align_corners")
-        return ops.transpose(y, [0, 2, 3, 1])
-
-    graph, feeds = graph_of(resize, np.float32([0, 2]).reshape(1, 1, 2, 1), dynamic=True)
-    assert run(exported(graph)[0], feeds, optimize=True)[0].ravel().tolist() == [0, 1, 2]

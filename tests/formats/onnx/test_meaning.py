@@ -8,7 +8,7 @@ import random
 
 import numpy as np
 import pytest
-from onnx_running import exported, run
+from onnx_running import exported, run_both
 from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as NoKernel
 
 from canon import ops
@@ -42,7 +42,7 @@ def outside_the_promise(node, arrays):
 
 
 def runs(plan, count):
-    """For `count` cases: the program, its feeds, numpy's values and ONNX Runtime's outputs."""
+    """For `count` cases: the program, its feeds, numpy's values and each session's outputs."""
     ran = 0
     for seed in range(20 * count * SCALE):
         try:
@@ -57,11 +57,13 @@ def runs(plan, count):
             continue
         model, warned = exported(case.graph, OPSETS[seed % len(OPSETS)])
         try:
-            results = run(model, feeds, optimize=seed % 3 == 0)
+            both = run_both(model, feeds)
         except NoKernel:
-            assert warned and all("no float64 kernel" in warning for warning in warned)
+            kernels = [warning for warning in warned if "onnx.checker" not in warning]
+            assert kernels and all("no float64 kernel" in warning for warning in kernels)
             continue
-        yield program, feeds, arrays, dict(zip(program.outputs.values(), results, strict=True))
+        for results in both:
+            yield program, feeds, arrays, dict(zip(program.outputs.values(), results, strict=True))
         if (ran := ran + 1) == count * SCALE:
             return
     raise AssertionError(f"only {ran} cases ran")

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from onnx_running import exported, graph_of, kinds, run
+from onnx_running import exported, graph_of, kinds, run_both
 
 import canon
 from canon import ops
@@ -122,8 +122,8 @@ def selected(function, shape, *feeds, opset=None):
     model, _ = exported(graph, opset)
     for feed in feeds:
         wanted = canon.evaluate(graph, {"x": feed})
-        for optimize in (False, True):
-            for got, want in zip(run(model, {"x": feed}, optimize=optimize), wanted, strict=True):
+        for results in run_both(model, {"x": feed}):
+            for got, want in zip(results, wanted, strict=True):
                 np.testing.assert_allclose(got, want, 1e-5, 1e-5, strict=True)
     return kinds(model)
 

@@ -63,9 +63,28 @@ def test_dynamic_sizes_are_declared_by_name():
     assert declared == [["batch", 3], ["2*batch", 3], ["found.0", 2]]
 
 
-def test_an_unranked_input_declares_no_shape():
+def test_a_long_formula_for_a_size_gives_way_to_a_name():
+    height = "the_height_of_each_image_in_the_batch"
+    x = canon.placeholder("x", "float32", [height])
+    y = ops.Concat(x, x, axis=0)
+    model, _ = exported(
+        canon.Graph([x], {"same": -x, "y": y, "z": -y, "w": ops.Tile(x, np.array([3]))})
+    )
+    assert [dims(info) for info in model.graph.output] == [[height], ["y.0"], ["y.0"], ["w.0"]]
+    assert [len(result) for result in run(model, {"x": ONES[0]})] == [3, 6, 6, 9]
+
+
+def test_an_output_whose_rank_depends_on_data_gets_a_warning():
+    graph, _ = graph_of(ops.Reshape, ONES, [6], dynamic=True)
+    (warning,) = exported(graph)[1]
+    assert "rank of output 'y0' is unknown" in warning and "--const" in warning
+
+
+def test_an_unranked_input_declares_no_shape_and_gets_a_warning():
     x = canon.placeholder("x", "float32")
-    model, _ = exported(canon.Graph([x], {"y": -x}))
+    model, (warning,) = exported(canon.Graph([x], {"y": -x}))
+    assert "rank of input 'x' is unknown, which onnx.checker rejects" in warning
+    assert "--input x=" in warning
     assert not model.graph.input[0].type.tensor_type.HasField("shape")
     assert run(model, {"x": ONES})[0].shape == (2, 3)
 
