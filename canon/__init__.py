@@ -4,8 +4,10 @@ The public API is what this module, `canon.ops`, `canon.symbolic`, `canon.testin
 and `canon.dialects.tensorflow` list in `__all__`. Every other module is internal.
 """
 
+from . import notebook as _notebook  # noqa: F401
 from . import ops, text
-from .dialects import tensorflow as _tensorflow  # noqa: F401  (so that text can name its ops)
+from .dialects import lists as _lists  # noqa: F401  (so that text can name their ops)
+from .dialects import tensorflow as _tensorflow  # noqa: F401
 from .errors import CanonError, RuleError
 from .evaluate import evaluate
 from .fingerprint import fingerprint

@@ -16,7 +16,6 @@ from .simplify import (
     arithmetic,
     broadcasts,
     control,
-    dilation,
     logic,
     padding,
     products,
@@ -24,12 +23,12 @@ from .simplify import (
     reductions,
     reshapes,
     slices,
-    splits,
     transposes,
     windows,
 )
 from .simplify.order import order_operands
 from .tensorflow import LOWER
+from .tensorflow.source import dilation, splits
 
 
 def _passes(*modules: ModuleType) -> list[RuleSet]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from canon import Draw
-from canon.dialects.tensorflow._lists import TensorList
+from canon.dialects.lists import TensorList
 
 SPECIAL = [np.nan, np.inf, -np.inf, 0.0, -0.0]
 

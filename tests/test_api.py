@@ -10,9 +10,9 @@ import networkx as nx
 
 import canon
 from canon.cli import COMMANDS, parser_for
-from canon.rewrite.causes import Cause
-from canon.rewrite.report import Statistics
-from canon.rewrite.story import Finding
+from canon.rewrite.engine.causes import Cause
+from canon.rewrite.engine.report import Statistics
+from canon.rewrite.explain.story import Finding
 
 SNAPSHOT = Path(__file__).with_name("api.txt")
 MODULES = [

@@ -15,7 +15,7 @@ import pytest
 from commands import EXAMPLES, ROOT, canon
 
 from canon.ir import OPS
-from canon.rewrite import discovery
+from canon.rewrite.engine import discovery
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)

@@ -14,7 +14,7 @@ from ..errors import CanonError
 from ..formats import load
 from ..ir import Graph
 from ..rewrite import Pipeline, standard_pipeline
-from ..rewrite.discovery import contributes, extend, load_module
+from ..rewrite.engine.discovery import contributes, extend, load_module
 from . import terminal
 from .arrays import read_array
 

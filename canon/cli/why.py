@@ -12,7 +12,7 @@ import argparse
 
 import attrs
 
-from ..rewrite.why import find_rules, story_of
+from ..rewrite.explain.why import find_rules, story_of
 from . import options, terminal
 
 

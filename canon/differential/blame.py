@@ -12,7 +12,7 @@ from ..evaluate import run_on
 from ..ir import Array, Facts, Graph, Node, Value
 from ..ir.interpret import run_op, seeded, stepping
 from ..rewrite import Observer, Pipeline, Rewrite, Run
-from ..rewrite.visitor import LimitReached
+from ..rewrite.engine.visitor import LimitReached
 from .reproducer import Reproducer, Site, fragments, reproduce
 from .trial import Trial
 

@@ -14,7 +14,7 @@ from ..files import Draft, drafting
 from ..ir import Graph
 from ..ir.memory import few_collections
 from ..ir.weights import require_intact_weights
-from ..rewrite.discovery import installed
+from ..rewrite.engine.discovery import installed
 from ..view.dot import to_dot
 
 

@@ -169,11 +169,6 @@ class Graph(_DiGraph, Nested):
     def _ends(self) -> list[Node]:
         return [value.node for value in self._inputs.values()] + self._outputs
 
-    def _repr_html_(self) -> str | None:
-        from ..view.page import notebook_cell  # Notebooks look for this method here.
-
-        return notebook_cell(self)
-
     def _unattached(self, roots: Sequence[Node], operands: Operands = own_operands) -> list[Node]:
         """The scratch nodes that `roots` need, operands first, if they can all join."""
         nodes = upstream(roots, self, operands)

@@ -200,9 +200,13 @@ class Op:
         return f"{self.name}({listed})" if listed else self.name
 
 
+def is_built_in(kind: type[Op]) -> bool:
+    return kind.__module__.startswith("canon.")
+
+
 def _register(cls: type[Op]) -> None:
     earlier = OPS.get(cls.name)
-    if earlier is not None and earlier.__module__.startswith("canon."):
+    if earlier is not None and is_built_in(earlier):
         # Operators, the readers and the text form all find a built-in op by its name.
         cls.dialect, cls.name = Op.dialect, f"{Op.dialect}.{cls.__name__}"
         message = f"{earlier.name} is built in, so this class is {cls.name}; give it a dialect"

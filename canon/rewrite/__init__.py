@@ -1,18 +1,18 @@
 """Patterns, rules, passes and their manager. Internal: `canon` exports the public part."""
 
-from .causes import Cause
-from .discovery import standard_pipeline
-from .driver import canonicalize
-from .folding import FOLD_LIMIT
-from .manager import Run, lower_region
-from .observer import Observer, Rewrite
-from .outcome import Never, Wait, never, wait
-from .pattern import constant, either, exclusive, named, one_of, ranked, variables
-from .pipeline import Phase, Pipeline
-from .report import Report
-from .rule import GraphPass, Rule, RuleSet, graph_pass, members, rule, rules_of
-from .story import Story
-from .why import why
+from .engine.causes import Cause
+from .engine.discovery import standard_pipeline
+from .engine.driver import canonicalize
+from .engine.folding import FOLD_LIMIT
+from .engine.manager import Run, lower_region
+from .engine.observer import Observer, Rewrite
+from .engine.pipeline import Phase, Pipeline
+from .engine.report import Report
+from .explain.story import Story
+from .explain.why import why
+from .pattern.outcome import Never, Wait, never, wait
+from .pattern.rule import GraphPass, Rule, RuleSet, graph_pass, members, rule, rules_of
+from .pattern.terms import constant, either, exclusive, named, one_of, ranked, variables
 
 __all__ = [
     "FOLD_LIMIT",

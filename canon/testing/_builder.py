@@ -13,7 +13,7 @@ import numpy as np
 from ..ir import Const, Graph, Node, Op, Value
 from ..ir.draw import Need
 from ..ir.editor import upstream
-from ..rewrite.pattern import (
+from ..rewrite.pattern.terms import (
     Apply,
     Constrained,
     Either,

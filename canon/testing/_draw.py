@@ -11,7 +11,7 @@ import numpy as np
 from ..ir import Array, Draw, Op
 from ..ir.draw import MAX_RANK, Need
 from ..ir.dtype import INT64, as_dtype
-from ..rewrite.pattern import Apply, Pattern, Rest, Variable
+from ..rewrite.pattern.terms import Apply, Pattern, Rest, Variable
 from ._backward import SOURCES, Shape
 from ._case import Term
 from ._choices import Rejected

@@ -13,11 +13,11 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from .. import ops
-from ..dialects.tensorflow import TensorFlowOp
-from ..ir import Array, CanonicalOp, Const, Input, Node, Op, Value
+from ..ir import Array, Const, Input, Node, Op, Value
 from ..ir.draw import Need
 from ..ir.dtype import INT64
 from ..ir.editor import upstream
+from ..ir.op import is_built_in
 from ._builder import Builder, any_use
 from ._case import GENERATION_FAULTS, Term
 from ._choices import Rejected, Tape
@@ -112,7 +112,7 @@ class Edits:
         for k in range(min(len(operands), _FEW)):
             yield partial(self._rewired, op, operands, k)
         # The meaning of a user's op may not refuse the attributes that are invalid.
-        if isinstance(op, CanonicalOp | TensorFlowOp):
+        if is_built_in(type(op)):
             for name, old in op.attributes.items():
                 for new in list(_neighbours(old))[: 2 * _ENTRIES]:
                     yield partial(self._remade, type(op), op, operands, {name: new})

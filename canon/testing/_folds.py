@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ..ir import Array, Const, Node, Op
 from ..rewrite import Observer, Rewrite
-from ..rewrite.pipeline import FOLD
+from ..rewrite.engine.pipeline import FOLD
 from ._running import Runner
 
 

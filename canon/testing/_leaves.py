@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import ops
-from ..dialects import tensorflow as tf
-from ..ir import Array, Const, DType, Tensor, placeholder
+from ..ir import Array, Const, DType, Op, Tensor, placeholder
 from ..ir.draw import Need
 from ..ir.dtype import BOOL, DTYPES, FLOAT16, FLOAT32, FLOAT64, INDICES, INT32, INT64
 from ._case import Term
@@ -47,6 +46,15 @@ _PLAIN = (0, 1, -1, 2, 0.5, 3, -2, 4, 6, 0.25, -0.5, 1e-5)
 ODD = (-0.0, math.inf, -math.inf, math.nan)
 """As integers, these are 0 and the ends of the dtype."""
 NUDGES = (1e-9, -1e-9, 1e-5, -1e-5, 1e-3, -1e-3, 1e-2, -1e-2)
+
+
+class Unlowered(Op):
+    """Its operand, but pending, as the result of a source op is."""
+
+    dialect = "check"
+
+    def evaluate(self, x: Array) -> Array:
+        return x
 
 
 class Leaves:
@@ -272,7 +280,7 @@ class Leaves:
         if way == "broadcast" and need.values is None:
             return self._widened(term)
         # Inference does not get past a source op until that is lowered.
-        return self._builder.node(tf.Identity(), [term])[0] if way == "pending" else term
+        return self._builder.node(Unlowered(), [term])[0] if way == "pending" else term
 
     def _widened(self, term: Term) -> Term:
         """`term` as a mask leaves it: its dynamic sizes are whatever the two broadcast to."""

@@ -11,7 +11,7 @@ from types import ModuleType
 
 from ..errors import CanonError
 from ..rewrite import GraphPass, Rule, RuleSet, members
-from ..rewrite.discovery import GROUP, load_module
+from ..rewrite.engine.discovery import GROUP, load_module
 from ._check import FIRINGS, examine
 
 Source = ModuleType | str | os.PathLike[str] | None

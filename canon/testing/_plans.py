@@ -14,7 +14,7 @@ from ..ir import CanonicalOp, Const, Graph, Input, Node, Op, Value
 from ..ir.draw import Need
 from ..ir.editor import upstream
 from ..rewrite import GraphPass, Pipeline, Rule, RuleSet
-from ..rewrite.pattern import Pattern
+from ..rewrite.pattern.terms import Pattern
 from ._builder import Builder, Scenery, any_use
 from ._case import Case
 from ._choices import Choices, Rejected

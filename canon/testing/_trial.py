@@ -13,7 +13,7 @@ from ..errors import CanonError, RuleError
 from ..ir import Array, Const, Graph, Input, Node, Tensor, verify
 from ..ir.editor import Editor, upstream
 from ..rewrite import GraphPass, Never, Phase, Pipeline, Rule, RuleSet, Run, Wait
-from ..rewrite.rule import Replacement
+from ..rewrite.pattern.rule import Replacement
 from ._case import Case, Recipe
 from ._folds import Fold, Folds
 from ._numerics import Comparison

@@ -15,7 +15,7 @@ import numpy as np
 
 from ..ir import OPS, CanonicalOp, Const, Input, Op, Opaque, Output
 from ..rewrite import GraphPass, Rule
-from ..rewrite.pattern import Apply, Exactly, Pattern, walk
+from ..rewrite.pattern.terms import Apply, Exactly, Pattern, walk
 
 _LIBRARIES = frozenset(["canon", "numpy", "networkx", "attr", "attrs", "hypothesis"])
 

@@ -11,7 +11,7 @@ from typing import Any
 from ..errors import CanonError
 from ..ir import Graph
 from ..rewrite import Observer, Pipeline, Report, canonicalize
-from ..rewrite.pipeline import FOLD, REBUILD
+from ..rewrite.engine.pipeline import FOLD, REBUILD
 from .recording import Cards, Recorder, every_node
 
 _NOTEBOOK_NODES = 200

@@ -5,7 +5,7 @@ from __future__ import annotations
 from canon import Op, Value, ops, rule, variables
 
 from ..simplify.broadcasts import common_size
-from ..simplify.queries import holds_sizes, made_by
+from ..support.queries import holds_sizes, made_by
 
 x, y, p = variables("x y p")
 

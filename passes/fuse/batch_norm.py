@@ -6,7 +6,7 @@ import numpy as np
 
 from canon import Value, exclusive, named, rule, variables
 
-from ..simplify.queries import feeds_a_step, is_float, literal
+from ..support.queries import feeds_a_step, is_float, literal
 from .scales import is_modest, swallows
 
 x, y, b, m, k, c = variables("x y b m k c")

@@ -10,8 +10,8 @@ import numpy as np
 from canon import Value, named, one_of, rule, variables
 from canon.ops import Add, Div, Erf, Erfc, Gelu, Mul, Neg, Sub, Tanh
 
-from ..simplify.examples import example
-from ..simplify.queries import made_by, scalar
+from ..support.examples import example
+from ..support.queries import made_by, scalar
 
 Polynomial: TypeAlias = dict[int, float]
 

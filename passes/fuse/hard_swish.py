@@ -5,7 +5,7 @@ from __future__ import annotations
 from canon import Value, either, exclusive, named, rule, variables
 from canon.ops import Max, Min
 
-from ..simplify.queries import feeds_a_step, is_float
+from ..support.queries import feeds_a_step, is_float
 
 x, y = variables("x y")
 _RELU6 = named(y, Min(Max(x + 3, 0), 6))

@@ -7,9 +7,9 @@ from typing import Any
 from canon import Value, const, exclusive, named, ops, rule, variables
 from canon.ops import LayerNorm, Max, ReduceMean, Sqrt
 
-from ..simplify.axes import Axes, inverse, wide_axes
-from ..simplify.examples import example
-from ..simplify.queries import made_by, scalar
+from ..support.axes import Axes, inverse, wide_axes
+from ..support.examples import example
+from ..support.queries import made_by, scalar
 
 x, m, d, g, b, k, s, v, axes = variables("x m d g b k s v axes")
 _MEAN = named(m, ReduceMean(x, axes=axes))

@@ -9,8 +9,8 @@ from canon import Value, exclusive, ops, rule, variables
 from canon.ops import MatMul, Reshape
 
 from ..simplify.products import before_rows
-from ..simplify.queries import holds_sizes, literal
 from ..simplify.reshapes import RESHAPED, can_sink
+from ..support.queries import holds_sizes, literal
 
 w, b, t = variables("w b t")
 _PRODUCT = exclusive(MatMul(exclusive(RESHAPED), w))

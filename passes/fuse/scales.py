@@ -14,8 +14,8 @@ import numpy as np
 from canon import Op, Value, const, either, exclusive, named, one_of, ops, rule, variables
 from canon.ops import Add, Conv, ConvTranspose, Div, LayerNorm, MatMul, Mul, Neg, Sub
 
-from ..simplify.axes import wide_axes
-from ..simplify.queries import (
+from ..support.axes import wide_axes
+from ..support.queries import (
     HORIZON,
     MOVES,
     Array,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from canon import Value, exclusive, ops, rule, variables
 from canon.ops import Exp, Log, ReduceMax, ReduceSum, Softmax
 
-from ..simplify.axes import Axes
+from ..support.axes import Axes
 
 x, g, axes, axis = variables("x g axes axis")
 _SHIFTED = x - ReduceMax(x, axes=axes)

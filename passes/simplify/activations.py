@@ -9,7 +9,7 @@ import numpy as np
 from canon import Op, Value, const, either, named, one_of, ops, rule, variables
 from canon.ops import Exp, Expm1, Less, LessEqual, Max, Min, Select
 
-from .queries import holds_sizes, is_float, literal, made_by, scalar
+from ..support.queries import holds_sizes, is_float, literal, made_by, scalar
 
 x, y, a, b, p, q = variables("x y a b p q")
 _A, _B = literal(a), literal(b)

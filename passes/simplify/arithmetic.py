@@ -9,8 +9,16 @@ import numpy as np
 from canon import Op, Value, const, either, exclusive, named, one_of, ops, rule, variables
 from canon.ops import Abs, Add, Cast, Div, FloorDiv, Mul, Neg, Pow, Sub
 
+from ..support.queries import (
+    feeds_a_step,
+    holds_sizes,
+    is_float,
+    literal,
+    made_by,
+    never_negative,
+    scalar,
+)
 from .broadcasts import spread
-from .queries import feeds_a_step, holds_sizes, is_float, literal, made_by, never_negative, scalar
 
 x, y, c, d, xs = variables("x y c d xs")
 _C = literal(c)

@@ -11,9 +11,9 @@ from canon import FOLD_LIMIT, Op, Value, const, either, named, one_of, ops, rule
 from canon.ops import Broadcast, Const, Elementwise, Reshape, Size, Tile
 from canon.symbolic import nonnegative
 
-from .axes import groups, keeps_order, same_axes, wide_axes
-from .examples import example
-from .queries import Array, elements, holds_sizes, is_float, made_by
+from ..support.axes import groups, keeps_order, same_axes, wide_axes
+from ..support.examples import example
+from ..support.queries import Array, elements, holds_sizes, is_float, made_by
 
 x, y, p, s, t, xs, ys = variables("x y p s t xs ys")
 

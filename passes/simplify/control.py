@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Sequence
 from canon import CanonError, Graph, Node, Value, constant, ops, rule, variables
 from canon.symbolic import Dim, nonnegative
 
-from ..regions import Assumed, Boundary, Needs, copy_constant, replacing, used, zeros
+from ..support.regions import Assumed, Boundary, Needs, copy_constant, replacing, used, zeros
 
 predicate, limit, proceed, operands = variables("predicate limit proceed operands")
 

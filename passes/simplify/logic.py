@@ -9,8 +9,8 @@ import numpy as np
 from canon import Op, Value, either, named, one_of, ops, rule, variables
 from canon.ops import And, Equal, Less, LessEqual, Not, Or, Select, Xor
 
+from ..support.queries import holds_sizes, is_float, literal, made_by, scalar
 from .broadcasts import spread
-from .queries import holds_sizes, is_float, literal, made_by, scalar
 
 x, y, p, c = variables("x y p c")
 _C = literal(c)

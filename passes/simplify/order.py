@@ -8,7 +8,7 @@ from zlib import crc32
 
 from canon import Graph, Node, Op, Value, graph_pass, ops
 
-from .queries import holds_sizes, made_by
+from ..support.queries import holds_sizes, made_by
 
 # Whether it is a constant, the longest path from an input, and a hash of all that it depends on.
 Key: TypeAlias = tuple[bool, int, int]

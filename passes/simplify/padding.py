@@ -11,10 +11,11 @@ from canon import Value, const, either, exclusive, named, ops, rule, variables
 from canon.ops import Conv, MaxPool, Pad, Reshape, Slice, Transpose
 from canon.symbolic import nonnegative
 
-from .axes import same_axes
-from .examples import example
-from .queries import elements, holds_sizes, made_by, never_negative, scalar
-from .reshapes import can_sink, with_attributes
+from ..support.attributes import with_attributes
+from ..support.axes import same_axes
+from ..support.examples import example
+from ..support.queries import elements, holds_sizes, made_by, never_negative, scalar
+from .reshapes import can_sink
 from .slices import bounds
 
 Padding: TypeAlias = dict[int, tuple[Any, Any]]

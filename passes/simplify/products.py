@@ -8,8 +8,8 @@ from typing import Any
 from canon import Value, const, exclusive, named, ops, rule, variables
 from canon.ops import MatMul, Reshape, Transpose
 
-from .axes import Axes, Shape, groups, inverse
-from .queries import literal, made_by
+from ..support.axes import Axes, Shape, groups, inverse
+from ..support.queries import literal, made_by
 from .reshapes import RESHAPED, can_sink
 
 x, y, a, b, s, p, w = variables("x y a b s p w")

@@ -10,8 +10,8 @@ import numpy as np
 from canon import Graph, Value, ops, rule, variables
 from canon.symbolic import Call, Expr, maximum, minimum
 
-from .examples import example
-from .queries import Array, holds_sizes
+from ..support.examples import example
+from ..support.queries import Array, holds_sizes
 from .slices import bounds
 
 x, a, b = variables("x a b")

@@ -8,8 +8,8 @@ from typing import Any
 from canon import Value, exclusive, named, one_of, ops, rule, variables
 from canon.ops import ReduceMax, ReduceMean, ReduceMin, ReduceProd, ReduceSum, Reduction
 
-from .axes import Axes
-from .queries import elements, holds_sizes, is_float, made_by, scalar
+from ..support.axes import Axes
+from ..support.queries import elements, holds_sizes, is_float, made_by, scalar
 
 x, y, n, p, q = variables("x y n p q")
 

@@ -8,8 +8,9 @@ from typing import Any
 from canon import Op, Value, named, one_of, ops, rule, variables
 from canon.ops import Reshape
 
-from .axes import Shape, before_reshape, groups, same_axes, wide_axes
-from .queries import elements, holds_sizes, made_by
+from ..support.attributes import with_attributes
+from ..support.axes import Shape, before_reshape, groups, same_axes, wide_axes
+from ..support.queries import elements, holds_sizes, made_by
 
 x, y, s, t, xs, ys = variables("x y s t xs ys")
 _LONGEST_RUN = 6
@@ -40,10 +41,6 @@ def _passes_broadcast(x: Value, y: Value) -> bool:
         return False
     varying = [axis + x.rank - source.rank for axis in wide_axes(source.shape)]
     return same_axes(y.shape, x.shape, varying) is not None
-
-
-def with_attributes(op: Op, **changes: Any) -> Op:
-    return type(op)(**op.attributes | changes)
 
 
 def _resized(result: Value, y: Value, sizes: dict[int, ops.Size]) -> Value:

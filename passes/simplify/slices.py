@@ -11,8 +11,8 @@ from canon import FOLD_LIMIT, Op, Value, const, either, exclusive, named, ops, r
 from canon.ops import Concat, Pad, Reverse, Slice
 from canon.symbolic import nonnegative
 
-from .axes import Axes
-from .queries import HORIZON, elements, holds_sizes, literal, made_by
+from ..support.axes import Axes
+from ..support.queries import HORIZON, elements, holds_sizes, literal, made_by
 
 x, y, a, b, c, d, p, q, xs, ys = variables("x y a b c d p q xs ys")
 

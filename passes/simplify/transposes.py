@@ -12,10 +12,10 @@ from typing import Any
 from canon import Node, Op, Value, either, exclusive, named, one_of, ops, rule, variables
 from canon.ops import Reshape, Transpose
 
-from .axes import Axes, Shape, inverse, keeps_order, subdivision, wide_axes
-from .examples import example
-from .queries import HORIZON, holds_sizes, is_float, made_by, reaches
-from .reshapes import with_attributes
+from ..support.attributes import with_attributes
+from ..support.axes import Axes, Shape, inverse, keeps_order, subdivision, wide_axes
+from ..support.examples import example
+from ..support.queries import HORIZON, holds_sizes, is_float, made_by, reaches
 
 x, y, s, p, q, xs, ys = variables("x y s p q xs ys")
 TRANSPOSED = named(y, Transpose(x, perm=p))

@@ -7,7 +7,8 @@ from typing import Any
 from canon import Value, either, one_of, ops, rule, variables
 from canon.ops import AvgPool, Conv, ConvTranspose, MaxPool
 
-from .reshapes import RESHAPED, can_sink, with_attributes
+from ..support.attributes import with_attributes
+from .reshapes import RESHAPED, can_sink
 
 x, w = variables("x w")
 _POOL = one_of(MaxPool, AvgPool)

@@ -1,26 +1,21 @@
-"""What the lowerings of branches and loops share."""
+"""How TensorFlow spells things within a branch or a loop's body."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from functools import cache
 
-import numpy as np
-
-from canon import Graph, Never, Phase, Pipeline, Value, Wait, const, lower_region, ops, rules_of
+from canon import Graph, Phase, Pipeline, Value, ops
 from canon.dialects import tensorflow as tf
 
-from ..regions import Boundary
+from ..lowering.front_end import FrontEnd, Write
 
 
 @cache
 def _lowering() -> Pipeline:
-    return Pipeline([Phase("lower", [rules_of("lower", __name__.rpartition(".")[0])])])
+    from . import LOWER  # It is made of the modules that import this one.
 
-
-def lowered(boundary: Boundary, outputs: Iterable[Value]) -> Graph | Wait | Never:
-    """The region from `boundary` to `outputs` in canonical ops, and lists at most as outputs."""
-    return lower_region(boundary.region(outputs), boundary.outside, _lowering())
+    return Pipeline([Phase("lower", [LOWER])])
 
 
 def origin(value: Value) -> Value:
@@ -50,15 +45,22 @@ def passed_on(region: Graph, result: int) -> int | None:
     return list(region.inputs.values()).index(value)
 
 
-def truth(condition: Value) -> Value:
-    """A bool scalar: whether a scalar is not zero, or any other tensor is not empty."""
-    if condition.constant:
-        return const(np.bool_(condition.array.size if condition.rank else condition.array))
-    if condition.ranked and not condition.rank:
-        return ops.cast(condition, bool)
-    shape = ops.vector(ops.sizes(condition)) if condition.ranked else ops.Shape(condition)
-    count = ops.ReduceProd(shape, axes=[0])
-    if not condition.ranked:
-        flags = ops.cast(ops.cast(ops.Reshape(condition, count), bool), np.int64)
-        count = ops.Select(ops.Dim(shape, axis=0) > 0, count, ops.ReduceSum(flags, axes=[0]))
-    return ops.reshape(count > 0, [])
+def _list_write(value: Value, outside: Mapping[Value, Value]) -> Write | None:
+    if isinstance(value.op, tf.TensorListPushBack):
+        before, item = value.operands
+        return Write(before, item)
+    if isinstance(value.op, tf.TensorListSetItem):
+        before, index, item = value.operands
+        return Write(before, item, index, value.op.resize_if_index_out_of_bounds)
+    if isinstance(value.op, tf.TensorArrayWriteV3):
+        handle, index, item, before = value.operands
+        return Write(before, item, index, may_grow(outside.get(origin(handle), handle)))
+    return None
+
+
+def may_grow(handle: Value) -> bool:
+    """Whether a tensor array may. Where it may not, a write past its end is an error anyway."""
+    return not handle.constant or bool(handle.splat)
+
+
+TENSORFLOW = FrontEnd(_lowering, origin, passed_on, _list_write)

@@ -14,7 +14,7 @@ from canon import CanonError, Value, const, ops, rule
 from canon.dialects import tensorflow as tf
 from canon.ops import Size
 
-from ._sizes import (
+from ..lowering.sizes import (
     element_count,
     equal,
     flatten,

@@ -14,8 +14,8 @@ from canon import Value, const, one_of, ops, rule, variables
 from canon.dialects import tensorflow as tf
 from canon.ops import align_ranks
 
-from ._sizes import check_shapes
-from ._tables import entry
+from ..lowering.sizes import check_shapes
+from ..lowering.tables import entry
 
 x, y = variables("x y")
 

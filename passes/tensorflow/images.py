@@ -10,8 +10,9 @@ from canon import CanonError, Value, const, ops, rule
 from canon.dialects import tensorflow as tf
 from canon.ops import Size
 
-from ._sizes import iota, known, listed, product
-from ._windows import unfold, window
+from ..lowering.sizes import iota, known, listed, product
+from ..lowering.windows import unfold
+from ._windows import window
 
 # Up to this size, a static axis has its indices in a constant. A long Iota would not be folded.
 _MAX_TABLE = 1 << 16

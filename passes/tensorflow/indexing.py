@@ -8,19 +8,15 @@ from canon import CanonError, Node, Value, const, ops, rule
 from canon.dialects import tensorflow as tf
 from canon.ops import Size
 
-from ._axes import FedAxis, constant_axis
-from ._sizes import iota, product, single, times
-
-
-def _index(indices: Value) -> Value:
-    """`indices` in a dtype that Gather takes."""
-    return indices if indices.dtype == np.int64 else ops.cast(indices, np.int32)
+from ..lowering.axes import FedAxis, constant_axis
+from ..lowering.gathers import as_indices, gather_in_batches
+from ..lowering.sizes import iota, single
 
 
 @rule(tf.Gather)
 def lower_gather(params: Value, indices: Value) -> Value:
     """Gather(params, indices) = the same along axis 0."""
-    return ops.Gather(params, _index(indices), axis=ops.positive_axis(0, params.rank))
+    return ops.Gather(params, as_indices(indices), axis=ops.positive_axis(0, params.rank))
 
 
 @rule(tf.GatherV2)
@@ -32,28 +28,6 @@ def lower_gather_v2(op: tf.GatherV2, params: Value, indices: Value, axis: Value)
     fed = FedAxis(axis, params.rank)
     result = gather_in_batches(fed.isolate(params, shared), indices, shared + 1, shared)
     return ops.Reshape(result, fed.replaced(params, ops.sizes(indices)[shared:]))
-
-
-def gather_in_batches(x: Value, indices: Value, axis: int, shared: int) -> Value:
-    """Gather along `axis`, where `x` and `indices` share their first `shared` axes."""
-    if not shared:
-        return ops.Gather(x, _index(indices), axis=axis)
-    pairs = zip(x.shape[:shared], indices.shape, strict=False)
-    unequal = any(type(a) is type(b) is int and a != b for a, b in pairs)
-    if unequal or not 0 <= shared <= min(axis, indices.rank):
-        raise CanonError(f"{x.facts} and {indices.facts} cannot share {shared} batch axes")
-    sizes, own = ops.sizes(x), indices.rank - shared
-    batch, between, after = range(shared), range(shared, axis), range(axis + 1, x.rank)
-    count = product(sizes[:shared])
-    rows = ops.reshape(
-        ops.transpose(x, [*batch, axis, *between, *after]),
-        [product([count, sizes[axis]]), *sizes[shared:axis], *sizes[axis + 1 :]],
-    )
-    starts = ops.reshape(times(iota(count), sizes[axis]), sizes[:shared] + [1] * own)
-    result = ops.Gather(rows, ops.cast(indices, np.int64) + starts, axis=0)
-    moved = [k + own for k in between]
-    last = range(axis + own, result.rank)
-    return ops.transpose(result, [*batch, *moved, *range(shared, indices.rank), *last])
 
 
 def with_spare_slices(x: Value, rows: Value) -> tuple[Value, Value]:

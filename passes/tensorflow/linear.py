@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 from canon import CanonError, Value, one_of, ops, rule, variables
 from canon.dialects import tensorflow as tf
 
-from ._sizes import check_shapes
+from ..lowering.einsum import matrix_product
+from ..lowering.sizes import check_shapes
 
 x, y = variables("x y")
 
@@ -38,11 +37,3 @@ def _flip(x: Value) -> Value:
     if x.rank < 2:
         raise CanonError(f"it needs matrices, not {x.facts}")
     return ops.Transpose(x, perm=[*range(x.rank - 2), x.rank - 1, x.rank - 2])
-
-
-def matrix_product(a: Value, b: Value) -> Value:
-    """a @ b, for narrow integers too."""
-    if a.dtype == b.dtype and a.dtype.kind in "iu" and a.dtype.itemsize < 4:
-        # Narrow integers wrap round to the same result by way of int32.
-        return ops.cast(ops.cast(a, np.int32) @ ops.cast(b, np.int32), a.dtype)
-    return a @ b

@@ -9,9 +9,10 @@ import numpy as np
 
 from canon import Never, Value, const, named, never, one_of, ops, rule, variables
 from canon.dialects import tensorflow as tf
+from canon.dialects.lists import Blank, Items
 
-from . import _lists as lists
-from ._lists import Blank, Items
+from ..lowering import lists
+from ._regions import may_grow
 
 tensors, parts, handle, index, value, wanted, leading = variables(
     "tensors parts handle index value wanted leading"
@@ -130,7 +131,7 @@ def lower_set_item(op: Any, tensors: Value, index: Value, value: Value) -> Value
 @rule(tf.TensorArrayWriteV3(handle, index, value, _LIST))
 def lower_array_write(tensors: Value, handle: Value, index: Value, value: Value) -> Value | Never:
     """A scatter of one item. The first gives a blank list its shape."""
-    return _write_one(tensors, index, value, lists.may_grow(handle))
+    return _write_one(tensors, index, value, may_grow(handle))
 
 
 @rule(tf.TensorListScatterIntoExistingList(_LIST, value, index))
@@ -151,7 +152,7 @@ def lower_list_scatter(
 @rule(tf.TensorArrayScatterV3(handle, index, value, _LIST))
 def lower_array_scatter(tensors: Value, handle: Value, index: Value, value: Value) -> Value | Never:
     """A scatter to distinct items."""
-    return lists.write(tensors, index, value, grows=lists.may_grow(handle), distinct=True)
+    return lists.write(tensors, index, value, grows=may_grow(handle), distinct=True)
 
 
 @rule(tf.TensorListPushBack(_LIST, value))

@@ -9,7 +9,7 @@ import numpy as np
 from canon import CanonError, Value, const, one_of, ops, rule, variables
 from canon.dialects import tensorflow as tf
 
-from ._sizes import check_shapes, iota, product, shape_of
+from ..lowering.sizes import check_shapes, iota, product, shape_of
 
 x, scale, offset, mean, variance = variables("x scale offset mean variance")
 _BATCH_NORM = one_of(tf.FusedBatchNorm, tf.FusedBatchNormV2, tf.FusedBatchNormV3)

@@ -9,18 +9,9 @@ from canon import CanonError, Value, const, one_of, ops, rule, variables
 from canon.dialects import tensorflow as tf
 from canon.ops import Size
 
-from ._sizes import listed
-from ._windows import (
-    Window,
-    channels_first,
-    in_format,
-    lowest,
-    spatial,
-    spatial_axes,
-    static_pads,
-    unfold,
-    window,
-)
+from ..lowering.sizes import listed
+from ..lowering.windows import Window, lowest, pool, unfold
+from ._windows import channels_first, in_format, spatial, spatial_axes, window
 
 x = variables("x")
 
@@ -56,7 +47,7 @@ def _max_pool(op: Any, x: Value, ksize: Sequence[Size], strides: Sequence[Size])
             x = ops.squeeze(ops.ReduceMax(unfold(x, [w], fill, axis), axes=[axis + 1]), [axis + 1])
             windows[axis] = Window(1, 1, 1, 0, 0)
     if any((w.taps, w.stride) != (1, 1) for w in windows[2:]):
-        x = _pool(ops.MaxPool, x, windows[2:], fill)
+        x = pool(ops.MaxPool, x, windows[2:], fill)
     return in_format(op, x)
 
 
@@ -69,14 +60,7 @@ def lower_avg_pool(op: Any, x: Value) -> Value | bool:
     sizes = ops.sizes(x)[2:]
     rows = zip(spatial_axes(op), sizes, spatial(op, "ksize"), spatial(op, "strides"), strict=True)
     windows = [window(op, *row) for row in rows]
-    y = _pool(ops.AvgPool, x, windows, 0)
+    y = pool(ops.AvgPool, x, windows, 0)
     if not all(w.static for w in windows):
-        y /= _pool(ops.AvgPool, ops.broadcast(const(1, x.dtype), [1, 1, *sizes]), windows, 0)
+        y /= pool(ops.AvgPool, ops.broadcast(const(1, x.dtype), [1, 1, *sizes]), windows, 0)
     return in_format(op, y)
-
-
-def _pool(kind: Any, x: Value, windows: Sequence[Window], fill: Any) -> Value:
-    x, pads = static_pads(x, windows, fill)
-    taps, strides = [w.taps for w in windows], [w.stride for w in windows]
-    result: Value = kind(x, window=taps, strides=strides, pads=pads)
-    return result

@@ -11,7 +11,8 @@ from canon import CanonError, Value, const, ops, rule
 from canon.dialects import tensorflow as tf
 from canon.ops import Size
 
-from ._sizes import (
+from ..lowering.gathers import gather_in_batches
+from ..lowering.sizes import (
     divided,
     iota,
     larger,
@@ -22,7 +23,6 @@ from ._sizes import (
     size_vector,
     window,
 )
-from .indexing import gather_in_batches
 
 
 def _widths(paddings: Value, count: int) -> tuple[list[Size], list[Size]]:

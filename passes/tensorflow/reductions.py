@@ -5,7 +5,6 @@ Canonical axes are attributes. Where an axis is fed, a Reshape brings it to a fi
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,13 +12,13 @@ import numpy as np
 from canon import Value, one_of, ops, rule, variables
 from canon.dialects import tensorflow as tf
 
-from ._axes import FedAxis, constant_axis
-from ._sizes import element_count, flatten, product
-from ._tables import entry
+from ..lowering.axes import FedAxis, constant_axis
+from ..lowering.reductions import mean, reduce_axes
+from ..lowering.sizes import flatten
+from ..lowering.tables import entry
 
 x, axes, axis = variables("x axes axis")
 
-Reducer = Callable[[Value, Sequence[int]], Value]
 
 _PLAIN: dict[Any, Any] = {
     tf.Sum: ops.ReduceSum,
@@ -34,27 +33,19 @@ _PLAIN: dict[Any, Any] = {
 @rule(one_of(*_PLAIN)(x, axes))
 def lower_reduction(op: Any, x: Value, axes: Value) -> Value:
     """A reduction = the canonical one, less the reduced axes unless `keep_dims`."""
-    return _reduce(op, x, axes, lambda x, axes: entry(_PLAIN, op)(x, axes=axes))
+    return reduce_axes(x, axes, lambda x, axes: entry(_PLAIN, op)(x, axes=axes), op.keep_dims)
 
 
 @rule(tf.Mean)
 def lower_mean(op: Any, x: Value, axes: Value) -> Value:
     """Mean = ReduceMean, or for integers their sum in 64 bits over their count."""
-    return _reduce(op, x, axes, _mean)
-
-
-def _mean(x: Value, axes: Sequence[int]) -> Value:
-    if x.dtype.kind == "f":
-        return ops.ReduceMean(x, axes=axes)
-    total = ops.ReduceSum(ops.cast(x, f"{x.dtype.kind}8"), axes=axes)
-    count = ops.vector([ops.maximum(product([ops.size(x, axis) for axis in axes]), 1)])
-    return ops.cast(total / ops.reshape(ops.cast(count, total.dtype), []), x.dtype)
+    return reduce_axes(x, axes, mean, op.keep_dims)
 
 
 @rule(tf.EuclideanNorm)
 def lower_euclidean_norm(op: Any, x: Value, axes: Value) -> Value:
     """EuclideanNorm(x) = sqrt(sum(x * x))."""
-    total = _reduce(op, x * x, axes, lambda x, axes: ops.ReduceSum(x, axes=axes))
+    total = reduce_axes(x * x, axes, lambda x, axes: ops.ReduceSum(x, axes=axes), op.keep_dims)
     if x.dtype.kind == "f":
         return ops.Sqrt(total)
     return ops.cast(ops.Sqrt(ops.cast(total, np.float64)), x.dtype)
@@ -66,27 +57,6 @@ def lower_l2_loss(x: Value) -> Value:
     x = x if x.ranked else flatten(x)
     halves = x * x * 0.5
     return ops.reshape(ops.ReduceSum(halves, axes=range(x.rank)), []) if x.rank else halves
-
-
-def _reduce(op: Any, x: Value, axes: Value, reducer: Reducer) -> Value:
-    count = element_count(axes)
-    if isinstance(count, int) and (count == 0 or axes.constant):
-        chosen = sorted({ops.positive_axis(axis, x.rank) for axis in (axes.ints if count else ())})
-        result = reducer(x, chosen) if chosen else x
-        return result if op.keep_dims else ops.squeeze(result, chosen)
-    if not x.rank:
-        return x
-    # Each axis becomes two, one kept and one reduced, and the one that it is not has size 1.
-    shape, positions = ops.vector(ops.sizes(x)), np.arange(x.rank)
-    rows = ops.reshape(ops.cast(axes, np.int64), [count, 1]) % x.rank
-    reduced = ops.squeeze(ops.ReduceMax(ops.Equal(rows, positions[None]), axes=[0]), [0])
-    kept = ops.Select(reduced, 1, shape)
-    both = ops.Concat(kept, ops.Select(reduced, shape, 1), axis=0)
-    paired = ops.Gather(both, np.stack([positions, positions + x.rank], 1).ravel(), axis=0)
-    result = reducer(ops.Reshape(x, paired), range(1, 2 * x.rank, 2))
-    if not op.keep_dims:
-        kept = ops.Gather(shape, ops.reshape(ops.NonZero(~reduced), [x.rank - count]), axis=0)
-    return ops.Reshape(result, kept)
 
 
 @rule(one_of(tf.ArgMax, tf.ArgMin)(x, axis))

@@ -11,7 +11,16 @@ from canon import CanonError, Op, Value, const, ops, rule
 from canon.dialects import tensorflow as tf
 from canon.ops import Size
 
-from ._sizes import element_count, flatten, iota, listed, product, scalar, single, size_vector
+from ..lowering.sizes import (
+    element_count,
+    flatten,
+    iota,
+    listed,
+    product,
+    scalar,
+    single,
+    size_vector,
+)
 from .indexing import with_spare_slices
 
 _COMBINE = {

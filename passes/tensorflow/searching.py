@@ -10,7 +10,7 @@ import numpy as np
 from canon import Value, const, ops, rule
 from canon.dialects import tensorflow as tf
 
-from ._sizes import flatten
+from ..lowering.sizes import flatten
 
 
 def _count(conditions: Value, dtype: object) -> Value:

@@ -5,28 +5,22 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import reduce
 
-import numpy as np
-
 from canon import CanonError, Value, const, ops, rule
 from canon.dialects import tensorflow as tf
 from canon.ops import Size
-from canon.symbolic import MAX_SIZE
 
-from ._axes import FedAxis, constant_axis
-from ._sizes import (
+from ..lowering.axes import FedAxis, constant_axis
+from ..lowering.sizes import (
     divided,
     equal,
     from_front,
-    iota,
-    larger,
     listed,
     plus,
-    proved_at_most,
+    ranked_alike,
     ranked_by,
-    scalar,
-    smaller,
     window,
 )
+from ..lowering.slices import pick, python_slice
 
 
 @rule(tf.StridedSlice)
@@ -48,53 +42,12 @@ def lower_strided_slice(
         elif op.new_axis_mask >> place & 1:
             new_axes.append(axis + len(new_axes))
         elif op.shrink_axis_mask >> place & 1:
-            x = _pick(x, axis, from_front(start, ops.size(x, axis)))
+            x = pick(x, axis, from_front(start, ops.size(x, axis)))
         else:
             first = None if op.begin_mask >> place & 1 else start
-            x = _stride(x, axis, first, None if op.end_mask >> place & 1 else stop, step)
+            x = python_slice(x, axis, first, None if op.end_mask >> place & 1 else stop, step)
             axis += 1
     return ops.expand_dims(x, new_axes)
-
-
-def _pick(x: Value, axis: int, index: Size) -> Value:
-    """The slice of `x` at `index`, without that axis."""
-    if not isinstance(index, int):
-        return ops.Gather(x, scalar(index), axis=axis)
-    if index < 0 or (isinstance(size := x.shape[axis], int) and index >= size):
-        raise CanonError(f"the index is out of range for axis {axis} of {x.facts}")
-    return ops.Gather(x, const(index, np.int64), axis=axis)
-
-
-def _stride(x: Value, axis: int, begin: Size | None, end: Size | None, step: Size) -> Value:
-    """Python's x[begin:end:step] along `axis`."""
-    if step == 0:
-        raise CanonError("a stride must not be 0")
-    size, backwards = ops.size(x, axis), step < 0
-    # Backwards from i is forwards from -1 - i in the reversed axis.
-    begin, end = (
-        i if i is None or backwards is False else ops.select(backwards, -1 - i, i)
-        for i in (begin, end)
-    )
-    start = 0 if begin is None else _clamp(begin, size)
-    stop = size if end is None else _clamp(end, size)
-    if begin is not None and end is not None:
-        start = smaller(start, stop)
-    if isinstance(step, int):
-        x = ops.Reverse(x, axes=[axis]) if backwards else x
-        whole = start == 0 and stop is size and abs(step) == 1
-        return x if whole else ops.slice_axis(x, axis, start, stop, min(abs(step), MAX_SIZE))
-    stride = ops.Abs(ops.Max(step, -MAX_SIZE))
-    indices = iota(-((start - stop) // stride)) * stride + start
-    return ops.Gather(x, ops.Select(backwards, size - 1 - indices, indices), axis=axis)
-
-
-def _clamp(index: Size, size: Size) -> Size:
-    """An end of a Python slice, as a position from 0 to `size`."""
-    if proved_at_most(0, index):
-        return smaller(index, size)
-    if proved_at_most(index, -1):
-        return larger(index + size, 0)
-    return ops.select(index < 0, larger(index + size, 0), smaller(index, size))
 
 
 @rule(tf.Slice)
@@ -111,17 +64,8 @@ def lower_slice(x: Value, begin: Value, size: Value) -> Value:
     return x
 
 
-def _ranked_alike(values: Sequence[Value]) -> list[Value]:
-    """`values`, which have one rank in any valid run, each with that rank among its facts."""
-    if not values:
-        raise CanonError("there is nothing to join")
-    ranked = [value for value in values if value.dtype and value.ranked]
-    rank = (ranked or values)[0].rank
-    return [ops.with_rank(value, rank) for value in values]
-
-
 def _join(values: Sequence[Value], axis: Value) -> Value:
-    parts = _ranked_alike(values)
+    parts = ranked_alike(values)
     if axis.constant:
         return ops.Concat(*parts, axis=constant_axis(axis, parts[0].rank))
     fed = FedAxis(axis, parts[0].rank)
@@ -143,7 +87,7 @@ def lower_concat_v2(*operands: Value) -> Value:
 @rule(tf.Pack)
 def lower_pack(op: tf.Pack, *values: Value) -> Value:
     """Pack(values) = the values joined, each with the new axis."""
-    parts = [ops.expand_dims(value, [op.axis]) for value in _ranked_alike(values)]
+    parts = [ops.expand_dims(value, [op.axis]) for value in ranked_alike(values)]
     axis = ops.positive_axis(op.axis, parts[0].rank)
     return ops.Concat(*parts, axis=axis) if len(parts) > 1 else parts[0]
 
@@ -154,7 +98,7 @@ def lower_unpack(op: tf.Unpack, x: Value) -> list[Value]:
     axis = ops.positive_axis(op.axis, x.rank)
     if isinstance(x.shape[axis], int) and x.shape[axis] != op.num:
         raise CanonError(f"axis {axis} of {x.facts} does not have size {op.num}")
-    return [_pick(x, axis, index) for index in range(op.num)]
+    return [pick(x, axis, index) for index in range(op.num)]
 
 
 @rule(tf.Split)

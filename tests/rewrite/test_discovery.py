@@ -9,7 +9,7 @@ from commands import EXAMPLES, program, rules_file, write
 import canon
 from canon import Observer, Phase, Pipeline, RuleSet, graph_pass, rule
 from canon.ops import Neg
-from canon.rewrite.discovery import extend, load_module
+from canon.rewrite.engine.discovery import extend, load_module
 
 NEGATE = "@rule(Neg(Neg(x)))\ndef {}(x): return x\n"
 

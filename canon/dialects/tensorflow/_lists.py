@@ -1,91 +1,20 @@
 """TensorFlow's tensor lists, and the tensor arrays of TensorFlow 1.
 
-A list is a value of its own, held in a scalar of dtype object. The flow of a tensor array is such
-a list, and its handle says only whether it may grow.
+The flow of a tensor array is a list, and its handle says only whether it may grow.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-import attrs
 import numpy as np
 
 from ...errors import CanonError, require
 from ...ir import Array, Draw, DType, Op
-from ...ir.dtype import BOOL, DTYPES, INT32, INT64
+from ...ir.dtype import BOOL, DTYPES, INT32
 from ...ir.facts import LIST
+from ..lists import Partial, TensorList, merged_shape, partial_shape, unwritten
 from ._base import TensorFlowOp
-
-Partial = tuple[int, ...] | None
-"""A shape with -1 for each unknown size, or None if the rank is unknown too."""
-
-
-@attrs.frozen(eq=False)
-class TensorList:
-    """An item is None until it is written. `declared` is what the graph says of their shape."""
-
-    dtype: DType
-    declared: Partial
-    items: tuple[Array | None, ...]
-
-    def boxed(self) -> Array:
-        box = np.empty((), object)
-        box[()] = self
-        return box
-
-    def holding(self, items: Iterable[Array | None]) -> Array:
-        return attrs.evolve(self, items=tuple(items)).boxed()
-
-    def item_shape(self, wanted: Partial = None) -> Partial:
-        written = [item.shape for item in self.items if item is not None]
-        return _merge(self.declared, wanted, *written[:1])
-
-    def read(self, index: int, wanted: Partial) -> Array:
-        require(0 <= index < len(self.items), f"there is no item {index} of {len(self.items)}")
-        item = self.items[index]
-        return np.zeros(self._whole(wanted), self.dtype) if item is None else item
-
-    def gather(self, indices: Iterable[int], wanted: Partial) -> Array:
-        items = [self.read(index, wanted) for index in indices]
-        return np.stack(items) if items else np.zeros((0, *self._whole(wanted)), self.dtype)
-
-    def readable(self) -> Array:
-        """The items stacked; if nothing tells their shape, a zero for each."""
-        shape, length = self.item_shape(), len(self.items)
-        unshaped = shape is None or -1 in shape
-        return np.zeros(length, self.dtype) if unshaped else self.gather(range(length), None)
-
-    def concatenate(self, wanted: Partial) -> tuple[Array, Array]:
-        items = [self.read(index, wanted) for index in range(len(self.items))]
-        whole = np.concatenate(items or [np.zeros(self._whole(wanted), self.dtype)[:0]])
-        return whole, np.array([len(item) for item in items], INT64)
-
-    def write(self, indices: Sequence[int], values: Array, grows: bool) -> Array:
-        items = list(self.items)
-        for index, value in zip(indices, values, strict=True):
-            items += [None] * (index + 1 - len(items)) * grows
-            require(0 <= index < len(items), f"there is no item {index} of {len(items)}")
-            require(value.dtype == self.dtype, f"the list holds {self.dtype}, not {value.dtype}")
-            items[index] = np.asarray(value)
-        # With no item to tell it, the shape is kept as if it had been declared.
-        declared = self.declared if indices else _merge(self.declared, values.shape[1:])
-        return attrs.evolve(self, declared=declared).holding(items)
-
-    def _whole(self, wanted: Partial) -> tuple[int, ...]:
-        shape = self.item_shape(wanted)
-        if shape is None or -1 in shape:
-            raise CanonError("the list has no item yet, and their shape is not fully declared")
-        return shape
-
-
-def _merge(*shapes: Partial) -> Partial:
-    ranked = [shape for shape in shapes if shape is not None]
-    return tuple(map(max, zip(*ranked, strict=True))) if ranked else None
-
-
-def _partial(shape: Array) -> Partial:
-    return tuple(shape.tolist()) if shape.ndim else None
 
 
 def _open(box: Array) -> TensorList:
@@ -93,11 +22,6 @@ def _open(box: Array) -> TensorList:
     if not isinstance(tensors, TensorList):
         raise CanonError(f"expected a list, not a tensor of {box.dtype}")
     return tensors
-
-
-def _blank(dtype: DType, declared: Partial, length: int) -> TensorList:
-    require(length >= 0, f"a list cannot have {length} items")
-    return TensorList(dtype, declared, (None,) * length)
 
 
 def _draw_list(draw: Draw, at: int | None = None) -> TensorList:
@@ -149,17 +73,19 @@ class _NewList(TensorFlowOp):
 
 class TensorListReserve(_NewList):
     def evaluate(self, element_shape: Array, num_elements: Array) -> Array:
-        return _blank(self.element_dtype, _partial(element_shape), num_elements.item()).boxed()
+        return unwritten(
+            self.element_dtype, partial_shape(element_shape), num_elements.item()
+        ).boxed()
 
 
 class EmptyTensorList(_NewList):
     def evaluate(self, element_shape: Array, max_num_elements: Array) -> Array:
-        return _blank(self.element_dtype, _partial(element_shape), 0).boxed()
+        return unwritten(self.element_dtype, partial_shape(element_shape), 0).boxed()
 
 
 class TensorListFromTensor(TensorFlowOp):
     def evaluate(self, tensor: Array, element_shape: Array) -> Array:
-        declared = _merge(_partial(element_shape), tensor.shape[1:])
+        declared = merged_shape(partial_shape(element_shape), tensor.shape[1:])
         return TensorList(tensor.dtype, declared, tuple(map(np.asarray, tensor))).boxed()
 
     @classmethod
@@ -180,7 +106,7 @@ class TensorListLength(TensorFlowOp):
 
 class TensorListGetItem(TensorFlowOp):
     def evaluate(self, input_handle: Array, index: Array, element_shape: Array) -> Array:
-        return _open(input_handle).read(index.item(), _partial(element_shape))
+        return _open(input_handle).read(index.item(), partial_shape(element_shape))
 
     @classmethod
     def generate(cls, draw: Draw) -> Op:
@@ -192,7 +118,7 @@ class TensorListGetItem(TensorFlowOp):
 
 class TensorListGather(TensorFlowOp):
     def evaluate(self, input_handle: Array, indices: Array, element_shape: Array) -> Array:
-        return _open(input_handle).gather(indices.tolist(), _partial(element_shape))
+        return _open(input_handle).gather(indices.tolist(), partial_shape(element_shape))
 
     @classmethod
     def generate(cls, draw: Draw) -> Op:
@@ -209,7 +135,7 @@ class TensorListStack(TensorFlowOp):
         tensors = _open(input_handle)
         length = len(tensors.items)
         require(self.num_elements in (-1, length), f"the list has {length} items")
-        return tensors.gather(range(length), _partial(element_shape))
+        return tensors.gather(range(length), partial_shape(element_shape))
 
     @classmethod
     def generate(cls, draw: Draw) -> Op:
@@ -227,7 +153,7 @@ class TensorListConcatV2(TensorFlowOp):
         self, input_handle: Array, element_shape: Array, leading_dims: Array
     ) -> tuple[Array, Array]:
         require(not leading_dims.size, "leading_dims is not supported")
-        return _open(input_handle).concatenate(_partial(element_shape))
+        return _open(input_handle).concatenate(partial_shape(element_shape))
 
     @classmethod
     def generate(cls, draw: Draw) -> Op:
@@ -270,8 +196,8 @@ class TensorListScatterV2(TensorFlowOp):
     def evaluate(
         self, tensor: Array, indices: Array, element_shape: Array, num_elements: Array
     ) -> Array:
-        declared = _merge(_partial(element_shape), tensor.shape[1:])
-        tensors = _blank(tensor.dtype, declared, max(num_elements.item(), 0))
+        declared = merged_shape(partial_shape(element_shape), tensor.shape[1:])
+        tensors = unwritten(tensor.dtype, declared, max(num_elements.item(), 0))
         return tensors.write(indices.tolist(), tensor, grows=True)
 
     @classmethod
@@ -302,7 +228,7 @@ class TensorListPopBack(TensorFlowOp):
 
     def evaluate(self, input_handle: Array, element_shape: Array) -> tuple[Array, Array]:
         tensors = _open(input_handle)
-        last = tensors.read(len(tensors.items) - 1, _partial(element_shape))
+        last = tensors.read(len(tensors.items) - 1, partial_shape(element_shape))
         return tensors.holding(tensors.items[:-1]), last
 
     @classmethod
@@ -314,7 +240,7 @@ class TensorListPopBack(TensorFlowOp):
 class TensorListResize(TensorFlowOp):
     def evaluate(self, input_handle: Array, size: Array) -> Array:
         tensors = _open(input_handle)
-        more = _blank(tensors.dtype, None, size.item()).items
+        more = unwritten(tensors.dtype, None, size.item()).items
         return tensors.holding((tensors.items + more)[: len(more)])
 
     @classmethod
@@ -334,7 +260,7 @@ class TensorArrayV3(TensorFlowOp):
         return 2
 
     def evaluate(self, size: Array) -> tuple[Array, Array]:
-        flow = _blank(self.dtype, self.element_shape, size.item())
+        flow = unwritten(self.dtype, self.element_shape, size.item())
         return np.array(self.dynamic_size), flow.boxed()
 
     @classmethod

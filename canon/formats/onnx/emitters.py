@@ -15,7 +15,7 @@ import numpy as np
 
 from ...errors import CanonError
 from ...ir import Const, DType, Graph, Input, Node, Op, Output, Tensor, Value
-from ...rewrite.matcher import Matcher
+from ...rewrite.pattern.matcher import Matcher
 from ...symbolic import Dim, nonnegative
 from .builder import Builder
 from .program import Wire

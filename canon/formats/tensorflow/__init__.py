@@ -16,12 +16,12 @@ from .frames import structure
 from .library import Library
 from .locate import locate
 from .parse import read_message
-from .saved_variables import SavedVariables
+from .saved_model.trace_call import Call
+from .saved_model.traces import Trace
+from .saved_model.variables import SavedVariables
 from .sinks import natural_order, sinks
 from .source import NodeDef, main_graph, ref_name
 from .tensors import Tensors
-from .trace_call import Call
-from .traces import Trace
 from .variables import refuse_writes
 
 

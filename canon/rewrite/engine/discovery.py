@@ -1,0 +1,167 @@
+"""Finds rules: the installed ones through entry points, and a user's by file or module name."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import inspect
+import os
+import sys
+import traceback
+import warnings
+from collections.abc import Sequence
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+from types import ModuleType
+
+from ...errors import CanonError
+from ...ir import OPS
+from ..pattern.rule import GraphPass, Pass, Rule, RuleSet, members
+from .pipeline import Pipeline
+
+GROUP = "canon.passes"
+_STANDARD = "standard"
+
+
+@cache
+def _entries() -> dict[str, EntryPoint]:
+    return {entry.name: entry for entry in entry_points(group=GROUP)}
+
+
+def _plugins() -> dict[str, EntryPoint]:
+    return {name: entry for name, entry in sorted(_entries().items()) if name != _STANDARD}
+
+
+def installed() -> dict[str, object]:
+    """What the entry points of other packages name. Importing them defines their ops.
+
+    There is nothing while one of them is being imported, whoever began that: it has yet to define
+    its rules, and if it asks for the standard pipeline it means to build on the built-in one.
+    """
+    running = _running_modules() if _plugins() else []
+    for entry in _plugins().values():
+        if any(f"{entry.module}.".startswith(f"{module}.") for module in running):
+            return {}
+    found = {}
+    for name, entry in _plugins().items():
+        try:
+            found[name] = entry.load()
+        except Exception as error:
+            package = entry.module.partition(".")[0]
+            if any(module.startswith(f"{package}.") for module in running):
+                return {}  # It may need the unfinished module from which this very call comes.
+            raise CanonError(f"the {GROUP} entry point {name!r} failed: {error}") from error
+    return found
+
+
+def _running_modules() -> list[str]:
+    """The modules whose top-level code has led to this call."""
+    frames = [frame for frame, _ in traceback.walk_stack(inspect.currentframe())]
+    return [f.f_globals.get("__name__", "") for f in frames if f.f_code.co_name == "<module>"]
+
+
+def _built_in() -> Pipeline:
+    if _STANDARD not in _entries():
+        raise CanonError("the standard rules are not installed; install canon with pip")
+    pipeline: Pipeline = _entries()[_STANDARD].load()
+    return pipeline
+
+
+def standard_pipeline() -> Pipeline:
+    """The built-in pipeline, with the rules of every package that has a `canon.passes` entry."""
+    packages = installed()
+    return _with(*packages.values()) if packages else _built_in()
+
+
+@cache
+def _with(*packages: object) -> Pipeline:
+    return extend(_built_in(), *packages)
+
+
+def extend(pipeline: Pipeline, *sources: object) -> Pipeline:
+    """`pipeline` with the rules and passes of `sources`: modules, rules, passes or pipelines.
+
+    A module that defines a Pipeline has taken charge: its last one takes the place of `pipeline`,
+    and the other sources are added to that.
+    """
+    leaders: list[Pipeline] = []
+    items: list[Rule | Pass] = []
+    for source in dict.fromkeys(sources):
+        found = _public(source) if isinstance(source, ModuleType) else [source]
+        # One that was merely imported does not count.
+        own = [v for v in found if isinstance(v, Pipeline) and v not in (pipeline, _built_in())]
+        if own:
+            leaders.append(own[-1])
+            _warn_of_strays(source, own[-1])
+        elif isinstance(source, ModuleType):
+            items += members(source)
+        elif isinstance(source, Rule | RuleSet | GraphPass):
+            items.append(source)
+        elif not isinstance(source, Pipeline):
+            raise CanonError(f"{source!r} is not a module, a rule, a pass or a pipeline")
+    if len(leaders) > 1:
+        raise CanonError("only one of the loaded files and packages may define a Pipeline")
+    pipeline = leaders[0] if leaders else pipeline
+    placed = {rule for item in items if isinstance(item, RuleSet) for rule in item.rules}
+    known = {*placed, *pipeline.rules, *pipeline.passes}
+    return pipeline.add(*(item for item in dict.fromkeys(items) if item not in known))
+
+
+def _warn_of_strays(source: object, pipeline: Pipeline) -> None:
+    for item in members(source) if isinstance(source, ModuleType) else ():
+        if item.name not in pipeline._names:
+            message = f"{item.name} does not run: its module defines a Pipeline that lacks it"
+            warnings.warn(message, stacklevel=1)
+
+
+def contributes(module: ModuleType) -> bool:
+    """Whether loading `module` can make any difference."""
+    pipelines = [value for value in _public(module) if isinstance(value, Pipeline)]
+    ops = [kind for kind in OPS.values() if kind.__module__.startswith(module.__name__)]
+    return bool(members(module) or pipelines or ops)
+
+
+def _public(module: ModuleType) -> Sequence[object]:
+    return [value for name, value in vars(module).items() if not name.startswith("_")]
+
+
+def load_module(source: str | os.PathLike[str]) -> ModuleType:
+    """Import a Python file, or a module by its name."""
+    path = Path(source)
+    is_file = path.suffix.lower() == ".py" or os.sep in str(source)
+    if is_file and not path.is_file():
+        raise CanonError(f"{path}: no such file")
+    if not is_file and os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())  # As `python -m` would find it, but behind what is installed.
+    try:
+        return _import_file(path.resolve()) if is_file else importlib.import_module(str(source))
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if Path(frame.filename) == path.resolve()]
+        cause = str(error) if isinstance(error, CanonError) else f"{type(error).__name__}: {error}"
+        place = f"{source}:{lines[-1]}: " if lines else f"{source}: "
+        raise CanonError(
+            cause if cause.startswith(str(path.resolve())) else place + cause
+        ) from error
+
+
+@cache
+def _import_file(path: Path) -> ModuleType:
+    known = sys.modules.get(path.stem)
+    if known is not None and getattr(known, "__file__", None) == str(path):
+        return known
+    # A file called math.py must not take the place of the real one.
+    name = path.stem if known is None else f"{path.stem}_{len(sys.modules)}"
+    spec = importlib.util.spec_from_file_location(name, path)
+    if spec is None or spec.loader is None:
+        raise CanonError("not a Python file")
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))  # So that it can import the files beside it.
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except BaseException:
+        del sys.modules[name]
+        raise
+    return module

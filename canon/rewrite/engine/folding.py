@@ -1,0 +1,87 @@
+"""Folding, which every run of the manager includes.
+
+A value whose elements are all known becomes a constant. One whose elements are all known as
+symbolic sizes is computed afresh from their symbols: however a model spelled a size, it is then
+computed once, from its first source.
+"""
+
+from __future__ import annotations
+
+import math
+
+from ...errors import CanonError
+from ...ir import CanonicalOp, Const, Facts, Graph, Input, Node, Tensor, Unknown, Value, const
+from ...ir.facts import LIST, PENDING
+from ...ir.interpret import run_op
+from ...ops import cast, compute_size, reshape, vector
+from ...ops._symbols import source_of
+from ...symbolic import Symbol, symbols
+
+FOLD_LIMIT = 1024
+"""A folded constant has no more elements than this, or than its operands have together."""
+
+
+def evaluated(node: Node) -> list[Value] | None:
+    """Constants for the results of `node`, if its operands are constants and they are not large."""
+    op, results = node.op, node.results
+    for operand in node._operands:
+        if type(operand.node.op) is not Const:
+            return None
+    if type(op) is Const or not op.pure or op.regions:  # A loop may not end.
+        return None
+    if results[0].facts in (PENDING, LIST):
+        return None
+    arrays = [operand.array for operand in node._operands]
+    limit = max(FOLD_LIMIT, sum(array.size for array in arrays))
+    if any(r.facts.static and math.prod(r.facts.dims) > limit for r in results):
+        return None
+    try:
+        values = run_op(op, arrays)
+    except CanonError:
+        return None  # It may be in a branch that is never taken; if not, the run will say.
+    if any(value.size > limit for value in values):
+        return None
+    for value in values:
+        value.flags.writeable = False
+    return [Node(Const(value=Tensor(value))).results[0] for value in values]
+
+
+class Rebuilder:
+    """Rebuilds values from their facts alone. Each form is built once, and then used again."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._forms: dict[Facts, tuple[Value, list[Symbol]]] = {}
+
+    def form(self, value: Value) -> Value:
+        """The canonical way to compute `value`, if its facts tell its elements; else itself."""
+        facts, op = value.facts, value.node.op
+        if not facts._traced or type(op) in (Const, Input):
+            return value
+        if not facts._known and not isinstance(op, CanonicalOp):  # A back end's own choice.
+            return value
+        try:
+            if facts not in self._forms:
+                self._forms[facts] = self._build(value)
+            form, owned = self._forms[facts]
+            for symbol in owned:
+                source_of(symbol, self._graph)
+        except Unknown:
+            return value
+        return form if form.facts is facts else value
+
+    def operands(self, node: Node) -> list[Value]:
+        """The operands of a scratch node, after putting each in its form."""
+        operands = node._operands
+        for position, operand in enumerate(operands):
+            if operand.facts._traced and operand.node.graph is None:
+                operands[position] = self.form(operand)
+        return operands
+
+    def _build(self, value: Value) -> tuple[Value, list[Symbol]]:
+        if value.constant:
+            return const(value.array), []
+        dims = [dim for dim in value.facts.elements or () if dim is not None]
+        flat = cast(vector([compute_size(dim, self._graph) for dim in dims]), value.dtype)
+        owned = [symbol for dim in dims for symbol in symbols(dim) if symbol.owner is not None]
+        return reshape(flat, value.facts.dims), owned

@@ -1,0 +1,174 @@
+"""Pipelines: phases of passes, and the ops that may be left at the end."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable
+from functools import cached_property
+
+import attrs
+
+from ...errors import CanonError, unknown_name
+from ...ir import CanonicalOp, Op
+from ..pattern.index import RuleIndex
+from ..pattern.rule import GraphPass, Pass, Rule, RuleSet
+
+FOLD, REBUILD = "fold_constants", "rebuild_sizes"
+"""The names of the rewrites that the manager makes by itself."""
+
+
+def _as_passes(items: Iterable[Rule | Pass]) -> tuple[Pass, ...]:
+    passes = tuple(RuleSet(item.name, [item]) if isinstance(item, Rule) else item for item in items)
+    for item in passes:
+        if not isinstance(item, RuleSet | GraphPass):
+            raise CanonError(f"{item!r} is not a rule, a rule set or a pass")
+    return passes
+
+
+@attrs.frozen(eq=False, slots=False)
+class Phase:
+    """Passes that run together to a fixed point. Rules that undo each other cannot share one."""
+
+    name: str
+    passes: tuple[Pass, ...] = attrs.field(converter=_as_passes)
+
+    @cached_property
+    def rules(self) -> tuple[Rule, ...]:
+        sets = [item for item in self.passes if isinstance(item, RuleSet)]
+        return tuple({rule: None for rule_set in sets for rule in rule_set.rules})
+
+    @cached_property
+    def _index(self) -> RuleIndex:
+        return RuleIndex(self.rules)
+
+    def _index_beyond(self, earlier: Phase) -> RuleIndex:
+        """An index of the rules that `earlier` does not have."""
+        known = set(earlier.rules)
+        fresh = [rule for rule in self.rules if rule not in known]
+        return self._index if len(fresh) == len(self.rules) else RuleIndex(fresh)
+
+
+@attrs.frozen(eq=False)
+class Pipeline:
+    """Phases that run in order. A run is complete if only ops of the `target` classes are left.
+
+    A pipeline is immutable; each method returns a new one.
+    """
+
+    phases: tuple[Phase, ...] = attrs.field(converter=tuple[Phase, ...])
+    target: tuple[type[Op], ...] = attrs.field(
+        default=(CanonicalOp,), converter=tuple[type[Op], ...], kw_only=True
+    )
+    optional: tuple[Phase, ...] = attrs.field(default=(), converter=tuple[Phase, ...], kw_only=True)
+    """Phases that run only after `enable`."""
+
+    @property
+    def passes(self) -> list[Pass]:
+        return list({item: None for phase in self.phases for item in phase.passes})
+
+    @property
+    def rules(self) -> list[Rule]:
+        return list({rule: None for phase in self.phases for rule in phase.rules})
+
+    def add(
+        self, *items: Rule | Pass, before: str | None = None, after: str | None = None
+    ) -> Pipeline:
+        """With `items` too. They join every phase, ahead of its passes, unless they are placed.
+
+        A pass that is placed `before` or `after` a phase or a pass, here or in its own
+        definition, gets a phase of its own there.
+        """
+        phases, joining = list(self.phases), []
+        last_after: dict[str, str] = {}
+        for item in _as_passes(items):
+            ahead, behind = (before, after) if before or after else (item.before, item.after)
+            if anchor := ahead or last_after.get(behind or "", behind):
+                found = [k for k, phase in enumerate(phases) if anchor in _names(phase)]
+                if not found:
+                    raise self._unknown(anchor)
+                phases.insert(found[0] if ahead else found[-1] + 1, Phase(item.name, [item]))
+                last_after[behind or ""] = item.name
+            else:
+                joining.append(item)
+        if joining:
+            phases = [
+                Phase(phase.name, (*joining, *phase.passes)) if phase in self.phases else phase
+                for phase in phases
+            ]
+        return attrs.evolve(self, phases=phases)
+
+    def enable(self, *names: str) -> Pipeline:
+        """With the optional phases of these names too: last, in the order of `optional`."""
+        known = [phase.name for phase in self.optional]
+        for name in names:
+            if name not in known:
+                raise unknown_name("optional phase", name, known)
+        kept = [phase for phase in self.phases if phase.name not in known]
+        wanted = {*names, *(phase.name for phase in self.phases)}
+        return attrs.evolve(self, phases=kept + [p for p in self.optional if p.name in wanted])
+
+    def without(self, *names: str) -> Pipeline:
+        """Without the phases, passes and rules of these names."""
+        self._check(names)
+        return self._keep(lambda *path: not any(_is_named(item, names) for item in path))
+
+    def only(self, *names: str) -> Pipeline:
+        """With just the phases, passes and rules of these names."""
+        self._check(names)
+        return self._keep(lambda *path: any(_is_named(item, names) for item in path))
+
+    def exact(self) -> Pipeline:
+        """Without the approximate rules and passes, except those that lower towards the target."""
+
+        def needed(item: Rule | GraphPass) -> bool:
+            lowers = isinstance(item, Rule) and not all(
+                issubclass(kind, self.target) for kind in item._roots
+            )
+            return lowers or not item.approximate
+
+        return self._keep(lambda *path: needed(path[-1]))
+
+    def _keep(self, wanted: Callable[..., bool]) -> Pipeline:
+        phases = []
+        for phase in self.phases:
+            passes: list[Pass] = []
+            for item in phase.passes:
+                if isinstance(item, RuleSet):
+                    rules = [rule for rule in item.rules if wanted(phase, item, rule)]
+                    passes += [attrs.evolve(item, rules=rules)] if rules else []
+                elif wanted(phase, item):
+                    passes.append(item)
+            phases.append(Phase(phase.name, passes))
+        return attrs.evolve(self, phases=phases)
+
+    @property
+    def _members(self) -> list[Rule | GraphPass]:
+        """All that can fire."""
+        return [*self.rules, *[item for item in self.passes if isinstance(item, GraphPass)]]
+
+    @property
+    def _names(self) -> list[str]:
+        return list({name: None for phase in self.phases for name in _names(phase)})
+
+    def _check(self, names: Iterable[str]) -> None:
+        for name in names:
+            if name not in self._names:
+                raise self._unknown(name)
+
+    def _unknown(self, name: str) -> CanonError:
+        if name in (FOLD, REBUILD):
+            return CanonError(f"{name} is no rule but a part of every run; `canon view` shows it")
+        return unknown_name("phase, pass or rule", name, self._names)
+
+
+def _names(phase: Phase) -> list[str]:
+    items: list[Phase | Pass | Rule] = [phase, *phase.passes, *phase.rules]
+    return [name for item in items for name in names_of(item)]
+
+
+def names_of(item: Phase | Pass | Rule) -> list[str]:
+    """The names that choose `item`: its own, and a rule's group."""
+    return [item.name, item.group] if isinstance(item, Rule) and item.group else [item.name]
+
+
+def _is_named(item: Phase | Pass | Rule, names: Collection[str]) -> bool:
+    return any(name in names for name in names_of(item))

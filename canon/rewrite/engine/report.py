@@ -1,0 +1,71 @@
+"""What a run achieved, and what is left."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import attrs
+
+from ...ir import Graph
+from .causes import Cause, find_causes
+from .pipeline import Pipeline
+
+
+@attrs.define
+class Statistics:
+    """What one rule or pass did. `seconds` covers matching and building."""
+
+    tries: int = 0
+    firings: int = 0
+    deferrals: int = 0
+    seconds: float = 0.0
+
+
+@attrs.frozen(repr=False)
+class Report:
+    """The outcome of `canonicalize`. `str(report)` says what waits, and why."""
+
+    causes: tuple[Cause, ...]
+    """The root causes of all that is left over."""
+    statistics: Mapping[str, Statistics]
+    inferences: int
+    """How often a node already in the graph was inferred again."""
+    stopped: bool
+    """Whether the limit on rewrites ended the run."""
+
+    @classmethod
+    def _of(
+        cls,
+        graph: Graph,
+        pipeline: Pipeline,
+        statistics: Mapping[str, Statistics],
+        inferences: int,
+        stopped: bool,
+    ) -> Report:
+        return cls(tuple(find_causes(graph, pipeline)), dict(statistics), inferences, stopped)
+
+    @property
+    def complete(self) -> bool:
+        """Whether only canonical ops are left."""
+        return not self.causes
+
+    @property
+    def rewrites(self) -> int:
+        return sum(statistics.firings for statistics in self.statistics.values())
+
+    def __str__(self) -> str:
+        done = _count(self.rewrites, "rewrite") + " (the limit)" * self.stopped
+        if self.complete:
+            return f"canonical after {done}"
+        waiting = len({node for cause in self.causes for node in cause.nodes})
+        head = (
+            f"not canonical{f' after {done}' * self.stopped}: {_count(waiting, 'node')} "
+            f"wait{'s' * (waiting == 1)} on {_count(len(self.causes), 'cause')}"
+        )
+        return "\n  ".join([head, *(cause.message.replace("\n", "\n  ") for cause in self.causes)])
+
+    __repr__ = __str__
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -1,0 +1,1 @@
+"""What `canon why` tells: where a rule fired, what it waited for, and how it missed."""

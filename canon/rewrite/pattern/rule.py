@@ -1,0 +1,268 @@
+"""Rules, and the passes that are made of them."""
+
+from __future__ import annotations
+
+import importlib
+import inspect
+import pkgutil
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from types import ModuleType
+from typing import Any, TypeAlias
+
+import attrs
+
+from ...errors import CanonError, RuleError
+from ...ir import PENDING, Graph, Node, Op, Unknown, Value
+from ...ir.node import READS
+from .matcher import Matcher
+from .outcome import WHOLE_MATCH, Never, Wait
+from .terms import Apply, Pattern, Rest, Variable, alternatives, apply, as_pattern, unwrap, walk
+
+
+@attrs.define
+class Replacement:
+    """What a rule built for a node's results, and the other nodes that its pattern matched."""
+
+    values: Sequence[Value]
+    matched: Sequence[Node]
+
+
+@attrs.frozen(eq=False, repr=False, slots=False)
+class Rule:
+    """A pattern and the function that builds its replacement. `rule` makes one."""
+
+    name: str
+    patterns: tuple[Pattern, ...]
+    function: Callable[..., Any]
+    approximate: bool = False
+    examples: tuple[Any, ...] = ()
+    group: str | None = None
+
+    @cached_property
+    def _body(self) -> Callable[..., Any]:
+        """The function as its author wrote it, for its parameters and its lines."""
+        return _undecorated(self.function)
+
+    @cached_property
+    def _matchers(self) -> list[Matcher]:
+        names, starred, required = _parameters(self._body)
+        defaults = dict(zip(names[required:], self._body.__defaults__ or (), strict=True))
+        names += [f"*{starred}"] if starred else []
+        return [Matcher(p, names, defaults) for one in self.patterns for p in alternatives(one)]
+
+    @cached_property
+    def _roots(self) -> tuple[type[Op], ...]:
+        return tuple({kind: None for matcher in self._matchers for kind in matcher.root.kinds})
+
+    def _attempt(
+        self, node: Node, matcher: Matcher, read: list[Node], misses: list[Any] | None = None
+    ) -> Replacement | Wait | None:
+        """Try one alternative at `node`, and put why it fails into `misses`. Nothing is edited."""
+        waiting = None
+        results = node.results
+        for arguments, matched in matcher.matches(results[0], read, misses):
+            try:
+                result = self.function(*arguments)
+            except Unknown as unknown:
+                result = Wait("", unknown.value, unknown.fact)
+            except Exception as error:
+                raise self._failure(node, error) from error
+            if result is None or type(result) is Never:
+                if misses is not None:
+                    misses.append(Never(str(result or Never()), WHOLE_MATCH))
+            elif result is False or type(result) is Wait:
+                waiting = result or Wait()
+                if misses is not None:
+                    misses.append(waiting)
+            elif (
+                type(result) is Value
+                and len(results) == 1
+                and (results[0].facts is result.facts or results[0].facts is PENDING)
+            ):
+                return Replacement((result,), matched)
+            else:
+                return Replacement(self._checked(node, result), matched)
+        return waiting
+
+    def _explain(self, node: Node) -> Replacement | Wait | Never | None:
+        """What the rule does at `node`, or the nearest that it comes. None for another op."""
+        misses: list[Wait | Never] = []
+        token = READS.set(None)
+        try:
+            for matcher in self._matchers:
+                if node.results and matcher.admits(type(node.op), None):
+                    found = self._attempt(node, matcher, [], misses)
+                    if isinstance(found, Replacement):
+                        return found
+        finally:
+            READS.reset(token)
+        return max(misses, key=lambda m: getattr(m, "_progress", WHOLE_MATCH + 1), default=None)
+
+    def _checked(self, node: Node, result: Any) -> Sequence[Value]:
+        values = result if isinstance(result, (tuple, list)) else (result,)
+        if len(values) != len(node.results):
+            counts = f"{len(values)} values for {len(node.results)} results"
+            raise RuleError(f"rule {self.name} at {node} returned {counts}")
+        for old, new in zip(node.results, values, strict=True):
+            if type(new) is not Value:
+                raise RuleError(
+                    f"rule {self.name} at {node} returned {new!r}; "
+                    "return a value, None to decline or False to defer"
+                )
+            if old.facts.contradicts(new.facts):
+                a, b = (
+                    f"{f} = {list(f.elements)}" if f.elements else f for f in (old.facts, new.facts)
+                )
+                raise RuleError(f"rule {self.name} at {node} would replace {a} with {b}")
+        return values
+
+    def _failure(self, node: Node, error: Exception) -> CanonError:
+        if isinstance(error, CanonError):  # Most often the operands' fault, not the rule's.
+            return type(error)(f"{node}: {error} (in rule {self.name})")
+        frame, line = error.__traceback__, ""
+        while frame is not None:
+            code = frame.tb_frame.f_code
+            if code.co_filename == self._body.__code__.co_filename:
+                line = f" ({code.co_filename}:{frame.tb_lineno})"
+            frame = frame.tb_next
+        return RuleError(f"rule {self.name} at {node} raised {type(error).__name__}: {error}{line}")
+
+    def __repr__(self) -> str:
+        return f"<Rule {self.name}>"
+
+
+def rule(
+    *patterns: Any,
+    approximate: bool = False,
+    examples: Iterable[Any] = (),
+    group: str | None = None,
+) -> Callable[[Callable[..., Any]], Rule]:
+    """Make a function the rule for `patterns`.
+
+    The function takes any of the patterns' variables by name, and may take `op` (the root's op)
+    and `root` (its first result, for its facts). It returns the replacement (a sequence, for
+    several results), None to decline or False to defer; see also `never` and `wait`.
+
+    A bare op class is short for that op on the function's parameters, in order.
+
+    An `approximate` rule is right over the reals but may move rounding. `examples` are graphs on
+    which it fires, for the rare rule that the checker finds vacuous. `group` is a second name,
+    which several rules can share: wherever a name chooses rules, it stands for them all.
+    """
+
+    def define(function: Callable[..., Any]) -> Rule:
+        body = _undecorated(function)
+        code = body.__code__
+        try:
+            if not patterns:
+                raise RuleError("there is no pattern")
+            made = tuple(_pattern_for(pattern, body) for pattern in patterns)
+            for pattern in made:
+                for alternative in alternatives(pattern):
+                    _check_signature(body, alternative)
+        except RuleError as error:
+            place = f"{code.co_filename}:{code.co_firstlineno}"
+            raise RuleError(f"{place}: rule {function.__name__}: {error}") from None
+        return Rule(function.__name__, made, function, approximate, tuple(examples), group)
+
+    if patterns and inspect.isfunction(patterns[0]):
+        raise RuleError(f"rule {patterns[0].__name__} needs a pattern: @rule(Neg(Neg(x)))")
+    return define
+
+
+def _undecorated(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`function` without the wrappers that pass their `*args` on, and so name no parameters."""
+
+    def names_its_parameters(wrapper: Any) -> bool:
+        return inspect.isfunction(wrapper) and not wrapper.__code__.co_flags & inspect.CO_VARARGS
+
+    body: Callable[..., Any] = inspect.unwrap(function, stop=names_its_parameters)
+    return body
+
+
+def _parameters(function: Callable[..., Any]) -> tuple[list[str], str | None, int]:
+    """The names of a function's parameters, that of its starred one, and how many are required."""
+    code = function.__code__
+    if code.co_kwonlyargcount:
+        raise RuleError("a rule cannot have keyword-only parameters")
+    starred = code.co_varnames[code.co_argcount] if code.co_flags & inspect.CO_VARARGS else None
+    required = code.co_argcount - len(function.__defaults__ or ())
+    return list(code.co_varnames[: code.co_argcount]), starred, required
+
+
+def _pattern_for(like: Any, function: Callable[..., Any]) -> Pattern:
+    if not (isinstance(like, type) and issubclass(like, Op)):
+        return as_pattern(like)
+    names, starred, required = _parameters(function)
+    operands: list[Pattern] = [Variable(n) for n in names[:required] if n not in ("op", "root")]
+    return apply((like,), operands + ([Rest(Variable(starred))] if starred else []), {})
+
+
+def _check_signature(function: Callable[..., Any], pattern: Pattern) -> None:
+    if not isinstance(unwrap(pattern), Apply):
+        raise RuleError(f"a pattern must start with an op, and {pattern} does not")
+    bound = {"op", "root"} | {part.name for part in walk(pattern) if isinstance(part, Variable)}
+    names, starred, required = _parameters(function)
+    for name in names[:required] + ([starred] if starred else []):
+        if name not in bound:
+            raise RuleError(f"the parameter {name!r} is not a variable of {pattern}")
+
+
+@attrs.frozen(eq=False)
+class RuleSet:
+    """A pass made of rules. At each node the first that applies wins."""
+
+    name: str
+    rules: tuple[Rule, ...] = attrs.field(converter=tuple[Rule, ...])
+    before: str | None = attrs.field(default=None, kw_only=True)
+    after: str | None = attrs.field(default=None, kw_only=True)
+
+    @property
+    def approximate(self) -> bool:
+        return any(member.approximate for member in self.rules)
+
+
+@attrs.frozen(eq=False)
+class GraphPass:
+    """A pass that is a function over the whole graph. `graph_pass` makes one."""
+
+    name: str
+    function: Callable[[Graph], object]
+    approximate: bool = False
+    before: str | None = None
+    after: str | None = None
+
+
+def graph_pass(
+    *, approximate: bool = False, before: str | None = None, after: str | None = None
+) -> Callable[[Callable[[Graph], object]], GraphPass]:
+    """Make a pass of a function that edits a graph with `graph.replace`.
+
+    It runs until it changes nothing. `before` or `after` names a phase or pass to stand next to.
+    """
+    return lambda function: GraphPass(function.__name__, function, approximate, before, after)
+
+
+Pass: TypeAlias = RuleSet | GraphPass
+
+
+def members(module: ModuleType) -> list[Rule | Pass]:
+    """The public rules, rule sets and passes of `module`, in the order of their definition."""
+    public = [value for name, value in vars(module).items() if not name.startswith("_")]
+    return list({v: None for v in public if isinstance(v, Rule | RuleSet | GraphPass)})
+
+
+def rules_of(name: str, *modules: ModuleType | str) -> RuleSet:
+    """A rule set of every public rule in `modules`, so that there is no list to keep.
+
+    A package stands for all the modules in it, in the order of their names.
+    """
+    rules: list[Rule] = []
+    for given in modules:
+        module = importlib.import_module(given) if isinstance(given, str) else given
+        rules += [member for member in members(module) if isinstance(member, Rule)]
+        inside = pkgutil.iter_modules(getattr(module, "__path__", []), f"{module.__name__}.")
+        for found in inside:
+            rules += rules_of(name, found.name).rules
+    return RuleSet(name, dict.fromkeys(rules))

@@ -1,0 +1,247 @@
+"""Patterns: declarative, so that the checker can generate from them as well as match them."""
+
+from __future__ import annotations
+
+import itertools
+import opcode
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Literal
+
+import attrs
+import numpy as np
+
+from ...errors import CanonError, RuleError
+from ...ir import Op, Value
+from ...ir.node import Arithmetic
+
+
+class Pattern(Arithmetic):
+    """Describes a value. One pattern object that is used twice describes one value."""
+
+    __slots__ = ()
+
+    def _apply(self, kind: type[Op], operands: tuple[Any, ...], attributes: dict[str, Any]) -> Any:
+        return apply((kind,), operands, attributes)
+
+
+@attrs.frozen(eq=False, repr=False)
+class Variable(Pattern):
+    """Matches any value or attribute. `*xs` matches any number of operands."""
+
+    name: str
+
+    def __iter__(self) -> Iterator[Pattern]:
+        # `Concat(*xs)` and `(x,) = variables("x")` both come here. Only the caller's instruction
+        # tells the assignment, which wants the variable itself.
+        caller = sys._getframe(1)
+        assigning = opcode.opname[caller.f_code.co_code[caller.f_lasti]] == "UNPACK_SEQUENCE"
+        return iter([self if assigning else Rest(self)])
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+@attrs.frozen(eq=False, repr=False)
+class Rest(Pattern):
+    variable: Variable
+
+    def __repr__(self) -> str:
+        return f"*{self.variable}"
+
+
+@attrs.frozen(eq=False, repr=False)
+class Exactly(Pattern):
+    """A constant with the shape of `values` and just those values, in whatever dtype it has."""
+
+    values: Any
+    _bytes: dict[Any, bytes] = attrs.field(factory=dict, init=False)
+
+    def matches(self, value: Value) -> bool:
+        return value.facts.shape == self.values.shape and value.constant and self.holds(value.array)
+
+    def holds(self, array: Any) -> bool:
+        if array.shape != self.values.shape:
+            return False
+        if array.dtype.kind != "f":
+            return bool(array.tolist() == self.values.tolist())
+        if array.dtype not in self._bytes:
+            with np.errstate(all="ignore"):
+                self._bytes[array.dtype] = self.values.astype(array.dtype).tobytes()
+        return bool(array.tobytes() == self._bytes[array.dtype])
+
+    def __repr__(self) -> str:
+        return repr(self.values.tolist())
+
+
+@attrs.frozen(eq=False, repr=False)
+class Apply(Pattern):
+    """A node whose op is of one of `kinds`. An attribute is a variable, or the value it must be."""
+
+    kinds: tuple[type[Op], ...]
+    operands: tuple[Pattern, ...]
+    attributes: Mapping[str, Any]
+
+    def __getitem__(self, index: int) -> Pattern:
+        return Result(self, index)
+
+    def __iter__(self) -> Iterator[Pattern]:
+        raise RuleError("pick the results of a pattern by index: pattern[0], pattern[1]")
+
+    def __repr__(self) -> str:
+        listed = [*map(repr, self.operands), *(f"{k}={v!r}" for k, v in self.attributes.items())]
+        return f"{'|'.join(kind.name for kind in self.kinds)}({', '.join(listed)})"
+
+
+@attrs.frozen(eq=False, repr=False)
+class Result(Pattern):
+    """One result of a node that has several. A bare Apply is its first."""
+
+    inner: Pattern
+    index: int
+
+    def __repr__(self) -> str:
+        return f"{self.inner}[{self.index}]"
+
+
+@attrs.frozen(eq=False, repr=False)
+class Constrained(Pattern):
+    inner: Pattern
+    constraint: Literal["constant", "ranked", "exclusive"]
+
+    def __repr__(self) -> str:
+        return f"{self.constraint}({self.inner})"
+
+
+@attrs.frozen(eq=False, repr=False)
+class Named(Pattern):
+    variable: Variable
+    inner: Pattern
+
+    def __repr__(self) -> str:
+        return f"named({self.variable}, {self.inner})"
+
+
+@attrs.frozen(eq=False, repr=False)
+class Either(Pattern):
+    options: tuple[Pattern, ...]
+
+    def __repr__(self) -> str:
+        return f"either({', '.join(map(repr, self.options))})"
+
+
+def variables(names: str) -> Any:
+    """Pattern variables: `x, y = variables("x y")`. A single name gives a single variable."""
+    made = tuple(map(Variable, names.replace(",", " ").split()))
+    for variable in made:
+        if not variable.name.isidentifier() or variable.name in ("op", "root"):
+            raise RuleError(f"a variable cannot be called {variable.name!r}")
+    return made[0] if len(made) == 1 else made
+
+
+def constant(pattern: Any) -> Any:
+    """Matches a constant. The rule waits while the value is not one."""
+    return Constrained(as_pattern(pattern), "constant")
+
+
+def ranked(pattern: Any) -> Any:
+    """Matches a value of known rank. The rule waits while it has none."""
+    return Constrained(as_pattern(pattern), "ranked")
+
+
+def exclusive(pattern: Any) -> Any:
+    """Matches a value that nothing outside the match uses, and that is no output."""
+    return Constrained(as_pattern(pattern), "exclusive")
+
+
+def named(variable: Any, pattern: Any) -> Any:
+    """Matches `pattern`, and binds `variable` to the value that it matches."""
+    if not isinstance(variable, Variable):
+        raise RuleError(f"named() takes a variable first, not {variable!r}")
+    return Named(variable, as_pattern(pattern))
+
+
+def either(*options: Any) -> Any:
+    """Matches any of `options`. The function needs defaults for variables that some lack."""
+    return Either(tuple(map(as_pattern, options)))
+
+
+def one_of(*kinds: type[Op]) -> Callable[..., Any]:
+    """Several ops as one: `one_of(Max, Min)(x, y)`."""
+    return lambda *operands, **attributes: apply(kinds, operands, attributes)
+
+
+def as_pattern(like: Any) -> Pattern:
+    if isinstance(like, Pattern):
+        return like
+    if not isinstance(like, Value) and (values := np.asarray(like)).dtype.kind in "biuf":
+        return Exactly(values)
+    raise RuleError(f"{like!r} cannot be part of a pattern; use a variable, an op or a number")
+
+
+def apply(kinds: tuple[type[Op], ...], operands: Any, attributes: Mapping[str, Any]) -> Apply:
+    """A checked pattern for a node."""
+    patterns = tuple(map(as_pattern, operands))
+    fixed = sum(not isinstance(p, Rest) for p in patterns)
+    if len(patterns) - fixed > 2:
+        raise RuleError("an op can have at most two starred variables")
+    normal = dict(attributes)
+    for kind in kinds:
+        wanted = len(kind.operand_names)
+        if (fixed < wanted and fixed == len(patterns)) or (fixed > wanted and not kind.variadic):
+            names = ", ".join(kind.operand_names + ("...",) * kind.variadic)
+            raise RuleError(f"{kind.name} takes the operands ({names}); the pattern has {fixed}")
+        for name, value in attributes.items():
+            if not isinstance(value, Variable) or name not in kind._fields:
+                try:
+                    normal[name] = kind._normalise(name, value)
+                except CanonError as error:
+                    raise RuleError(str(error)) from None
+    return Apply(kinds, patterns, normal)
+
+
+def walk(pattern: Pattern) -> list[Pattern]:
+    """`pattern` and all its parts, each once, attribute variables included."""
+    found: dict[Pattern, None] = {}
+    stack = [pattern]
+    while stack:
+        part = stack.pop()
+        if part not in found:
+            found[part] = None
+            for field in attrs.astuple(part, recurse=False)[::-1]:  # type: ignore[arg-type]
+                items = field.values() if isinstance(field, Mapping) else field
+                items = list(items) if isinstance(field, tuple | Mapping) else [field]
+                stack += [item for item in items[::-1] if isinstance(item, Pattern)]
+    return list(found)
+
+
+def alternatives(pattern: Pattern) -> list[Pattern]:
+    """Patterns without `either` that together match what `pattern` does."""
+    choice = next((part for part in walk(pattern) if isinstance(part, Either)), None)
+    if choice is None:
+        return [pattern]
+    chosen = (_substitute(pattern, {choice: option}) for option in choice.options)
+    return list(itertools.chain.from_iterable(map(alternatives, chosen)))
+
+
+def _substitute(pattern: Pattern, done: dict[Pattern, Pattern]) -> Pattern:
+    """`pattern` with parts replaced. The others stay the same objects, so sharing survives."""
+    if pattern not in done:
+        changes: dict[str, Any] = {}
+        for name in ("inner", "operands", "options"):
+            old = getattr(pattern, name, ())
+            if isinstance(old, Pattern):
+                new: Any = _substitute(old, done)
+            else:
+                new = tuple(_substitute(part, done) for part in old)
+            if new != old:
+                changes[name] = new
+        done[pattern] = attrs.evolve(pattern, **changes) if changes else pattern  # type: ignore[misc]
+    return done[pattern]
+
+
+def unwrap(pattern: Pattern) -> Pattern:
+    """`pattern` without its names, constraints and result index."""
+    while isinstance(pattern, Named | Constrained | Result):
+        pattern = pattern.inner
+    return pattern

@@ -1,0 +1,313 @@
+"""Lowers a front end's loop to a While.
+
+A body is lowered on assumed shapes, at first those of the operands. Where its results do not keep
+them, they are widened and it is lowered again, so no rewrite rests on the first step alone.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Hashable, Sequence
+from contextvars import ContextVar
+from functools import reduce
+
+import numpy as np
+
+from canon import (
+    CanonError,
+    Graph,
+    Never,
+    Node,
+    Value,
+    Wait,
+    const,
+    never,
+    ops,
+)
+from canon.dialects.lists import Blank, Items
+from canon.ops import Size
+
+from ..support.regions import Assumed, Boundary, Needs
+from . import lists
+from .counting import Counting, count_from
+from .front_end import FrontEnd, Write, truth
+
+_ENDLESS = 2**63 - 1
+# Each pass over a body lowers the loops in it anew. Were those to find their changing sizes anew as
+# well, the passes would double with each level. So within one nest, what was found is kept.
+_SETTLED: ContextVar[dict[Graph, dict[int, Assumed]]] = ContextVar("settled")
+
+
+def lower_loop(
+    front_end: FrontEnd, cond: Graph, body: Graph, operands: Sequence[Value], wanted: list[int]
+) -> dict[int, Value] | Wait | Never:
+    """The last values of the `wanted` variables of `while cond(*variables): variables = body(...)`.
+
+    The variables start as `operands`. The canonical loop gets a limit from their counters, and a
+    scan for each list that the body only writes.
+    """
+    token = _SETTLED.set(_SETTLED.get({}))
+    try:
+        return _Loop(front_end, cond, body, operands, wanted).lower()
+    finally:
+        _SETTLED.reset(token)
+
+
+def within_loop() -> bool:
+    """Whether the running rule is part of a trial at some loop's body."""
+    return _SETTLED.get(None) is not None
+
+
+class _Loop:
+    """One attempt at a loop. Its variables go by their positions among the operands."""
+
+    def __init__(
+        self,
+        front_end: FrontEnd,
+        cond: Graph,
+        body: Graph,
+        operands: Sequence[Value],
+        wanted: list[int],
+    ) -> None:
+        self.front_end = front_end
+        self.cond, self.body, self.operands, self.wanted = cond, body, operands, wanted
+        self.inputs, self.outputs = list(body.inputs.values()), list(body.outputs.values())
+        self.tested = sorted(Needs(cond, cond.outputs.values()).positions)
+        needs = Needs(body, [self.inputs[k] for k in [*self.tested, *wanted]])
+        needs.add_steps(dict(enumerate(self.outputs)))
+        live = sorted(needs.positions)
+        for k in live:
+            operands[k].dtype  # noqa: B018  (It waits while one is pending.)
+        self.fixed = [k for k in live if front_end.passed_on(body, k) == k]
+        changing = [k for k in live if k not in self.fixed]
+        self.logs = {k: log for k in changing if (log := self._log(k))}
+        self.starts = {k: operands[k] for k in changing if k not in self.logs}
+        """The carried variables. A blank list among them is at first taken to stay blank."""
+        earlier = _SETTLED.get().get(body, {})
+        self.assumed = {
+            k: _first_guess(k, _tensor(start), earlier.get(k))
+            for k, start in self._carried().items()
+        }
+
+    def _carried(self) -> dict[int, Value]:
+        return {k: start for k, start in self.starts.items() if not isinstance(start.op, Blank)}
+
+    def _log(self, k: int) -> Write | None:
+        """The write to variable `k`, if it is a list that the loop does nothing else with."""
+        if k in self.tested or not lists.is_list(self.operands[k]):
+            return None
+        origin, outside = (
+            self.front_end.origin,
+            {self.inputs[j]: self.operands[j] for j in self.fixed},
+        )
+        write = self.front_end.list_write(origin(self.outputs[k]), outside)
+        if write is None or origin(write.before) is not self.inputs[k]:
+            return None
+        if write.index is not None and write.index.constant:
+            return None  # To keep every item only for the last would be a waste.
+        return write if self._private(self.outputs[k]) and self._private(write.before) else None
+
+    def _private(self, value: Value) -> bool:
+        """Whether `value`, and each that it is a copy of, has just one use."""
+        while value.used_once and value is not self.front_end.origin(value):
+            (value,) = value.operands
+        return value.used_once
+
+    def lower(self) -> dict[int, Value] | Wait | Never:
+        if set(self.wanted) <= set(self.fixed) or self._never_runs():
+            return {k: self.operands[k] for k in self.wanted}
+        try:
+            found = self._settle()
+        except CanonError:
+            # A loop in the body may not fit the first step's sizes, and take no step then.
+            self._probe()
+            found = self._settle()
+        return self._build(*found) if isinstance(found, tuple) else found
+
+    def _never_runs(self) -> bool:
+        trial = Boundary()
+        inner = lists.capture(trial, [self.operands[k] for k in self.tested])
+        spread = self._spread(dict(zip(self.tested, inner, strict=True)))
+        region = self.front_end.lowered(trial, self.cond.inline(spread))
+        if not isinstance(region, Graph):
+            return False
+        first = truth(*region.outputs.values())
+        return first.constant and not first.splat
+
+    def _spread(self, values: dict[int, Value]) -> list[Value | None]:
+        return [values.get(k) for k in range(len(self.operands))]
+
+    def _enter(self, boundary: Boundary) -> dict[int, Value]:
+        """An input for each variable that is carried as a tensor."""
+        return {k: boundary.add(_tensor(x), self.assumed[k]) for k, x in self._carried().items()}
+
+    def _try(self) -> tuple[Boundary, Graph | Wait | Never]:
+        """Lower the condition, the next values, the writes and the blank lists, in this order."""
+        trial = Boundary()
+        inner = {
+            k: Items(value) if lists.is_list(self.starts[k]) else value
+            for k, value in self._enter(trial).items()
+        }
+        blanks = [k for k in self.starts if k not in inner]
+        captured = lists.capture(trial, [self.operands[k] for k in self.fixed + blanks])
+        inner.update(zip(self.fixed + blanks, captured, strict=True))
+        values = [self.outputs[k] for k in self.starts]
+        for log in self.logs.values():
+            values += [log.item, log.item if log.index is None else log.index]
+        spread = self._spread(inner)
+        outputs = self.cond.inline(spread) + self.body.inline(spread, values)
+        return trial, self.front_end.lowered(trial, outputs + [inner[k] for k in blanks])
+
+    def _following(self, region: Graph) -> dict[int, Value]:
+        return dict(zip(self.starts, list(region.outputs.values())[1:], strict=False))
+
+    def _settle(self) -> tuple[Boundary, Graph] | Wait | Never:
+        """Widen the assumptions until the body keeps them."""
+        while True:
+            trial, region = self._try()
+            if not isinstance(region, Graph):
+                return region
+            before = (dict(self.assumed), dict(self.starts))
+            following, carried = self._following(region), self._carried()
+            for k, value in zip(carried, region.inputs.values(), strict=False):
+                if isinstance(following[k].op, Blank):
+                    return never("the body puts a new list in the place of one that has items")
+                if lists.is_list(following[k]) != lists.is_list(carried[k]):
+                    raise CanonError(f"the body turns variable {k} from or into a list")
+                self.assumed[k] = _widened(k, self.assumed[k], value, _tensor(following[k]))
+            blanks = [k for k in self.starts if k not in carried]
+            for k, unwritten in zip(blanks[::-1], [*region.outputs.values()][::-1], strict=False):
+                if following[k] is not unwritten and (fault := self._fill(k, following[k], trial)):
+                    return fault
+            if before == (self.assumed, self.starts):
+                _SETTLED.get()[self.body] = self.assumed
+                return trial, region
+
+    def _fill(self, k: int, written: Value, trial: Boundary) -> Never | None:
+        """Give a blank list the shape of what the first step writes to it."""
+        sizes = lists.sure_sizes(self.starts[k])
+        if isinstance(written.op, Items):
+            sizes = [trial.size_outside(size) for size in written.operands[0].shape[1:]]
+        items = lists.filled(self.starts[k], sizes)
+        if isinstance(items, Never):
+            return items
+        self.starts[k], self.assumed[k] = Items(items), items.shape
+        return None
+
+    def _probe(self) -> None:
+        """Find the sizes that change by assuming that all do."""
+        carried = self._carried()
+        for k, start in carried.items():
+            shape = _tensor(start).facts.shape
+            self.assumed[k] = shape and [(k, axis) for axis in range(len(shape))]
+        _, region = self._try()
+        if isinstance(region, Graph):
+            following = self._following(region)
+            for k, value in zip(carried, region.inputs.values(), strict=False):
+                first, after = _tensor(carried[k]).facts.shape, _tensor(following[k]).facts.shape
+                if first is not None and after is not None and len(first) == len(after):
+                    self.assumed[k] = [
+                        size if after[axis] in (value.shape[axis], _number(size)) else (k, axis)
+                        for axis, size in enumerate(first)
+                    ]
+
+    def _build(self, trial: Boundary, region: Graph) -> dict[int, Value] | Never:
+        inputs, outputs = list(region.inputs.values()), list(region.outputs.values())
+        carried = dict(zip(self._carried(), inputs, strict=False))
+        following = {k: _tensor(v) for k, v in self._following(region).items() if k in carried}
+        counting = Counting(region, trial.operands, list(following.values()), outputs[0])
+        counted = counting.limit is not None and not counting.conditions
+        limit = ops.vector([_ENDLESS if counting.limit is None else counting.limit])
+
+        # A counter follows from the step, and is carried only if its last value does not.
+        strides = {k: counting.strides[x] for k, x in carried.items() if x in counting.strides}
+        kept = [k for k in carried if k not in strides or (k in self.wanted and not counted)]
+        boundary = Boundary(loop=True)
+        state = {k: boundary.add(_tensor(self.starts[k]), self.assumed[k]) for k in kept}
+        captures = boundary.capture(
+            [*(self.starts[k] for k in strides), *trial.operands[len(carried) :]]
+        )
+        for k, stride in strides.items():
+            state[k] = count_from(captures.pop(0), stride, boundary.inputs[0])
+
+        writes = iter(outputs[1 + len(self.starts) :])
+        logged = {k: (next(writes), next(writes)) for k in self.logs}
+        in_order = [
+            k
+            for k, (_, index) in logged.items()
+            if self.logs[k].index is None or counting.is_step(index)
+        ]
+        scanned = [
+            value for k, pair in logged.items() for value in pair[: 1 if k in in_order else 2]
+        ]
+        made = region.inline(
+            [*(state[k] for k in carried), *captures], [*following.values(), *scanned]
+        )
+        after = dict(zip(carried, made, strict=False))
+        again = _all(region.inline([*after.values(), *captures], counting.conditions))
+        body = boundary.region([again, *(after[k] for k in kept), *made[len(after) :]])
+        proceed = _all(region.inline(trial.operands, counting.conditions))
+        op = ops.While(body=body, carried=len(kept))
+        ends = iter(Node(op, [limit, proceed, *boundary.operands]).results)
+
+        results = {k: self.operands[k] for k in self.wanted}
+        for k, stride in strides.items():
+            results[k] = count_from(self.starts[k], stride, ops.reshape(limit, []))
+        for k in kept:
+            results[k] = Items(next(ends)) if lists.is_list(self.starts[k]) else next(ends)
+        for k, (item, index) in logged.items():
+            rows = _shaped(next(ends), item, self.operands[k], trial)
+            tensors, log = self.operands[k], self.logs[k]
+            if log.index is None:
+                written = lists.append(tensors, rows)
+            elif k in in_order:
+                written = lists.write_front(tensors, rows, grows=log.grows)
+            else:
+                distinct = abs(counting.strides.get(index, 0)) == 1
+                written = lists.write(tensors, next(ends), rows, grows=log.grows, distinct=distinct)
+            if isinstance(written, Never):
+                return written
+            results[k] = written
+        return {k: results[k] for k in self.wanted}
+
+
+def _tensor(value: Value) -> Value:
+    return value.operands[0] if isinstance(value.op, Items) else value
+
+
+def _number(size: Hashable) -> int | None:
+    return size if isinstance(size, int) else None
+
+
+def _first_guess(k: int, start: Value, earlier: Assumed) -> Assumed:
+    """The shape of `start`, but for the sizes that changed in an `earlier` attempt."""
+    if not start.ranked:
+        return None
+    changing = set(earlier or ())
+    return tuple((k, axis) if (k, axis) in changing else n for axis, n in enumerate(start.shape))
+
+
+def _widened(k: int, assumed: Assumed, before: Value, after: Value) -> Assumed:
+    """`assumed`, with a size of its own wherever a step from `before` to `after` changes one."""
+    if assumed is None or not after.ranked or after.rank != before.rank:
+        return None
+    sizes = enumerate(zip(assumed, before.shape, after.shape, strict=True))
+    return tuple(key if old == new else (k, axis) for axis, (key, old, new) in sizes)
+
+
+def _all(conditions: list[Value]) -> Value:
+    return reduce(operator.and_, map(truth, conditions)) if conditions else const(np.True_)
+
+
+def _shaped(scan: Value, item: Value, tensors: Value, trial: Boundary) -> Value:
+    """`scan` with sizes that suit the list `tensors` also after no steps."""
+    count, *found = ops.sizes(scan)
+    usual = lists.item_sizes(tensors)
+    sizes: list[Size] = []
+    for axis, size in enumerate(map(trial.size_outside, item.shape)):
+        if size is None:
+            size = found[axis]
+            if usual and len(usual) == len(found) and (other := usual[axis]) is not None:
+                size = ops.select(count < 1, ops.maximum(other, 0), size)
+        sizes.append(size)
+    return ops.reshape(scan, [count, *sizes])

@@ -1,0 +1,1 @@
+"""What the rules of several passes share. There is no rule in here."""
