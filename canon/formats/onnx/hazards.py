@@ -12,7 +12,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ...ir import Array
-from ...ir.dtype import BOOL, FLOAT16, FLOAT32, FLOAT64, INDICES
+from ...ir.dtype import BOOL, FLOAT32, FLOAT64, INDICES
 from .builder import Builder
 from .kernels import KERNELS
 from .outlook import NEUTRAL, Outlook
@@ -138,14 +138,10 @@ def _cast_of_transposed_batch(s: Builder, outlook: Outlook, product: Instruction
 
 @_guards("If", "Loop")
 def _captured_cast(s: Builder, outlook: Outlook, owner: Instruction) -> None:
-    """A cast that undoes another is removed, even with the optimizer off, though a block reads it.
-
-    The other may be the runtime's own, which follows a float16 instruction that it runs in float32.
-    """
+    """A Cast that undoes another is removed though a block reads it, even with no optimizer."""
 
     def undoes(cast: Instruction) -> bool:
-        (x,) = cast.inputs
-        return x is not None and (x.dtype == FLOAT16 or any(outlook.makers(x, "Cast")))
+        return any(outlook.makers(cast.inputs[0], "Cast"))
 
     for block in owner.blocks:
         exposed = [x for x in block.captures() if any(map(undoes, outlook.makers(x, "Cast")))]

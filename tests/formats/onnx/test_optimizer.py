@@ -78,6 +78,7 @@ def test_a_reciprocal_keeps_the_rank_of_its_numerator():
 
 def test_a_float64_constant_that_is_nearly_neutral_is_kept():
     def arithmetic(x):
+        x = ops.Abs(x)  # An instruction that reads an input is never dropped.
         return [ops.Abs(y) for y in (x + 1e-60, 1e-60 + x, x - 1e-60, x * near, near * x, x / near)]
 
     near = 1 + 2.0**-30
