@@ -1,7 +1,7 @@
 """Graph canonicalization: TensorFlow in, a small canonical op set, ONNX out.
 
 The public API is what this module, `canon.ops`, `canon.symbolic`, `canon.testing`, `canon.text`
-and `canon.dialects.tensorflow` list in `__all__`. Every other module is internal.
+and the modules of `canon.dialects` list in `__all__`. Every other module is internal.
 """
 
 from . import notebook as _notebook  # noqa: F401
@@ -11,7 +11,7 @@ from .dialects import tensorflow as _tensorflow  # noqa: F401
 from .errors import CanonError, RuleError
 from .evaluate import evaluate
 from .fingerprint import fingerprint
-from .formats import load, save
+from .formats import load, register_format, save
 from .invariants import verify
 from .ir import Draw, Facts, Graph, Node, Op, Value, const, placeholder
 from .ir.dtype import FLOATS, INTEGERS, NUMBERS
@@ -88,6 +88,7 @@ __all__ = [
     "ops",
     "placeholder",
     "ranked",
+    "register_format",
     "rule",
     "rules_of",
     "save",

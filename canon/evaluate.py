@@ -11,6 +11,7 @@ import numpy as np
 
 from .errors import CanonError
 from .ir import Array, Facts, Graph
+from .ir.dtype import FLOATS
 from .ir.interpret import run_graph
 from .ir.weights import require_intact_weights
 from .symbolic import Dim, Expr, substitute, symbols
@@ -82,11 +83,11 @@ def _checked(name: str, feed: Any, facts: Facts, sizes: dict[Dim, int]) -> Array
     except ValueError as error:
         raise CanonError(f"the feed for input {name!r} is not an array: {error}") from None
     fault = f"input {name!r} is {facts} but was fed {given.dtype}{list(given.shape)}"
-    if given.dtype.kind not in "biuf":
+    if given.dtype.kind not in "biuf" and given.dtype not in FLOATS:
         raise CanonError(fault)
     with np.errstate(all="ignore"):
         array = given.astype(facts.dtype, copy=False)
-    if array.dtype.kind != "f" and not np.array_equal(array, given):
+    if array.dtype not in FLOATS and not np.array_equal(array, given):
         raise CanonError(f"{fault} with values that {facts.dtype} cannot hold")
     if facts.shape is not None:
         if len(facts.shape) != array.ndim:

@@ -7,7 +7,8 @@ from typing import Any
 
 from . import ir, ops
 from .errors import CanonError
-from .ir import CanonicalOp, Const, Graph, Node, Op, Value
+from .ir import CanonicalOp, Const, Graph, Node, Op, Value, all_nodes
+from .ir.equality import node_key
 
 
 def verify(graph: Graph, *, canonical: bool = False) -> None:
@@ -17,20 +18,17 @@ def verify(graph: Graph, *, canonical: bool = False) -> None:
     also have the invariants of the canonical form.
     """
     ir.verify(graph)
-    graphs = [graph] if canonical else []
-    while graphs:
-        seen: dict[object, Node] = {}
-        for node in graphs.pop().ordered():
-            if fault := _fault(node, seen):
-                raise CanonError(f"not canonical: {node} {fault}; run canon.canonicalize")
-            graphs += node.op.regions
+    seen: dict[object, Node] = {}
+    for node in all_nodes(graph) if canonical else ():
+        if fault := _fault(node, seen):
+            raise CanonError(f"not canonical: {node} {fault}; run canon.canonicalize")
 
 
 def _fault(node: Node, seen: dict[object, Node]) -> str | None:
     op, operands = node.op, node.operands
     if not isinstance(op, CanonicalOp):
         return "is not a canonical op"
-    key = (op, frozenset(operands) if op.commutative else operands)
+    key = node.graph, node_key(op, operands)
     if op.pure and seen.setdefault(key, node) is not node:
         return f"repeats {seen[key]}"
     if not node.results or node.results[0].pending:

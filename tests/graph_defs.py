@@ -7,7 +7,7 @@ import numpy as np
 from google.protobuf import text_format
 
 from canon.formats.tensorflow.schema import MESSAGES, TYPE_NUMBERS
-from canon.formats.tensorflow.wire import write_varint
+from canon.formats.wire import write_varint
 
 AttrValue = MESSAGES["AttrValue"]
 

@@ -21,6 +21,7 @@ MODULES = [
     "canon.symbolic",
     "canon.text",
     "canon.testing",
+    "canon.dialects.lists",
     "canon.dialects.tensorflow",
 ]
 # These have no public name, but public objects hold them.

@@ -5,16 +5,12 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from ..ir import Graph, Input, Node, Output
+from ..ir import Absent, Graph, Input, Node, Output, all_nodes
 
 
 def nodes_in(graph: Graph) -> Iterator[Node]:
-    """The nodes of `graph` and of the graphs nested in it, except for inputs and outputs."""
-    for node in graph:
-        if type(node.op) not in (Input, Output):
-            yield node
-            for region in node.op.regions:
-                yield from nodes_in(region)
+    """The nodes of `graph` and of the graphs nested in it, that compute or hold something."""
+    return (node for node in all_nodes(graph) if type(node.op) not in (Input, Output, Absent))
 
 
 def op_counts(graph: Graph) -> dict[str, int]:

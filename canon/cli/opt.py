@@ -18,7 +18,8 @@ from typing import TYPE_CHECKING, Any
 import attrs
 
 from ..errors import CanonError
-from ..formats import saved_kind, saving
+from ..formats import format_to_write, saving
+from ..formats.registry import suffix_of
 from ..ir import Array, Graph
 from ..ir.memory import few_collections
 from ..layout import channels_first
@@ -64,9 +65,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 @few_collections()
 def run(arguments: argparse.Namespace) -> int:
     out = arguments.out
-    is_onnx = out is not None and saved_kind(out) == ".onnx"
-    feeds = {path: read_arrays(path) for path in arguments.feed}
     pipeline = options.pipeline(arguments)
+    any_graph = out is not None and format_to_write(out).any_graph
+    feeds = {path: read_arrays(path) for path in arguments.feed}
     printing = PrintAfter(pipeline, arguments.print_after)
     graph = source = options.model(arguments)
     if arguments.channels_first:
@@ -85,7 +86,7 @@ def run(arguments: argparse.Namespace) -> int:
         if graph is not source:
             verification = _verified(source, graph, pipeline, report, feeds)
         right = verification is None or verification.same
-        if out is not None and right and (report.complete or not is_onnx):
+        if out is not None and right and (report.complete or any_graph):
             right = _write(graph, out, arguments.opset, verification)
             outcome["written"] = out if right else None
     finally:  # After an error too, the user must know whether there is a new file.
@@ -124,7 +125,7 @@ def _verified(
 def _write(graph: Graph, out: str, opset: int | None, verification: Verification | None) -> bool:
     """Write `out`, unless it is an ONNX file that fails `verification`; and say whether it was."""
     with saving(graph, out, opset) as draft:
-        if verification is not None and saved_kind(out) == ".onnx":
+        if verification is not None and suffix_of(out) == ".onnx":
             verification.check_export(draft.file)
             if not verification.same:
                 draft.discard()

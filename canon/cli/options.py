@@ -12,6 +12,7 @@ import numpy as np
 
 from ..errors import CanonError
 from ..formats import load
+from ..formats.registry import FORMATS
 from ..ir import Graph
 from ..rewrite import Pipeline, standard_pipeline
 from ..rewrite.engine.discovery import contributes, extend, load_module
@@ -79,7 +80,8 @@ def loaded_pipeline(arguments: argparse.Namespace) -> Pipeline:
     """The standard pipeline, with all that --load adds."""
     modules = {source: load_module(source) for source in arguments.load}
     for source, module in modules.items():
-        if not contributes(module):
+        formats = [known for known in FORMATS.values() if known.module == module.__name__]
+        if not contributes(module) and not formats:
             terminal.warn(f"{source} has no public rule, pass, pipeline or op; is @rule missing?")
     return extend(standard_pipeline(), *modules.values())
 

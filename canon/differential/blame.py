@@ -10,6 +10,7 @@ import attrs
 from ..errors import CanonError
 from ..evaluate import run_on
 from ..ir import Array, Facts, Graph, Node, Value
+from ..ir.dtype import DTYPES
 from ..ir.interpret import run_op, seeded, stepping
 from ..rewrite import Observer, Pipeline, Rewrite, Run
 from ..rewrite.engine.visitor import LimitReached
@@ -131,7 +132,7 @@ class _Witness(Observer):
         def step(node: Node, operands: list[Array]) -> Sequence[Array]:
             arrays = run_op(node.op, operands)
             for value, array in zip(node.results, arrays, strict=True):
-                if value.pending and array.dtype.kind in "biuf":
+                if value.pending and array.dtype in DTYPES:
                     seen[value] = Facts(array.dtype, array.shape)
             return arrays
 

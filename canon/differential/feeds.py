@@ -17,7 +17,7 @@ import numpy as np
 from .. import ops
 from ..errors import CanonError
 from ..ir import Array, Graph, Input, Node, Value
-from ..ir.dtype import INTEGERS
+from ..ir.dtype import FLOATS, INTEGERS
 from ..ir.editor import upstream
 from .trial import Execution, Trial
 
@@ -82,7 +82,7 @@ def generate(graph: Graph, lowered: Graph | None = None) -> list[Trial]:
 
 
 def _finite(arrays: list[Array]) -> bool:
-    return all(np.isfinite(array).all() for array in arrays if array.dtype.kind == "f")
+    return all(np.isfinite(array).all() for array in arrays if array.dtype in FLOATS)
 
 
 def _index_limits(graph: Graph) -> dict[str, int]:
@@ -197,7 +197,7 @@ class _Search:
         for _ in range(self._pick([1, 1, 2, 3])):
             name = self._pick(names)
             keys = [key for key in self._axes(name, guess) if not isinstance(key, int)]
-            whole = self._inputs[name].dtype.kind != "f"
+            whole = self._inputs[name].dtype not in FLOATS
             kinds = ["seed", *["range"] * 2 * whole, *["size", "size", "sizes"] * bool(keys)]
             kind = self._pick(kinds + ["rank"] * (name in guess.ranks))
             size = self._pick(self._pick([seen or [1], seen or [2], [1, 2, 3, 4, 6], _LARGE_SIZES]))
@@ -225,7 +225,7 @@ class _Search:
             if not value.facts.static and math.prod(shape) > _MOST_ELEMENTS:
                 raise CanonError(f"input {name!r} would be too large")
             random = np.random.default_rng([self._number, position, guess.seeds[name]])
-            if value.dtype.kind == "f" and name not in self._limits:
+            if value.dtype in FLOATS and name not in self._limits:
                 array = random.standard_normal(shape) * self._style.scale
                 array = np.abs(array) + 0.1 if self._style.positive else array
                 if not shape and self._number == 0:  # Most often a rate or a probability.

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from ..ir import Array
+from ..ir.dtype import FLOATS
 
 # By a float's width in bytes: the bits to disturb, and the relative error that is always allowed.
 _BITS = {2: 2, 4: 2, 8: 12}
@@ -32,7 +33,7 @@ def disturbed(array: Any, seed: int) -> Any:
     disturbance changes nothing. Whole numbers, halves and infinities stay: they may be sizes or
     masks.
     """
-    if not isinstance(array, np.ndarray) or array.dtype.kind != "f":
+    if not isinstance(array, np.ndarray) or array.dtype not in FLOATS:
         return array
     count, unsigned = _BITS[array.itemsize], np.dtype(f"u{array.itemsize}").type
     bits = np.atleast_1d(array).view(unsigned)
@@ -46,7 +47,7 @@ def disturbed(array: Any, seed: int) -> Any:
 
 def distance(a: Array, b: Array) -> Array:
     """|a - b| for each element: 0 where both are NaN, and infinite where one is."""
-    if a.dtype.kind != "f":
+    if a.dtype not in FLOATS:
         return np.where(a == b, 0.0, np.inf)
     with np.errstate(all="ignore"):
         gap = np.abs(a.astype(np.float64) - b)
@@ -58,7 +59,7 @@ def distance(a: Array, b: Array) -> Array:
 def allowance(expected: Array, moves: Sequence[Array]) -> Array:
     """How far each element may lie from `expected`, given the `moves` that disturbance caused."""
     own = np.max(moves, axis=0) if moves else np.zeros(expected.shape)
-    if expected.dtype.kind != "f" or not expected.size:
+    if expected.dtype not in FLOATS or not expected.size:
         return np.asarray(own)
     sizes = np.where(np.isfinite(expected), np.abs(expected), 0).astype(np.float64)
     # A small element is most often the difference of larger terms, and has their error.

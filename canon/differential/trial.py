@@ -11,6 +11,7 @@ import numpy as np
 from ..errors import CanonError
 from ..evaluate import run_on
 from ..ir import Array, Facts, Graph, Node
+from ..ir.dtype import DTYPES
 from ..ir.interpret import run_op, seeded, stepping
 from .rounding import allowance, distance, disturbed
 
@@ -123,7 +124,7 @@ class Trial:
         texts = [
             f"{name} {Facts(x.dtype, x.shape)}" + f" = {x.tolist()}" * (0 < x.size <= 4)
             for name, x in arrays.items()
-            if x.dtype.kind in "biuf"
+            if x.dtype in DTYPES
         ]
         return ", ".join(texts) or "no inputs"
 

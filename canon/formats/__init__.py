@@ -16,6 +16,9 @@ from ..ir.memory import few_collections
 from ..ir.weights import require_intact_weights
 from ..rewrite.engine.discovery import installed
 from ..view.dot import to_dot
+from .binding import Request, bound_graph
+from .registry import FORMATS, Format, suffix_of
+from .registry import register_format as register_format
 
 
 @few_collections()
@@ -28,21 +31,18 @@ def load(
     signature: str | None = None,
     tags: Sequence[str] | None = None,
 ) -> Graph:
-    """Read a TensorFlow GraphDef (.pb, .pbtxt), a SavedModel, or a .canon file.
+    """Read a TensorFlow GraphDef, a SavedModel, a .canon file, or a registered format.
 
     `inputs` gives shapes to inputs, or cuts the graph at other tensors: a size is a number, a name
     or None. `outputs` defaults to the graph's sinks. `constants` binds inputs to values.
     `signature` and `tags` choose within a SavedModel.
     """
-    path = Path(path)
-    installed()  # Other packages may define ops that the file uses.
-    if path.suffix.lower() == ".canon":
-        if signature or tags:
-            raise CanonError(f"{path}: only a SavedModel has signatures and tags")
-        return text.read(path, inputs or {}, outputs, constants or {})
-    from . import tensorflow  # protobuf is imported only when it is needed.
-
-    return tensorflow.read(path, inputs or {}, outputs, constants or {}, signature, tags)
+    installed()  # Other packages may define formats, and ops that the file uses.
+    outputs = [outputs] if isinstance(outputs, str) else outputs
+    request = Request(inputs or {}, outputs, constants or {}, signature, tags)
+    # TensorFlow's files have no suffix of their own, and a SavedModel is a folder.
+    known = None if os.path.isdir(path) else FORMATS.get(suffix_of(path))
+    return (known.read if known and known.read else _read_tensorflow)(Path(path), request)
 
 
 @few_collections()
@@ -58,24 +58,48 @@ def save(graph: Graph, path: str | os.PathLike[str], *, opset: int | None = None
 @contextmanager
 def saving(graph: Graph, path: str | os.PathLike[str], opset: int | None) -> Iterator[Draft]:
     """Write `graph` into a draft, which the block may try before it goes to `path`."""
-    kind = saved_kind(path)
+    write = format_to_write(path).write
+    assert write is not None
     require_intact_weights(graph)
     with drafting(Path(path)) as draft:
-        if kind == ".canon":
-            text.write(graph, draft)
-        elif kind == ".onnx":
-            from . import onnx  # So is onnx, which takes a second.
-
-            onnx.write(graph, draft, opset)
-        else:
-            draft.file.write_bytes(to_dot(graph).encode())
+        write(graph, draft, opset)
         require_intact_weights(graph)  # Again, since a large model takes a while to write.
         yield draft
 
 
-def saved_kind(path: str | os.PathLike[str]) -> str:
-    """The suffix of `path`, which must be one that `save` writes."""
-    suffix = Path(path).suffix.lower()
-    if suffix not in (".onnx", ".canon", ".dot"):
-        raise CanonError(f"cannot write {path}: the name must end in .onnx, .canon or .dot")
-    return suffix
+def format_to_write(path: str | os.PathLike[str]) -> Format:
+    installed()
+    writable = {suffix: known for suffix, known in FORMATS.items() if known.write}
+    if suffix_of(path) not in writable:
+        *others, last = writable
+        raise CanonError(f"cannot write {path}: the name must end in {', '.join(others)} or {last}")
+    return writable[suffix_of(path)]
+
+
+def _read_text(path: Path, request: Request) -> Graph:
+    graph = text.read(path)
+    try:
+        return bound_graph(graph, request)
+    except CanonError as error:
+        raise CanonError(f"{path}: {error}") from None
+
+
+def _read_tensorflow(path: Path, request: Request) -> Graph:
+    from . import tensorflow  # protobuf is imported only when it is needed.
+
+    return tensorflow.read(path, request)
+
+
+def _write_onnx(graph: Graph, draft: Draft, opset: int | None) -> None:
+    from . import onnx  # So is onnx, which takes a second.
+
+    onnx.write(graph, draft, opset)
+
+
+def _write_dot(graph: Graph, draft: Draft, opset: int | None) -> None:
+    draft.file.write_bytes(to_dot(graph).encode())
+
+
+FORMATS[".onnx"] = Format(write=_write_onnx)
+FORMATS[".canon"] = Format(_read_text, lambda graph, draft, _: text.write(graph, draft), True)
+FORMATS[".dot"] = Format(write=_write_dot, any_graph=True)

@@ -3,15 +3,16 @@
 from .draw import Draw
 from .dtype import Array, DType
 from .facts import PENDING, Facts, Unknown
-from .graph import Graph
+from .graph import Graph, all_nodes
 from .node import Node, Value, const, placeholder
-from .op import OPS, CanonicalOp, Const, Input, Op, Opaque, Output
+from .op import OPS, Absent, CanonicalOp, Const, Input, Op, Opaque, Output
 from .tensor import Tensor
 from .verify import verify
 
 __all__ = [
     "OPS",
     "PENDING",
+    "Absent",
     "Array",
     "CanonicalOp",
     "Const",
@@ -27,6 +28,7 @@ __all__ = [
     "Tensor",
     "Unknown",
     "Value",
+    "all_nodes",
     "const",
     "placeholder",
     "verify",

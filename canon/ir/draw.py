@@ -10,6 +10,7 @@ import attrs
 import numpy as np
 
 from .dtype import DTYPES, INT64, Array, DType
+from .facts import NOTHING
 
 T = TypeVar("T")
 MAX_RANK = 5
@@ -31,6 +32,9 @@ class Need:
 
     def but(self, **changes: Any) -> Need:
         return attrs.evolve(self, **changes)
+
+
+ABSENCE = Need(dtypes=(NOTHING.dtype,), shape=NOTHING.shape, values=NOTHING)
 
 
 class Draw(ABC):
@@ -83,6 +87,13 @@ class Draw(ABC):
         """An operand with just these values. The checker makes it constant, computed or fed."""
         array = np.asarray(values, dtype)
         return self._supply(Need(dtypes=(array.dtype,), shape=array.shape, values=array), at)
+
+    def present(self, *, at: int | None = None) -> bool:
+        """Whether an optional operand is given. If so, draw it next; if not, it is absent."""
+        if self.boolean():
+            return True
+        self._supply(ABSENCE, at)
+        return False
 
     def arity(self, low: int, high: int) -> int:
         """How many operands, in all, a variadic op gets."""

@@ -9,6 +9,7 @@ from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from ..errors import CanonError
+from .equality import node_key
 from .node import Node, Value
 from .op import Input, Op
 
@@ -83,7 +84,7 @@ class Editor:
             if mark is _MOVED or mark is _STALE:
                 node._key = None
                 if self.merge and node.op.pure:
-                    twin = self._table.setdefault(key := _key(node.op, node._operands), node)
+                    twin = self._table.setdefault(key := node_key(node.op, node._operands), node)
                     if twin is not node:
                         self._merge(node, twin)
                         continue
@@ -99,25 +100,6 @@ class Editor:
     def settle(self) -> None:
         while self.pop():
             pass
-
-    def twin(self, node: Node) -> tuple[Node | None, list[Value]]:
-        """The node in the graph that equals `node`, and what the operands of `node` stand for."""
-        found: Node | None = node
-        operands, known = node._operands, dict[Value, Value]()
-        for scratch in upstream([node], self.graph):
-            operands = list(map(known.get, scratch._operands, scratch._operands))
-            found = self._table.get(_key(scratch.op, operands))
-            if found is None:
-                break
-            known.update(zip(scratch.results, found.results, strict=True))
-        return found, operands
-
-    def changes(self, root: Node, values: Sequence[Value]) -> bool:
-        """Whether `values` are other than the results of `root`, or a mere copy of them."""
-        node = values[0].node
-        if node.op is not root.op or tuple(values) != node.results:
-            return True
-        return self.twin(node) != (root, root._operands)
 
     def rewrite(
         self,
@@ -190,7 +172,7 @@ class Editor:
             if twins:
                 node._operands = list(map(twins.get, node._operands, node._operands))
             if self.merge and node.op.pure:
-                twin = self._table.setdefault(key := _key(node.op, node._operands), node)
+                twin = self._table.setdefault(key := node_key(node.op, node._operands), node)
                 if twin is not node:
                     for old in node.results:
                         new = twins[old] = twin.results[old.index]
@@ -278,10 +260,3 @@ def _check_acyclic(replacements: Mapping[Value, Value], scratch: list[Node]) -> 
         return [replacements.get(v, v) for v in node._operands] if node.graph else node._operands
 
     upstream([value.node for value in built_on], operands=operands)
-
-
-def _key(op: Op, operands: list[Value]) -> object:
-    """What equal nodes have in common."""
-    if op.commutative and id(operands[0]) > id(operands[1]):
-        return (op, operands[1], operands[0])
-    return (op, *operands)

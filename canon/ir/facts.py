@@ -12,7 +12,7 @@ import numpy as np
 
 from ..errors import CanonError
 from ..symbolic import Dim, Expr
-from .dtype import BOOL, INDICES, Array, DType, limits
+from .dtype import BOOL, INDICES, Array, Carried, DType, limits
 
 MAX_ELEMENTS = 64
 """The largest integer tensor whose elements are tracked."""
@@ -57,7 +57,7 @@ class Facts:
 
     def __new__(
         cls,
-        dtype: DType | None,
+        dtype: DType | Carried | None,
         shape: Iterable[Dim | None] | None = None,
         elements: Iterable[Dim | None] | None = None,
     ) -> Facts:
@@ -124,11 +124,13 @@ class Facts:
     def __repr__(self) -> str:
         if self.dtype is None:
             return "pending"
+        if self is ABSENT:
+            return "absent"
         sizes = "..." if self.shape is None else ", ".join(map(str, self.shape))
         return f"{self.dtype.name}[{sizes}]"
 
 
-def tracks_elements(dtype: DType | None, shape: tuple[Dim | None, ...] | None) -> bool:
+def tracks_elements(dtype: DType | Carried | None, shape: tuple[Dim | None, ...] | None) -> bool:
     """Whether a value of this type is small enough to have its elements in its facts."""
     if dtype not in _RANGES or shape is None:
         return False
@@ -155,3 +157,6 @@ def _element(element: Dim | None, dtype: Any) -> Dim | None:
 PENDING = Facts(None)
 LIST = Facts(np.dtype(object), ())
 """The facts of a list of tensors. One exists only until the ops that read it are lowered."""
+NOTHING: Array = np.empty(0, "V0")
+"""What an absent operand or result holds in a run. `Op.evaluate` sees None in its place."""
+ABSENT = Facts(NOTHING.dtype, NOTHING.shape)

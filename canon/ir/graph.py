@@ -198,6 +198,14 @@ for _mutator in (
     setattr(Graph, _mutator, read_only)
 
 
+def all_nodes(graph: Graph) -> Iterator[Node]:
+    """The nodes of `graph` and of the graphs nested in it. Each comes after all that it needs."""
+    for node in graph.ordered():
+        for region in node.op.regions:
+            yield from all_nodes(region)
+        yield node
+
+
 def map_regions(op: Op, change: Callable[[Graph], Graph]) -> Op:
     """`op` with `change` applied to each of its nested graphs."""
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import CanonError
+from .facts import NOTHING
 from .graph import Graph
 from .node import Node, Value
 from .op import Input, Op
@@ -44,15 +45,20 @@ def stepping(step: Step) -> Iterator[None]:
         _STEP.reset(token)
 
 
+def as_seen_by(op: Op, operands: Sequence[Any]) -> Sequence[Any]:
+    """`operands` with None for each that is absent."""
+    return [None if x.dtype == NOTHING.dtype else x for x in operands] if op._optional else operands
+
+
 def run_op(op: Op, operands: Sequence[Any]) -> tuple[Any, ...]:
     """The results of `op`. Overflow and NaN are values; what numpy refuses is a CanonError."""
     try:
         with np.errstate(all="ignore"):
-            results = op.evaluate(*operands)
+            results = op.evaluate(*as_seen_by(op, operands))
     except (ValueError, IndexError, TypeError, ArithmeticError, MemoryError) as error:
         raise CanonError(str(error) or type(error).__name__) from error
     results = results if isinstance(results, tuple | list) else (results,)
-    return tuple([np.asarray(result) for result in results])
+    return tuple([NOTHING if result is None else np.asarray(result) for result in results])
 
 
 def run_graph(

@@ -16,10 +16,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..errors import CanonError
+from ..ir.dtype import FLOATS
 from ..symbolic import Dim, Expr, symbol
-from .dtype import Array, DType, as_dtype
-from .facts import PENDING, Facts, Unknown
-from .op import OPS, Const, Input, Op, Opaque, Operand
+from .arithmetic import Arithmetic
+from .dtype import Array, Carried, DType, as_dtype
+from .facts import ABSENT, PENDING, Facts, Unknown
+from .op import Absent, Const, Input, Op, Opaque
 from .tensor import Tensor
 
 if TYPE_CHECKING:
@@ -46,12 +48,15 @@ class Node:
         "results",
     )
 
-    def __init__(self, op: Op, operands: Iterable[Value] = (), name: str | None = None) -> None:
+    def __init__(
+        self, op: Op, operands: Iterable[Value | None] = (), name: str | None = None
+    ) -> None:
         self.op = op
         self.name = name
         """The source node that this one came from; for an Input or Output, its name."""
         self.graph: Graph | None = None
-        self._operands = list(operands)
+        given: list[Any] = list(operands)
+        self._operands: list[Value] = _with_absent(op, given) if op._optional else given
         self._key: object = None
         self._label: str | None = None
         self._labels: Counter[str] | None = None
@@ -132,99 +137,32 @@ class Node:
         return self.results[index]
 
 
+def _with_absent(op: Op, operands: list[Value | None]) -> list[Value]:
+    """`operands` with an Absent for each None, and for each optional one that is left off."""
+    while len(operands) < len(op.operand_names) and len(operands) in op._optional:
+        operands.append(None)
+    return [Node(Absent()).results[0] if x is None else x for x in operands]
+
+
 @lru_cache(1 << 14)
 def _infer(op: Op, *operands: Facts) -> tuple[tuple[Facts, ...], bool]:
     """The results' facts, and whether any has a size that needs a symbol of its own."""
     wanted = len(op.operand_names)
     if len(operands) < wanted or (len(operands) > wanted and not op.variadic):
         raise CanonError(f"it takes {wanted}{' or more' * op.variadic} operands")
-    facts: Facts | tuple[Facts, ...] = (PENDING,) * op.result_count
+    for position, operand in enumerate(operands):
+        if operand is ABSENT and position not in op._optional:
+            raise CanonError(f"operand {position} cannot be absent")
+    found: Facts | tuple[Facts | None, ...] = (PENDING,) * op.result_count
     if PENDING not in operands:
         with contextlib.suppress(Unknown):
-            facts = op.infer(*operands)
-    facts = (facts,) if isinstance(facts, Facts) else tuple(facts)
+            found = op.infer(*[None if operand is ABSENT else operand for operand in operands])
+    facts = (found,) if isinstance(found, Facts) else tuple([f or ABSENT for f in found])
     if op.dialect:  # `return x` in a user's `infer` means the type of x, and not its elements.
         facts = tuple(
             [Facts(f.dtype, f.shape) if f.elements and f in operands else f for f in facts]
         )
     return facts, any(f.shape is not None and None in f.shape for f in facts)
-
-
-class Arithmetic(Operand):
-    """Python's operators as canonical ops, for values and patterns alike."""
-
-    __slots__ = ()
-    __array_ufunc__ = None  # So that `np.float32(2) * x` comes here too.
-
-    def _build(self, name: str, *operands: Any) -> Value:
-        result: Value = self._apply(OPS[name], operands, {})
-        return result
-
-    def __add__(self, other: Any) -> Value:
-        return self._build("Add", self, other)
-
-    def __radd__(self, other: Any) -> Value:
-        return self._build("Add", self, other)
-
-    def __sub__(self, other: Any) -> Value:
-        return self._build("Sub", self, other)
-
-    def __rsub__(self, other: Any) -> Value:
-        return self._build("Sub", other, self)
-
-    def __mul__(self, other: Any) -> Value:
-        return self._build("Mul", self, other)
-
-    def __rmul__(self, other: Any) -> Value:
-        return self._build("Mul", self, other)
-
-    def __truediv__(self, other: Any) -> Value:
-        return self._build("Div", self, other)
-
-    def __rtruediv__(self, other: Any) -> Value:
-        return self._build("Div", other, self)
-
-    def __floordiv__(self, other: Any) -> Value:
-        return self._build("FloorDiv", self, other)
-
-    def __rfloordiv__(self, other: Any) -> Value:
-        return self._build("FloorDiv", other, self)
-
-    def __mod__(self, other: Any) -> Value:
-        return self._build("Mod", self, other)
-
-    def __rmod__(self, other: Any) -> Value:
-        return self._build("Mod", other, self)
-
-    def __pow__(self, other: Any) -> Value:
-        return self._build("Pow", self, other)
-
-    def __matmul__(self, other: Any) -> Value:
-        return self._build("MatMul", self, other)
-
-    def __and__(self, other: Any) -> Value:
-        return self._build("And", self, other)
-
-    def __or__(self, other: Any) -> Value:
-        return self._build("Or", self, other)
-
-    def __lt__(self, other: Any) -> Value:
-        return self._build("Less", self, other)
-
-    def __le__(self, other: Any) -> Value:
-        return self._build("LessEqual", self, other)
-
-    def __gt__(self, other: Any) -> Value:
-        return self._build("Less", other, self)
-
-    def __ge__(self, other: Any) -> Value:
-        return self._build("LessEqual", other, self)
-
-    def __neg__(self) -> Value:
-        return self._build("Neg", self)
-
-    def __invert__(self) -> Value:
-        return self._build("Not", self)
 
 
 class Value(Arithmetic):
@@ -254,6 +192,8 @@ class Value(Arithmetic):
     def _apply(self, kind: type[Op], operands: tuple[Any, ...], attributes: dict[str, Any]) -> Any:
         for operand in operands:
             if type(operand) is not Value:
+                if operand is None and not kind._optional:
+                    raise CanonError(f"{kind.name} has no optional operand, so none can be None")
                 operands = _with_constants(operands)
                 break
         results = Node(kind._make(attributes), operands).results
@@ -361,15 +301,18 @@ class Value(Arithmetic):
         return f"{self.node}{f':{self.index}' if self.index else ''} {self.facts}"
 
 
-def _with_constants(operands: Sequence[Any]) -> tuple[Value, ...]:
+def _with_constants(operands: Sequence[Any]) -> tuple[Value | None, ...]:
     """Make constants of the operands that are not values.
 
     An array keeps its dtype. A Python number or list takes the dtype of the last value.
     """
-    like = [operand for operand in operands if type(operand) is Value][-1]
+    values = [operand for operand in operands if type(operand) is Value]
+    like = next((x for x in reversed(values) if x.facts is not ABSENT), values[-1])
     return tuple(
         [
-            x if type(x) is Value else const(x, x.dtype if hasattr(x, "dtype") else like.dtype)
+            x
+            if x is None or type(x) is Value
+            else const(x, x.dtype if hasattr(x, "dtype") else like.dtype)
             for x in operands
         ]
     )
@@ -387,7 +330,7 @@ def _constant(values: Any, dtype: Any) -> Const:
     if dtype is not None:
         with np.errstate(all="ignore"):
             array = given.astype(as_dtype(dtype), copy=False)
-        if array is not given and array.dtype.kind != "f" and not np.array_equal(array, given):
+        if array is not given and array.dtype not in FLOATS and not np.array_equal(array, given):
             raise CanonError(f"{array.dtype} cannot hold {values}")
     return Const(value=array)
 
@@ -404,5 +347,7 @@ def placeholder(name: str, dtype: Any, shape: Iterable[int | str | None] | None 
         symbol(size or f"{name}.{axis}") if size is None or isinstance(size, str) else size
         for axis, size in enumerate(shape or ())
     ]
-    facts = Facts(as_dtype(dtype), None if shape is None else dims)
+    facts = Facts(
+        dtype if isinstance(dtype, Carried) else as_dtype(dtype), None if shape is None else dims
+    )
     return Node(Input(facts=facts), name=name).results[0]

@@ -7,8 +7,9 @@ import inspect
 import re
 import sys
 import warnings
+from collections.abc import Collection
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any, ClassVar, Self, get_type_hints, overload
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, get_type_hints, overload
 from weakref import WeakValueDictionary
 
 import attrs
@@ -17,7 +18,7 @@ from ..errors import CanonError, unknown_name
 from .attributes import Converter, converter, identity
 from .draw import Draw
 from .dtype import DTYPES, Array
-from .facts import PENDING, Facts, tracks_elements
+from .facts import ABSENT, PENDING, Facts, tracks_elements
 from .tensor import Tensor
 
 if TYPE_CHECKING:
@@ -33,6 +34,8 @@ a built-in op.
 
 # Attributes of these types are the same if they are equal, so their normalisation can be cached.
 _SIMPLE = {int, bool, str, *map(type, DTYPES)}
+# These are always read from an op's class, so an op may have an attribute of the same name.
+_TRAITS = ("foldable", "exact", "undefined", "decompose")
 _interned: WeakValueDictionary[object, Any] = WeakValueDictionary()
 
 
@@ -54,7 +57,8 @@ class Op:
     """An operation with its attributes: a frozen attrs value. Equal ops are one object.
 
     A subclass declares its attributes as annotated fields, and defines `evaluate`, `infer` and
-    `generate`. The parameters of `evaluate` name the operands. A class whose name starts with an
+    `generate`. The parameters of `evaluate` name the operands, and one whose default is None is
+    optional. A class whose name starts with an
     underscore, or that is declared with `abstract=True`, stands for a family of ops.
 
         Transpose(perm=(1, 0))       the op
@@ -68,9 +72,15 @@ class Op:
     """Whether equal operands give equal results. Only pure ops are folded or merged."""
     commutative: ClassVar[bool] = False
     """Whether the two operands can trade places."""
+    foldable: ClassVar[bool] = True
+    """Whether a constant may take its place. Not if the op says how weights are stored."""
+    exact: ClassVar[bool] = False
+    """Whether `evaluate` fixes every bit of the result. If not, its rounding is free."""
     operand_names: ClassVar[tuple[str, ...]] = ()
     variadic: ClassVar[bool] = True
     """Whether any number of operands may follow those in `operand_names`."""
+    _optional: ClassVar[Collection[int]] = ()
+    """The positions of the operands that may be absent."""
     _fields: ClassVar[dict[str, tuple[Converter, Any]]] = {}
 
     def __init_subclass__(cls, abstract: bool = False) -> None:
@@ -82,6 +92,8 @@ class Op:
             code = evaluate.__code__
             cls.operand_names = code.co_varnames[1 : code.co_argcount]
             cls.variadic = bool(code.co_flags & inspect.CO_VARARGS)
+            defaults = enumerate(reversed(evaluate.__defaults__ or ()), 1)
+            cls._optional = {len(cls.operand_names) - k for k, value in defaults if value is None}
         own = {k: v for k, v in inspect.get_annotations(cls).items() if "ClassVar" not in str(v)}
         # attrs takes half a millisecond a class, and most ops add nothing to their base.
         if own or len(cls.__bases__) > 1:
@@ -166,17 +178,29 @@ class Op:
         return type(self) if heavy or self.regions else self
 
     # Subclasses name their operands, so these two are typed to allow any parameters.
-    def infer(self, *operands: Any, **_: Any) -> Facts | tuple[Facts, ...]:
+    def infer(self, *operands: Any, **_: Any) -> Facts | tuple[Facts | None, ...]:
         """The results' facts, from the operands', of which none is pending.
 
         Raise CanonError if the operands cannot be right. An op that does not define this has
-        pending results until a rule lowers it.
+        pending results until a rule lowers it. An absent operand is None, and so is an absent
+        result.
         """
         return (PENDING,) * self.result_count
 
     def evaluate(self, *operands: Any, **_: Any) -> Any:
         """The op's meaning: its result, or a tuple of results, for numpy operands."""
         raise CanonError(f"{self.name} has no numpy meaning")
+
+    def undefined(self, *operands: Any, **_: Any) -> Array | None:
+        """The elements of the result that may be anything, though `evaluate` gives something.
+
+        A mask for numpy operands, or None if the op is defined on all that it accepts.
+        """
+        return None
+
+    def decompose(self, *operands: Any, **_: Any) -> Value | tuple[Value, ...] | None:
+        """A composite op in simpler ones, built on `operands`. None if it is not composite."""
+        return None
 
     @classmethod
     def generate(cls, draw: Draw) -> Op:
@@ -185,7 +209,9 @@ class Op:
         The default suits an elementwise op on any dtype, whose attributes take any simple value.
         """
         operands: list[Array] = []
-        for _ in cls.operand_names:
+        for position in range(len(cls.operand_names)):
+            if position in cls._optional and not draw.present():
+                continue
             first = operands[0] if operands else None
             operands.append(
                 draw.operand() if first is None else draw.operand(first.dtype, first.shape)
@@ -233,7 +259,7 @@ def _samples(cls: type[Op], name: str) -> list[Any]:
 
 def _declare_fields(cls: type[Op], annotations: dict[str, Any]) -> None:
     for name in annotations:
-        if hasattr(Op, name):
+        if hasattr(Op, name) and name not in _TRAITS:
             raise CanonError(f"{cls.name} cannot have an attribute called {name!r}")
     holder = type("Holder", (), {"__annotations__": annotations})
     hints = get_type_hints(holder, getattr(sys.modules.get(cls.__module__), "__dict__", {}))
@@ -254,6 +280,13 @@ class CanonicalOp(Op, abstract=True):
     """A member of the closed canonical set."""
 
     dialect = ""
+    exact = True
+    _sums: ClassVar[bool] = False
+    """Whether it adds or multiplies many terms, in an order that is not specified."""
+    _either_zero: ClassVar[bool] = False
+    """Whether it chooses among its operands, and so may give 0 or -0 where it has both."""
+    _rounds: ClassVar[Literal["never", "long values", "always"]] = "always"
+    """Which results it rounds. Arithmetic on short binary fractions has nothing to round."""
 
 
 class Input(CanonicalOp):
@@ -300,6 +333,18 @@ class Const(CanonicalOp):
     @cached_property
     def _outline(self) -> Op | type[Op]:
         return NonScalar if self.value.array.ndim else self
+
+
+class Absent(CanonicalOp):
+    """Stands where an optional operand is left out, so that the others keep their positions."""
+
+    foldable = False
+
+    def infer(self) -> Facts:
+        return ABSENT
+
+    def evaluate(self) -> None:
+        return None
 
 
 class NonScalar(Const, abstract=True):

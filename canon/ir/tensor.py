@@ -47,12 +47,16 @@ class Tensor:
             else:
                 parts += [part[len(part) // 2 :], part[: len(part) // 2]]
 
+    def buffers(self) -> Iterator[memoryview]:
+        """The bytes of the `chunks`. An array of bfloat16 has no buffer of its own."""
+        return (chunk.view(np.uint8).data for chunk in self.chunks())
+
     @cached_property
     def digest(self) -> str:
         """A SHA-256 of the dtype, the shape and the elements."""
         sha = hashlib.sha256(f"{self.array.dtype.name}{self.array.shape}".encode())
-        for chunk in self.chunks():
-            sha.update(chunk.data)
+        for buffer in self.buffers():
+            sha.update(buffer)
         return sha.hexdigest()
 
     @cached_property

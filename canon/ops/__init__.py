@@ -1,6 +1,6 @@
 """The canonical ops, their families, and builders for the ones that take sizes."""
 
-from ..ir import Const, Input, Output
+from ..ir import Absent, Const, Input, Output
 from ._build import (
     Size,
     align_ranks,
@@ -111,6 +111,7 @@ from ._windows import AvgPool, Conv, ConvTranspose, MaxPool, Resize
 
 __all__ = [
     "Abs",
+    "Absent",
     "Acos",
     "Acosh",
     "Add",

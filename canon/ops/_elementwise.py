@@ -79,6 +79,8 @@ class Binary(Elementwise, abstract=True):
 class Comparison(Binary, abstract=True):
     """The family of comparisons. Each is false on NaN."""
 
+    _rounds = "never"
+
     def _dtype(self, *operands: Facts) -> DType:
         super()._dtype(*operands)
         return BOOL
@@ -86,7 +88,7 @@ class Comparison(Binary, abstract=True):
 
 class _Division(Binary):
     def evaluate(self, x: Array, y: Array) -> Array:
-        by_zero = y.dtype.kind != "f" and not y.all() and np.broadcast(x, y).size
+        by_zero = y.dtype not in FLOATS and not y.all() and np.broadcast(x, y).size
         require(not by_zero, "integer division by zero")
         return super().evaluate(x, y)
 
@@ -95,11 +97,14 @@ class _Division(Binary):
 
     @classmethod
     def _second(cls, dtype: DType) -> dict[str, Any]:
-        return {"nonzero": dtype.kind != "f"}
+        return {"nonzero": dtype not in FLOATS}
 
 
 class _Shift(Binary):
     dtypes = INTEGERS
+
+    def undefined(self, x: Array, y: Array) -> Array:
+        return (y < 0) | (y >= 8 * y.itemsize)
 
     @classmethod
     def _second(cls, dtype: DType) -> dict[str, Any]:
@@ -120,7 +125,7 @@ def _sigmoid(x: Array) -> Any:
 
 
 def _quotient(x: Array, y: Array) -> Any:
-    return x / y if x.dtype.kind == "f" else (x - np.fmod(x, y)) // y
+    return x / y if x.dtype in FLOATS else (x - np.fmod(x, y)) // y
 
 
 def _truncated(a: Dim, b: Dim) -> Dim | None:
@@ -152,16 +157,12 @@ def _equal(a: Dim, b: Dim) -> bool | None:
 def _larger(x: Array, y: Array) -> Array:
     """Of 0 and -0 numpy goes by their order, which must not show in a folded constant."""
     result = np.maximum(x, y)
-    return (
-        np.where(x == y, np.where(np.signbit(x), y, x), result) if x.dtype.kind == "f" else result
-    )
+    return np.where(x == y, np.where(np.signbit(x), y, x), result) if x.dtype in FLOATS else result
 
 
 def _smaller(x: Array, y: Array) -> Array:
     result = np.minimum(x, y)
-    return (
-        np.where(x == y, np.where(np.signbit(x), x, y), result) if x.dtype.kind == "f" else result
-    )
+    return np.where(x == y, np.where(np.signbit(x), x, y), result) if x.dtype in FLOATS else result
 
 
 def _common_size(x: Array, y: Array) -> Array:
@@ -170,16 +171,20 @@ def _common_size(x: Array, y: Array) -> Array:
 
 
 _BITS = BOOLS + INTEGERS
+_UNROUNDED: dict[str, Any] = {"_rounds": "never"}
+_ARITHMETIC: dict[str, Any] = {"_rounds": "long values"}
+_CHOICE: dict[str, Any] = {"_rounds": "never", "_either_zero": True}
 
 # fmt: off
-Neg = _row(Unary, "Neg", "-x.", np.negative, operator.neg, dtypes=SIGNED)
-Abs = _row(Unary, "Abs", "|x|.", np.abs, _absolute, dtypes=SIGNED)
-Sign = _row(Unary, "Sign", "-1, 0 or 1; NaN stays NaN.", np.sign, dtypes=SIGNED)
+Neg = _row(Unary, "Neg", "-x.", np.negative, operator.neg, dtypes=SIGNED, **_UNROUNDED)
+Abs = _row(Unary, "Abs", "|x|.", np.abs, _absolute, dtypes=SIGNED, **_UNROUNDED)
+Sign = _row(Unary, "Sign", "-1, 0 or 1; NaN stays NaN.", np.sign, dtypes=SIGNED, **_UNROUNDED)
 Not = _row(Unary, "Not", "Logical or bitwise negation.", np.invert, dtypes=_BITS)
-Floor = _row(Unary, "Floor", "Rounds down.", np.floor)
-Ceil = _row(Unary, "Ceil", "Rounds up.", np.ceil)
-Round = _row(Unary, "Round", "Rounds to the nearest integer, and ties to even.", np.rint)
-Sqrt = _row(Unary, "Sqrt", "The square root.", np.sqrt)
+Floor = _row(Unary, "Floor", "Rounds down.", np.floor, **_UNROUNDED)
+Ceil = _row(Unary, "Ceil", "Rounds up.", np.ceil, **_UNROUNDED)
+Round = _row(Unary, "Round", "Rounds to the nearest integer, and ties to even.", np.rint,
+             **_UNROUNDED)
+Sqrt = _row(Unary, "Sqrt", "The square root.", np.sqrt, **_ARITHMETIC)
 Exp = _row(Unary, "Exp", "The exponential.", np.exp)
 Expm1 = _row(Unary, "Expm1", "exp(x) - 1, accurate near 0.", np.expm1)
 Log = _row(Unary, "Log", "The natural logarithm.", np.log)
@@ -202,19 +207,22 @@ Asinh = _row(Unary, "Asinh", "The inverse hyperbolic sine.", np.arcsinh)
 Acosh = _row(Unary, "Acosh", "The inverse hyperbolic cosine.", np.arccosh)
 Atanh = _row(Unary, "Atanh", "The inverse hyperbolic tangent.", np.arctanh)
 
-Add = _row(Binary, "Add", "x + y. Integers wrap round.", np.add, operator.add, commutative=True)
-Sub = _row(Binary, "Sub", "x - y.", np.subtract, operator.sub)
-Mul = _row(Binary, "Mul", "x * y.", np.multiply, operator.mul, commutative=True)
-Div = _row(_Division, "Div", "x / y. An integer quotient is truncated.", _quotient, _truncated)
-Rem = _row(_Division, "Rem", "The remainder of Div: it has the sign of x.", np.fmod, _remainder)
+Add = _row(Binary, "Add", "x + y. Integers wrap round.", np.add, operator.add, commutative=True,
+           **_ARITHMETIC)
+Sub = _row(Binary, "Sub", "x - y.", np.subtract, operator.sub, **_ARITHMETIC)
+Mul = _row(Binary, "Mul", "x * y.", np.multiply, operator.mul, commutative=True, **_ARITHMETIC)
+Div = _row(_Division, "Div", "x / y. An integer quotient is truncated.", _quotient, _truncated,
+           **_ARITHMETIC)
+Rem = _row(_Division, "Rem", "The remainder of Div: it has the sign of x.", np.fmod, _remainder,
+           **_UNROUNDED)
 FloorDiv = _row(_Division, "FloorDiv", "The integer quotient, rounded down.", np.floor_divide,
                 operator.floordiv, dtypes=INTEGERS)
 Mod = _row(_Division, "Mod", "The remainder of FloorDiv: it has the sign of y.", np.mod,
            operator.mod, dtypes=INTEGERS)
 Max = _row(Binary, "Max", "The larger; NaN wins, and either zero may.", _larger,
-           symbolic.maximum, commutative=True)
+           symbolic.maximum, commutative=True, **_CHOICE)
 Min = _row(Binary, "Min", "The smaller; NaN wins, and either zero may.", _smaller,
-           symbolic.minimum, commutative=True)
+           symbolic.minimum, commutative=True, **_CHOICE)
 Atan2 = _row(Binary, "Atan2", "The angle of the point (y, x).", np.arctan2, dtypes=FLOATS)
 And = _row(Binary, "And", "Logical or bitwise and.", np.bitwise_and, dtypes=_BITS, commutative=True)
 Or = _row(Binary, "Or", "Logical or bitwise or.", np.bitwise_or, dtypes=_BITS, commutative=True)
@@ -233,6 +241,8 @@ class Pow(Binary):
     """x to the power y, as C's pow. An integer exponent must not be negative."""
 
     dtypes = FLOATS + INDICES
+    exact = False
+    _rounds = "long values"
 
     def evaluate(self, x: Array, y: Array) -> Array:
         # numpy takes a shortcut through sqrt for one exponent, which differs at -0 and -inf.
@@ -242,7 +252,7 @@ class Pow(Binary):
 
     @classmethod
     def _second(cls, dtype: DType) -> dict[str, Any]:
-        return {} if dtype.kind == "f" else {"within": (0, 4)}
+        return {} if dtype in FLOATS else {"within": (0, 4)}
 
 
 class CommonSize(Binary):
@@ -264,6 +274,7 @@ class CommonSize(Binary):
 class Select(Elementwise):
     """x where the condition holds and y elsewhere. NaN on the side not taken does not leak."""
 
+    _rounds = "never"
     dtypes = DTYPES
 
     def _dtype(self, *operands: Facts) -> DType:
@@ -289,6 +300,7 @@ class Cast(Elementwise):
     """Converts as C does. A float that the integer type cannot hold gives any value."""
 
     to: DType
+    _rounds = "long values"
     dtypes = DTYPES
 
     def _dtype(self, *operands: Facts) -> DType:
@@ -301,11 +313,17 @@ class Cast(Elementwise):
     def evaluate(self, x: Array) -> Array:
         return x.astype(self.to, copy=False)
 
+    def undefined(self, x: Array) -> Array | None:
+        if x.dtype not in FLOATS or self.to not in INTEGERS:
+            return None
+        whole, bounds = np.trunc(x.astype(np.float64)), np.iinfo(self.to)
+        return np.asarray(~((whole >= bounds.min) & (whole < float(bounds.max + 1))))
+
     @classmethod
     def generate(cls, draw: Draw) -> Op:
         to = draw.choice(DTYPES)
         x = draw.operand()
-        if x.dtype.kind == "f" and to.kind in "iu":
+        if x.dtype in FLOATS and to.kind in "iu":
             whole, bounds = np.trunc(x.astype(np.float64)), np.iinfo(to)
             if not ((whole >= bounds.min) & (whole < bounds.max)).all():
                 to = draw.choice(FLOATS + BOOLS)

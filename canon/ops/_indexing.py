@@ -82,6 +82,9 @@ class ScatterNd(CanonicalOp):
     """
 
     combine: Literal["replace", "add", "mul", "min", "max"] = "replace"
+    exact = False
+    _sums = True
+    _rounds = "long values"
 
     def infer(self, x: Facts, indices: Facts, updates: Facts) -> Facts:
         expected = indices.dims[:-1] + x.dims[_depth(x, indices) :]
@@ -102,6 +105,15 @@ class ScatterNd(CanonicalOp):
             functions = {"add": np.add, "mul": np.multiply, "min": np.minimum, "max": np.maximum}
             functions[self.combine].at(result, where, updates)
         return result
+
+    def undefined(self, x: Array, indices: Array, updates: Array) -> Array | None:
+        if self.combine != "replace":
+            return None
+        # Where rows repeat, the first may win as well as the last.
+        batch = tuple(range(indices.ndim - 1))
+        last = self.evaluate(x, indices, updates)
+        first = self.evaluate(x, np.flip(indices, batch), np.flip(updates, batch))
+        return np.asarray((first != last) & ((first == first) | (last == last)))
 
     @classmethod
     def generate(cls, draw: Draw) -> Op:

@@ -8,15 +8,25 @@ from typing import Literal
 import numpy as np
 
 from ..errors import require
-from ..ir import Array, CanonicalOp, Draw, Facts, Op
-from ..ir.dtype import FLOATS, INDICES
+from ..ir import Array, CanonicalOp, Draw, Facts, Op, Value
+from ..ir.dtype import FLOATS, INDICES, accumulator
+from ._build import align_ranks, cast
 from ._checks import broadcast_shapes, check_axes, one_dtype, one_size
-from ._elementwise import Elementwise, Erfc
-from ._reductions import accumulator
+from ._elementwise import Elementwise, Erfc, Exp, Sqrt, Tanh
+from ._reductions import ReduceMax, ReduceMean, ReduceSum
+
+
+def _widened(x: Value) -> Value:
+    """`x` in float32 at least, as the composites compute."""
+    return cast(x, accumulator(x.dtype))
 
 
 class MatMul(CanonicalOp):
     """The product of the matrices in the last two axes. The axes before them broadcast."""
+
+    exact = False
+    _sums = True
+    _rounds = "long values"
 
     def infer(self, a: Facts, b: Facts) -> Facts:
         dtype = one_dtype([a, b], FLOATS + INDICES)
@@ -46,6 +56,8 @@ class Softmax(CanonicalOp):
     """e / sum(e) along `axis`, where e = exp(x - max(x))."""
 
     axis: int
+    exact = False
+    _sums = True
 
     def infer(self, x: Facts) -> Facts:
         check_axes(x.rank, self.axis)
@@ -55,6 +67,11 @@ class Softmax(CanonicalOp):
         wide = x.astype(accumulator(x.dtype), copy=False)
         e = np.exp(wide - wide.max(self.axis, keepdims=True, initial=-np.inf))
         return np.asarray(e / e.sum(self.axis, keepdims=True), x.dtype)
+
+    def decompose(self, x: Value) -> Value:
+        wide = _widened(x)
+        e = Exp(wide - ReduceMax(wide, axes=[self.axis]))
+        return cast(e / ReduceSum(e, axes=[self.axis]), x.dtype)
 
     @classmethod
     def generate(cls, draw: Draw) -> Op:
@@ -69,6 +86,8 @@ class LayerNorm(CanonicalOp):
 
     axis: int
     epsilon: float
+    exact = False
+    _sums = True
 
     def infer(self, x: Facts, scale: Facts, bias: Facts) -> Facts:
         check_axes(x.rank, self.axis)
@@ -84,6 +103,13 @@ class LayerNorm(CanonicalOp):
         variance = (d * d).sum(axes, keepdims=True) / count
         return np.asarray(d / np.sqrt(variance + self.epsilon) * scale + bias, x.dtype)
 
+    def decompose(self, x: Value, scale: Value, bias: Value) -> Value:
+        axes = range(self.axis, x.rank)
+        wide, scale, bias = align_ranks(*map(_widened, (x, scale, bias)))
+        d = wide - ReduceMean(wide, axes=axes)
+        deviation = Sqrt(ReduceMean(d * d, axes=axes) + self.epsilon)
+        return cast(d / deviation * scale + bias, x.dtype)
+
     @classmethod
     def generate(cls, draw: Draw) -> Op:
         x = draw.operand(FLOATS, min_rank=1)
@@ -98,6 +124,8 @@ class Gelu(Elementwise):
 
     form: Literal["erf", "tanh"] = "erf"
     dtypes = FLOATS
+    exact = False
+    _sums = True
 
     def evaluate(self, x: Array) -> Array:
         wide = x.astype(np.float64)
@@ -106,6 +134,14 @@ class Gelu(Elementwise):
         else:
             gate = 1 + np.tanh(math.sqrt(2 / math.pi) * (wide + 0.044715 * wide**3))
         return np.asarray(wide / 2 * gate, x.dtype)
+
+    def decompose(self, x: Value) -> Value:
+        wide = _widened(x)
+        if self.form == "erf":
+            gate = Erfc(wide * -math.sqrt(0.5))
+        else:
+            gate = Tanh((wide + wide * wide * wide * 0.044715) * math.sqrt(2 / math.pi)) + 1
+        return cast(wide * 0.5 * gate, x.dtype)
 
     @classmethod
     def generate(cls, draw: Draw) -> Op:

@@ -11,14 +11,9 @@ import numpy as np
 from .. import symbolic
 from ..errors import require
 from ..ir import Array, CanonicalOp, Draw, DType, Facts, Op
-from ..ir.dtype import BOOL, DTYPES, FLOAT16, FLOAT32, FLOATS, INT64, NUMBERS, limits
+from ..ir.dtype import BOOL, DTYPES, FLOATS, INT64, NUMBERS, accumulator, limits
 from ..ir.facts import tracks_elements
 from ._checks import check_axes, check_sorted, one_dtype, replaced
-
-
-def accumulator(dtype: DType) -> DType:
-    """The dtype in which sums are taken."""
-    return FLOAT32 if dtype == FLOAT16 else dtype
 
 
 class Reduction(CanonicalOp, abstract=True):
@@ -54,6 +49,9 @@ class ReduceSum(Reduction):
     """The sum; 0 over nothing."""
 
     _symbolic = sum
+    exact = False
+    _sums = True
+    _rounds = "long values"
 
     def _reduce(self, x: Array) -> Any:
         return x.sum(self.axes, accumulator(x.dtype), keepdims=True)
@@ -63,6 +61,9 @@ class ReduceProd(Reduction):
     """The product; 1 over nothing."""
 
     _symbolic = math.prod
+    exact = False
+    _sums = True
+    _rounds = "long values"
 
     def _reduce(self, x: Array) -> Any:
         return x.prod(self.axes, accumulator(x.dtype), keepdims=True)
@@ -72,6 +73,9 @@ class ReduceMean(Reduction):
     """The mean; NaN over nothing."""
 
     dtypes = FLOATS
+    exact = False
+    _sums = True
+    _rounds = "long values"
 
     def _reduce(self, x: Array) -> Any:
         count = math.prod(x.shape[axis] for axis in self.axes)
@@ -83,6 +87,7 @@ class ReduceMax(Reduction):
 
     dtypes = DTYPES
     _symbolic = staticmethod(lambda group: symbolic.maximum(*group))
+    _either_zero = True
 
     def _reduce(self, x: Array) -> Any:
         return x.max(self.axes, keepdims=True, initial=limits(x.dtype)[0])
@@ -93,6 +98,7 @@ class ReduceMin(Reduction):
 
     dtypes = DTYPES
     _symbolic = staticmethod(lambda group: symbolic.minimum(*group))
+    _either_zero = True
 
     def _reduce(self, x: Array) -> Any:
         return x.min(self.axes, keepdims=True, initial=limits(x.dtype)[1])
@@ -109,7 +115,7 @@ class _ArgExtreme(CanonicalOp):
         return Facts(INT64, replaced(x.dims, self.axis, 1))
 
     def evaluate(self, x: Array) -> Array:
-        if x.dtype.kind == "f":
+        if x.dtype in FLOATS:
             x = np.where(np.isnan(x), self._worst, x)
         return np.asarray(type(self)._numpy(x, self.axis, keepdims=True), INT64)
 
@@ -137,6 +143,9 @@ class _Scan(CanonicalOp):
     exclusive: bool = False
     reverse: bool = False
     _numpy: ClassVar[np.ufunc]
+    exact = False
+    _sums = True
+    _rounds = "long values"
 
     def infer(self, x: Facts) -> Facts:
         check_axes(x.rank, self.axis)

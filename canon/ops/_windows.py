@@ -14,9 +14,8 @@ import numpy as np
 
 from ..errors import require
 from ..ir import Array, CanonicalOp, Draw, Facts, Op
-from ..ir.dtype import FLOAT32, FLOATS, NUMBERS, limits
+from ..ir.dtype import FLOAT32, FLOATS, NUMBERS, accumulator, limits
 from ._checks import counted, one_dtype, one_size
-from ._reductions import accumulator
 
 
 class _Sliding(CanonicalOp):
@@ -48,6 +47,9 @@ class _Sliding(CanonicalOp):
 class _Convolution(_Sliding):
     dilations: tuple[int, ...]
     groups: int = 1
+    exact = False
+    _sums = True
+    _rounds = "long values"
 
     def _spans(self, window: Sequence[Any]) -> list[Any]:
         return [(size - 1) * d + 1 for size, d in zip(window, self.dilations, strict=True)]
@@ -167,12 +169,17 @@ class _Pool(_Sliding):
 class MaxPool(_Pool):
     """The largest cell of each window. Padding does not count, and NaN wins."""
 
+    _either_zero = True
+
     def evaluate(self, x: Array) -> Array:
         return np.asarray(self._cells(x, limits(x.dtype)[0]).max(0))
 
 
 class AvgPool(_Pool):
     """The mean of each window. Padding does not count."""
+
+    exact = False
+    _sums = True
 
     def evaluate(self, x: Array) -> Array:
         wide = accumulator(x.dtype)
@@ -188,6 +195,8 @@ class Resize(CanonicalOp):
     """
 
     grid: Literal["asymmetric", "half_pixel", "align_corners"]
+    exact = False
+    _sums = True
 
     def infer(self, x: Facts, sizes: Facts) -> Facts:
         require(x.rank > 2, "it needs a spatial axis")

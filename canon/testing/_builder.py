@@ -13,6 +13,7 @@ import numpy as np
 from ..ir import Const, Graph, Node, Op, Value
 from ..ir.draw import Need
 from ..ir.editor import upstream
+from ..ir.equality import node_key
 from ..rewrite.pattern.terms import (
     Apply,
     Constrained,
@@ -248,7 +249,7 @@ class Builder:
 
     def node(self, op: Op, operands: Sequence[Term]) -> tuple[Term, ...]:
         values = [term.value for term in operands]
-        key = (op, *(sorted(values, key=id) if op.commutative else values))
+        key = node_key(op, values)
         if key in self._nodes and op.pure and self.scenery.merged:
             return self._nodes[key]
         node = Node(op, values, None if op.pure else f"random{len(self.terms)}")

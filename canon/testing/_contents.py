@@ -14,6 +14,7 @@ import numpy as np
 
 from ..ir import Array, DType
 from ..ir.draw import Need
+from ..ir.dtype import FLOATS
 
 POOL = 1024
 FLAVOURS = ("small", "grid", "positive", "ties", "any", "special", "extreme", "near")
@@ -55,7 +56,7 @@ def confined(array: Array, need: Need) -> Array:
     filler = 1
     if need.within is not None and array.dtype.kind != "b":
         low, high = converted(need.within, array.dtype).tolist()
-        if array.dtype.kind == "f":
+        if array.dtype in FLOATS:
             # Rounding may have moved a bound outward.
             inner = np.nextafter(np.array([low, high], array.dtype), [high, low], dtype=array.dtype)
             low = low if low >= need.within[0] else float(inner[0])
@@ -102,7 +103,7 @@ def fits(shape: Sequence[int], need: Need) -> bool:
 
 def extremes(dtype: DType) -> list[Any]:
     """The numbers at which `dtype`, or a narrower one, runs out of range or of precision."""
-    if dtype.kind == "f":
+    if dtype in FLOATS:
         info = np.finfo(dtype)
         edges = [info.max, info.max / 2, info.tiny, info.smallest_subnormal, info.eps, 1 / info.eps]
         edges += [math.sqrt(info.max) * 2, math.sqrt(info.tiny) / 2, 1 / float(info.eps) + 1]
@@ -122,7 +123,7 @@ def extremes(dtype: DType) -> list[Any]:
 
 def _neighbours(numbers: tuple[float, ...], dtype: DType) -> Array:
     exact = converted(numbers, dtype)
-    if dtype.kind != "f":
+    if dtype not in FLOATS:
         return converted([n + step for n in exact.tolist() for step in (0, 0, 1, -1)], dtype)
     with np.errstate(all="ignore"):
         sides = [np.nextafter(exact, dtype.type(end)) for end in (np.inf, -np.inf)]
@@ -137,7 +138,7 @@ def _shuffled() -> Array:
 @cache
 def _pool(dtype: DType, flavour: str) -> Array:
     random = np.random.default_rng(FLAVOURS.index(flavour))
-    real, lowest = dtype.kind == "f", 0 if dtype.kind == "u" else -1
+    real, lowest = dtype in FLOATS, 0 if dtype.kind == "u" else -1
     numbers: Any
     if dtype.kind == "b":
         numbers = random.random(POOL) < {"positive": 0.95, "ties": 0.05}.get(flavour, 0.5)

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from ..ir import Array, Draw, Op
-from ..ir.draw import MAX_RANK, Need
+from ..ir import Absent, Array, Draw, Op
+from ..ir.draw import ABSENCE, MAX_RANK, Need
 from ..ir.dtype import INT64, as_dtype
-from ..rewrite.pattern.terms import Apply, Pattern, Rest, Variable
+from ..rewrite.pattern.terms import Apply, Either, Pattern, Rest, Variable
 from ._backward import SOURCES, Shape
 from ._case import Term
 from ._choices import Rejected
@@ -61,7 +61,11 @@ class OpDraw(Draw):
                 self._target = self._builder.leaves.shape(goal, self._scope)
                 source = SOURCES[kind](self._target, self._below)
                 self._source = goal.but(shape=source, broadcasts=None, min_rank=0, min_size=0)
-        return kind.generate(self)
+        op = kind.generate(self)
+        for position in range(len(kind.operand_names)):
+            if position in kind._optional and position not in self.operands:
+                self.operands[position] = self._term(ABSENCE, position)
+        return op
 
     def _below(self, count: int) -> int:
         return self._choices.below(self._scope, self._label("back"), count)
@@ -150,6 +154,15 @@ class OpDraw(Draw):
         self._slots = self._spread(count)
         return count
 
+    def present(self, *, at: int | None = None) -> bool:
+        part = self._part(self._next_position() if at is None else at)
+        wanted = [] if part is None or _admits_absence(part) else [1]
+        wanted = [0] if isinstance(part, Apply) and part.kinds == (Absent,) else wanted
+        return self._suggest(wanted, lambda: Draw.present(self, at=at))
+
+    def _next_position(self) -> int:
+        return next(k for k in range(len(self.operands) + 1) if k not in self.operands)
+
     def _spread(self, count: int) -> list[Pattern | None]:
         """The pattern for each of `count` operands. Those of a starred variable are None."""
         slots: list[Pattern | None] = []
@@ -173,11 +186,11 @@ class OpDraw(Draw):
         return lengths
 
     def _supply(self, need: Need, at: int | None) -> Array:
-        position = at
-        if position is None:
-            position = next(k for k in range(len(self.operands) + 1) if k not in self.operands)
+        position = self._next_position() if at is None else at
         wanted = need
-        if self._target is not None and self._data is None:
+        if need is ABSENCE:
+            pass
+        elif self._target is not None and self._data is None:
             wanted = self._builder.leaves.narrowed(need, self._source, self._scope)
         elif self._target is not None and need.values is not None:
             sizes = np.array(self._target, need.values.dtype)
@@ -189,8 +202,9 @@ class OpDraw(Draw):
             self._data = term.array
         return term.array
 
-    def _term(self, need: Need, position: int) -> Term:
-        parts, builder = self._pattern.operands, self._builder
+    def _part(self, position: int) -> Pattern | None:
+        """The pattern for the operand at `position`; None if a starred variable takes it."""
+        parts = self._pattern.operands
         if self._slots is None:
             # Without `arity`, the fixed operands lead, and a star takes what follows.
             names = len(self._pattern.kinds[0].operand_names)
@@ -198,7 +212,12 @@ class OpDraw(Draw):
             self._slots = self._spread(max(names, len(parts) - 1) if starred else len(parts))
             if len(parts) == 2 and not starred and self.swapped():
                 self._slots.reverse()
-        part = self._slots[position] if position < len(self._slots) else None
+        return self._slots[position] if position < len(self._slots) else None
+
+    def _term(self, need: Need, position: int) -> Term:
+        part, builder = self._part(position), self._builder
+        if need is ABSENCE:
+            return builder.node(Absent(), [])[0]
         scope = f"{self._scope}/{position}"
         if part is None and (known := self._starred(position)) is not None:
             return builder.accepted(known, need)
@@ -337,6 +356,12 @@ class OpDraw(Draw):
             numbers.append(sum(left % n == 0 for n in range(1, size)))
             left //= size
         return self._suggest(numbers + [0] * len(sizes), lambda: Draw.factors(self, count))
+
+
+def _admits_absence(part: Pattern) -> bool:
+    if isinstance(part, Either):
+        return any(map(_admits_absence, part.options))
+    return isinstance(part, Variable) or (isinstance(part, Apply) and part.kinds == (Absent,))
 
 
 def _are_axes(value: Any, rank: int) -> bool:

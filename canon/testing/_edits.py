@@ -15,7 +15,7 @@ import numpy as np
 from .. import ops
 from ..ir import Array, Const, Input, Node, Op, Value
 from ..ir.draw import Need
-from ..ir.dtype import INT64
+from ..ir.dtype import FLOATS, INT64
 from ..ir.editor import upstream
 from ..ir.op import is_built_in
 from ._builder import Builder, any_use
@@ -122,7 +122,7 @@ class Edits:
     def _constants(self, array: Array) -> Iterator[Make]:
         leaves = self._builder.leaves
         arrays: list[Any] = [np.zeros_like(array), np.ones_like(array)]
-        if array.dtype.kind == "f":
+        if array.dtype in FLOATS:
             arrays += [-array]
             yield partial(self._nudged, array)
         elif array.dtype.kind == "i":

@@ -18,7 +18,7 @@ def variation(example: Graph, builder: Builder, scope: str) -> list[Value]:
     terms: dict[Value, Term] = {}
 
     def dtype_for(value: Value) -> DType:
-        return FLOATS[retyped - 1] if retyped and value.dtype.kind == "f" else value.dtype
+        return FLOATS[retyped - 1] if retyped and value.dtype in FLOATS else value.dtype
 
     try:
         for k, node in enumerate(nodes):

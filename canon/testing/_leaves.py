@@ -11,7 +11,7 @@ import numpy as np
 from .. import ops
 from ..ir import Array, Const, DType, Op, Tensor, placeholder
 from ..ir.draw import Need
-from ..ir.dtype import BOOL, DTYPES, FLOAT16, FLOAT32, FLOAT64, INDICES, INT32, INT64
+from ..ir.dtype import BOOL, DTYPES, FLOAT16, FLOAT32, FLOAT64, FLOATS, INDICES, INT32, INT64
 from ._case import Term
 from ._choices import Rejected
 from ._computed import Computed
@@ -52,6 +52,7 @@ class Unlowered(Op):
     """Its operand, but pending, as the result of a source op is."""
 
     dialect = "check"
+    exact = True
 
     def evaluate(self, x: Array) -> Array:
         return x
@@ -231,9 +232,9 @@ class Leaves:
             array = converted(array.ravel().tolist(), dtype).reshape(array.shape)
         elif way == 2:
             array = array.T if array.ndim > 1 else array[None]
-        elif array.dtype.kind == "f" and way == 0:
+        elif array.dtype in FLOATS and way == 0:
             array = np.where(array == 0, -array, array)
-        elif array.dtype.kind == "f":
+        elif array.dtype in FLOATS:
             array = np.asarray(np.nextafter(array, array.dtype.type(0)))
         return array if fits(array.shape, need) else None
 
@@ -252,7 +253,7 @@ class Leaves:
         number = options[choices.below(scope, way, _ANY_INDEX) % len(options)]
         if choices.chance(scope, "nudged", 12 * rare):
             nudge = choices.pick(scope, "nudge", NUDGES)
-            number += nudge * (abs(number) or 1) if dtype.kind == "f" else math.copysign(1, nudge)
+            number += nudge * (abs(number) or 1) if dtype in FLOATS else math.copysign(1, nudge)
         return -number if way == "own" and choices.chance(scope, "minus", 12) else number
 
     def fed(self, array: Array, need: Need, scope: str, name: str) -> Term:

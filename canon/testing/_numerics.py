@@ -16,6 +16,7 @@ import numpy as np
 from .. import ops
 from ..errors import CanonError
 from ..ir import Array, CanonicalOp, Const, Node, Op
+from ..ir.dtype import FLOATS
 from ._folds import Fold, refolding
 from ._running import Arrays, Program, run_node, run_spitefully
 
@@ -24,23 +25,6 @@ _ULPS = 4
 _MARGIN = 4
 """How many times the movement seen in a result it may differ by."""
 _RUNS = 40
-
-# The order of their sums and products, and so their rounding, is not specified.
-_ACCUMULATING: tuple[type[Op], ...] = (
-    ops.ReduceSum, ops.ReduceProd, ops.ReduceMean, ops.CumSum, ops.CumProd, ops.ScatterNd,
-    ops.MatMul, ops.Conv, ops.ConvTranspose, ops.AvgPool, ops.Resize, ops.Softmax, ops.LayerNorm,
-    ops.Gelu,
-)  # fmt: skip
-_EITHER_ZERO = (*_ACCUMULATING, ops.Max, ops.Min, ops.ReduceMax, ops.ReduceMin, ops.MaxPool)
-# On short binary fractions, these have nothing to round.
-_ARITHMETIC = (
-    ops.Add, ops.Sub, ops.Mul, ops.Div, ops.Sqrt, ops.Cast, ops.Pow, ops.ReduceSum, ops.ReduceProd,
-    ops.ReduceMean, ops.CumSum, ops.CumProd, ops.ScatterNd, ops.MatMul, ops.Conv, ops.ConvTranspose,
-)  # fmt: skip
-_UNROUNDED = (
-    ops.Neg, ops.Abs, ops.Sign, ops.Floor, ops.Ceil, ops.Round, ops.Max, ops.Min, ops.Rem,
-    ops.Select, ops.Comparison,
-)  # fmt: skip
 
 
 class Comparison:
@@ -62,9 +46,9 @@ class Comparison:
         return self._approximate or any(map(_foreign, self._ops))
 
     def _free(self, op: Op) -> bool:
-        if isinstance(op, (*_ACCUMULATING, ops.Pow)) or _foreign(op):
+        if _open(op):
             return True
-        return self._all_free and isinstance(op, ops.Elementwise) and not isinstance(op, _UNROUNDED)
+        return self._all_free and isinstance(op, ops.Elementwise) and op._rounds != "never"
 
     def difference(self, feeds: Mapping[str, Array], runs: tuple[Arrays, Arrays]) -> str | None:
         """The first difference between the outputs of `runs` that the policy does not allow."""
@@ -97,11 +81,11 @@ class Comparison:
     def _widen(
         self, margins: dict[str, _Margin], feeds: Mapping[str, Array], runs: tuple[Arrays, Arrays]
     ) -> None:
-        loose = any(self._free(op) or isinstance(op, _EITHER_ZERO) for op in self._ops)
+        loose = any(self._free(op) or _either_zero(op) for op in self._ops)
         if not loose and not self._approximate:
             return
         reordered = self._approximate or any(map(_may_overflow, self._ops))
-        arrays = [a for run in runs for a in run.values() if a.dtype.kind == "f" and a.size]
+        arrays = [a for run in runs for a in run.values() if a.dtype in FLOATS and a.size]
         unseen = any(_hides_range(value.node, run) for run in runs for value in run)
         overflow = unseen or not all(np.isfinite(array).all() for array in arrays)
         if reordered and overflow and _out_of_range(arrays):
@@ -128,9 +112,9 @@ class Comparison:
         """Other results that `node` could just as well have given."""
         op, results = node.op, list(run_spitefully(node, operands))
         free = self._free(op)
-        floats = [x for x in operands if x.dtype.kind == "f"]
+        floats = [x for x in operands if x.dtype in FLOATS]
         for k, result in enumerate(results):
-            if result.dtype.kind != "f":
+            if result.dtype not in FLOATS:
                 continue
             if type(op) is Const and self._approximate:
                 # A model spells sqrt(2) to float32's precision, whatever its dtype.
@@ -138,14 +122,18 @@ class Comparison:
                 result = np.where(_short(result), result, moved)
             elif free:
                 result = self._rounded_otherwise(node, operands, k, result, random)
-                if isinstance(op, _ARITHMETIC) and all(_short(x).all() for x in floats):
+                if (
+                    isinstance(op, CanonicalOp)
+                    and op._rounds == "long values"
+                    and all(_short(x).all() for x in floats)
+                ):
                     result = np.where(_short(results[k]), results[k], result)
             if self._approximate and free:
                 others = random.choice(np.array([np.nan, np.inf, -np.inf], result.dtype))
                 result = np.where(np.isfinite(results[k]), result, others)
             # Only a foreign op that looks elementwise is taken to have no sum in it.
             sums = _foreign(op) and (op.attributes or len(floats) < len(operands))
-            if sums or isinstance(op, _EITHER_ZERO) or self._approximate:
+            if sums or _either_zero(op) or self._approximate:
                 flipped = (results[k] == 0) & (random.random(result.shape) < 0.5)
                 result = np.where(flipped, -results[k], result)
             results[k] = result
@@ -157,8 +145,8 @@ class Comparison:
         if not isinstance(node.op, ops.Elementwise) or isinstance(node.op, ops.Gelu):
             # Rounding inside the op is as if its operands had been a little different. But where
             # that makes the result jump, as at a tie, the op has seen the operand as it is.
-            floats = [x for x in operands if x.dtype.kind == "f"]
-            nudged = [_moved(x, random) if x.dtype.kind == "f" else x for x in operands]
+            floats = [x for x in operands if x.dtype in FLOATS]
+            nudged = [_moved(x, random) if x.dtype in FLOATS else x for x in operands]
             try:
                 other = run_node(node, nudged)[k]
             except CanonError:
@@ -168,7 +156,7 @@ class Comparison:
                 # What a sum could move by is no jump, however much of it cancels.
                 mass = sum(np.abs(x[np.isfinite(x)], dtype=np.float64).sum() for x in floats)
                 jump = np.sqrt(eps) * (1 + np.abs(result)) + _ULPS * float(eps) * mass
-                smooth = isinstance(node.op, _ACCUMULATING) | (np.abs(other - result) <= jump)
+                smooth = _sums(node.op) | (np.abs(other - result) <= jump)
                 result = np.where(smooth & np.isfinite(other), other, result)
         # Underflow is rounding too. It keeps the sign.
         least = np.finfo(result.dtype).smallest_subnormal * random.integers(0, 3, result.shape)
@@ -182,7 +170,7 @@ class _Margin:
         self._pair = a, b
         self._moves: list[Any] = [0.0, 0.0]
         self.exceeded = np.asarray(_differs(a, b) if a.shape == b.shape else True)
-        self._real = a.shape == b.shape and a.dtype.kind == "f"
+        self._real = a.shape == b.shape and a.dtype in FLOATS
         if self._real:
             self._gap = np.abs(a.astype(np.float64) - b)
 
@@ -223,12 +211,26 @@ def _seen(array: Array) -> Array:
     return np.asarray(array.item().readable()) if array.dtype == object else array
 
 
+def _open(op: Op) -> bool:
+    """Whether the meaning of `op` leaves its own rounding open."""
+    return not type(op).exact or bool(op.regions)
+
+
 def _foreign(op: Op) -> bool:
-    return not isinstance(op, CanonicalOp) or bool(op.regions)
+    """Whether `op` leaves its rounding open, and canon does not know what is in it."""
+    return bool(op.regions) or not (isinstance(op, CanonicalOp) or type(op).exact)
+
+
+def _sums(op: Op) -> bool:
+    return isinstance(op, CanonicalOp) and op._sums
+
+
+def _either_zero(op: Op) -> bool:
+    return isinstance(op, CanonicalOp) and (op._sums or op._either_zero)
 
 
 def _differs(a: Array, b: Array) -> Any:
-    if a.dtype.kind != "f":
+    if a.dtype not in FLOATS:
         return a != b
     return ((a != b) | (np.signbit(a) != np.signbit(b))) & ~(np.isnan(a) & np.isnan(b))
 
@@ -248,12 +250,12 @@ def _moved(array: Array, random: Any, unit: Any = None) -> Array:
 def _may_overflow(op: Op) -> bool:
     """Whether the order that `op` leaves open can decide an overflow."""
     picks = isinstance(op, ops.ScatterNd) and op.combine not in ("add", "mul")
-    return isinstance(op, _ACCUMULATING) and not picks
+    return _sums(op) and not picks
 
 
 def _hides_range(node: Node, run: Arrays) -> bool:
     """Whether `node` may overflow or underflow within, so that it shows in no value."""
-    if isinstance(node.op, ops.ReduceProd | ops.CumProd) and run[node.results[0]].dtype.kind == "f":
+    if isinstance(node.op, ops.ReduceProd | ops.CumProd) and run[node.results[0]].dtype in FLOATS:
         sizes = np.abs(run[node.operands[0]])
         return bool(sizes[(sizes > 0) & (sizes < 1)].prod() < np.finfo(sizes.dtype).tiny)
     return isinstance(node.op, ops.LayerNorm)  # It divides by its sum of squares.

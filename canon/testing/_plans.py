@@ -12,6 +12,7 @@ import numpy as np
 from .. import ops
 from ..ir import CanonicalOp, Const, Graph, Input, Node, Op, Value
 from ..ir.draw import Need
+from ..ir.dtype import DTYPES
 from ..ir.editor import upstream
 from ..rewrite import GraphPass, Pipeline, Rule, RuleSet
 from ..rewrite.pattern.terms import Pattern
@@ -103,7 +104,7 @@ def _context(builder: Builder, root: Node) -> list[Value]:
     for k, term in enumerate(builder.terms[:] if builder.choices.chance("", "context", 25) else []):
         inner = term.value.node is not root and not isinstance(term.value.op, Input)
         way = builder.choices.weighted(f"use{k}", "use", (4, 1, 1))
-        if way and inner and term.array.dtype != object:
+        if way and inner and term.array.dtype in DTYPES:
             if way == 2:
                 term = builder.node(ops.Select(), [builder.leaves.literal(_TRUE), term, term])[0]
             outputs.append(term.value)

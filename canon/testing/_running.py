@@ -10,11 +10,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .. import ops
 from ..errors import CanonError, require
 from ..ir import Array, CanonicalOp, Const, Facts, Graph, Input, Node, Op, Output, Value
 from ..ir.facts import Unknown
-from ..ir.interpret import run_op, seeded, stepping
+from ..ir.interpret import as_seen_by, run_op, seeded, stepping
 from ..symbolic import Dim, Symbol, substitute
 
 Arrays: TypeAlias = dict[Value, Array]
@@ -63,20 +62,9 @@ def _bounded() -> AbstractContextManager[None]:
 
 def undefined(op: Op, operands: Sequence[Array]) -> Array | None:
     """The elements at which `op` may give anything, though numpy gives something, if any."""
-    if isinstance(op, ops.Cast) and operands[0].dtype.kind == "f" and op.to.kind in "iu":
-        with np.errstate(all="ignore"):
-            whole, bounds = np.trunc(operands[0].astype(np.float64)), np.iinfo(op.to)
-        fine = (whole >= bounds.min) & (whole < float(bounds.max + 1))
-    elif isinstance(op, ops.ShiftLeft | ops.ShiftRight):
-        fine = (operands[1] >= 0) & (operands[1] < 8 * operands[1].itemsize)
-    elif op is ops.ScatterNd(combine="replace"):  # Where rows repeat, the first may win as well.
-        x, rows, updates = operands
-        (last,), batch = run_op(op, operands), tuple(range(rows.ndim - 1))
-        (first,) = run_op(op, [x, np.flip(rows, batch), np.flip(updates, batch)])
-        fine = (first == last) | ((first != first) & (last != last))
-    else:
-        return None
-    return None if fine.all() else np.asarray(~fine)
+    with np.errstate(all="ignore"):
+        mask = type(op).undefined(op, *as_seen_by(op, operands))
+    return None if mask is None or not np.any(mask) else np.asarray(mask)
 
 
 def run_spitefully(node: Node, operands: Sequence[Array]) -> Sequence[Array]:

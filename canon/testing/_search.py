@@ -11,6 +11,7 @@ import random
 import zlib
 from collections import Counter
 
+from ..ir.dtype import FLOATS
 from ..rewrite import GraphPass, Rule
 from ._case import Case
 from ._choices import Choices, Rejected, Tape
@@ -155,7 +156,7 @@ def _outline(case: Case, tape: Tape) -> object:
     """Which pattern a case has, on which kind of number, and any change of precision in it."""
     first = [value.facts.dtype for value, _ in case.leaves[:1]]
     dtypes = first + [node.results[0].facts.dtype for node in case.matched]
-    floats = [dtype for dtype in dtypes if dtype is not None and dtype.kind == "f"]
+    floats = [dtype for dtype in dtypes if dtype is not None and dtype in FLOATS]
     kinds = [dtype.kind for dtype in first if dtype is not None]
     return tape.get(("", "pattern")), *kinds, *(floats if len(set(floats)) > 1 else ())
 

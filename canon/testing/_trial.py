@@ -12,6 +12,7 @@ import attrs
 from ..errors import CanonError, RuleError
 from ..ir import Array, Const, Graph, Input, Node, Tensor, verify
 from ..ir.editor import Editor, upstream
+from ..ir.equality import is_copy
 from ..rewrite import GraphPass, Never, Phase, Pipeline, Rule, RuleSet, Run, Wait
 from ..rewrite.pattern.rule import Replacement
 from ._case import Case, Recipe
@@ -116,7 +117,7 @@ def _rule_trial(rule: Rule, case: Case, watch: Watch) -> Outcome:
     editor = Editor(graph, merge=True)
     editor.visit_all()
     editor.settle()
-    if not editor.changes(root, found.values):
+    if is_copy(found.values, root):
         return Declined("it returned a copy of the root")
     before, recipes = _kept(case)
     try:

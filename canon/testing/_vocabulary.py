@@ -13,7 +13,7 @@ from typing import Any, TypeGuard
 import attrs
 import numpy as np
 
-from ..ir import OPS, CanonicalOp, Const, Input, Op, Opaque, Output
+from ..ir import OPS, Absent, CanonicalOp, Const, Input, Op, Opaque, Output
 from ..rewrite import GraphPass, Rule
 from ..rewrite.pattern.terms import Apply, Exactly, Pattern, walk
 
@@ -48,6 +48,8 @@ def concrete(kinds: Iterable[type[Op]]) -> tuple[type[Op], ...]:
     # A class that a later one of its name has displaced is no longer among the known.
     own = [kind for kind in kinds if not kind.abstract]
     found = dict.fromkeys(own + [kind for kind in known if issubclass(kind, kinds)])
+    if Absent not in own:
+        found.pop(Absent, None)
     return tuple(kind for kind in found if kind not in (Input, Output, Opaque))
 
 
@@ -80,7 +82,7 @@ def vocabulary_of(items: Iterable[Rule | GraphPass]) -> Vocabulary:
     derived = [n**power for n in radicands for power in (0.5, -0.5)]
     derived += [math.log(n) for n in numbers if n > 1 and "log" in names]
     numbers.update(dict.fromkeys(derived))
-    named = tuple(kind for kind in concrete(kinds) if kind is not Const)
+    named = tuple(kind for kind in concrete(kinds) if kind not in (Const, Absent))
     return Vocabulary(tuple(numbers), named, frozenset(files), tuple(caches))
 
 

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from ..errors import CanonError, require, unknown_name
+from ..errors import CanonError
 from ..files import Draft, undisturbed
-from ..ir import Array, Graph, Node, Tensor, Value, const, placeholder
+from ..ir import Array, Graph, Tensor
 from ._parser import Parser
 from ._printer import Printer
 
@@ -36,18 +34,12 @@ def write(graph: Graph, draft: Draft) -> None:
         with draft.companion(_WEIGHTS).open("wb") as weights:
             for tensor, offset in offsets.items():
                 weights.seek(offset)
-                weights.writelines(chunk.data for chunk in tensor.chunks())
+                weights.writelines(tensor.buffers())
 
 
-def read(
-    path: Path,
-    inputs: Mapping[str, Sequence[int | str | None] | None],
-    outputs: Sequence[str] | None,
-    constants: Mapping[str, Any],
-) -> Graph:
+def read(path: Path) -> Graph:
     try:
-        graph = _parse(path)
-        return _specialise(graph, inputs, outputs, constants)
+        return _parse(path)
     except OSError as error:
         raise CanonError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
@@ -78,35 +70,3 @@ def _weights(path: Path) -> Array:
         return np.frombuffer(path.read_bytes(), np.uint8)
     except OSError as error:
         raise CanonError(f"cannot read the weights, {path}: {error.strerror}") from None
-
-
-def _specialise(
-    graph: Graph,
-    shapes: Mapping[str, Sequence[int | str | None] | None],
-    outputs: Sequence[str] | None,
-    constants: Mapping[str, Any],
-) -> Graph:
-    """`graph` with some inputs given shapes or values, and perhaps only some of its outputs."""
-    if not shapes and not constants and outputs is None:
-        return graph
-    bound = {name: Node(old.op, name=name).results[0] for name, old in graph.inputs.items()}
-    for given in (*shapes, *constants):
-        name = _find("input", given, graph.inputs)
-        old = graph.inputs[name]
-        if given in constants:
-            bound[name] = const(constants[given], old.dtype)
-        elif shapes[given] is not None:
-            bound[name] = placeholder(name, old.dtype, shapes[given])
-        new = bound[name].facts
-        require(not new.contradicts(old.facts), f"input {name!r} is {old.facts}, not {new}")
-    results = dict(zip(graph.outputs, graph.inline(list(bound.values())), strict=True))
-    names = results if outputs is None else [_find("output", name, results) for name in outputs]
-    inputs = [value for value in bound.values() if not value.constant]
-    return Graph(inputs, {name: results[name] for name in names})
-
-
-def _find(kind: str, name: str, known: Mapping[str, Value]) -> str:
-    for spelling in (name, name.removesuffix(":0"), f"{name}:0"):
-        if spelling in known:
-            return spelling
-    raise unknown_name(kind, name, known)

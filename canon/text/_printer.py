@@ -12,6 +12,7 @@ import numpy as np
 
 from ..errors import CanonError
 from ..ir import Array, Const, Facts, Graph, Input, Node, Output, Tensor, Value
+from ..ir.dtype import FLOATS
 from ..symbolic import Dim, Symbol
 from ..symbolic._expr import spell
 from ._syntax import MAIN, UNNAMED, VERSION
@@ -130,7 +131,7 @@ def _quoted(text: str) -> str:
 def _numbers(array: Array) -> str:
     """A scalar or a vector in the fewest digits that read back to the same bits."""
     words = [str(number) for number in array.reshape(-1)]
-    if array.dtype.kind == "f":
+    if array.dtype in FLOATS:
         words = [
             "-nan" if word == "nan" and negative else word
             for word, negative in zip(words, np.signbit(array).flat, strict=True)

@@ -108,6 +108,7 @@ def _merged(outer: _Affine, inner: _Affine) -> Build | None:
     def build() -> Value:
         result = inner.x
         for op, constant in steps:
+            assert constant is not None
             result = op(result, constant)
         return result
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from canon import (
+    FLOATS,
     Value,
     ops,
 )
@@ -21,7 +22,7 @@ def _steps(windows: Sequence[Window]) -> dict[str, Any]:
 
 def convolve(x: Value, w: Value, windows: Sequence[Window], groups: Size) -> Value:
     """The convolution of `x` [N, C, ...] with `w` [M, C / groups, ...]."""
-    if x.dtype.kind != "f":
+    if x.dtype not in FLOATS:
         return _conv_of_integers(x, w, windows, groups)
     if isinstance(groups, Value):
         batch, _, *sizes = ops.sizes(x)
@@ -43,12 +44,12 @@ def convolve_transposed(
     for given, size, at in zip(ops.sizes(x)[2:], sizes, windows, strict=True):
         # Cells past the last window are zeros. As `pads` can only crop, a Pad adds them.
         after = settled((given - 1) * at.stride + at.span - at.before - size)
-        static = isinstance(at.before, int) and isinstance(after, int) and x.dtype.kind == "f"
+        static = isinstance(at.before, int) and isinstance(after, int) and x.dtype in FLOATS
         inside = static and (after >= 0 or (isinstance(at.span, int) and at.before < at.span))
         crops.append((at.before, max(after, 0)) if inside else None)
         spare.append((0, settled(ops.maximum(-after, 0))))
-    if x.dtype.kind == "f":
-        pads = [crop or (0, 0) for crop in crops]
+    if x.dtype in FLOATS:
+        pads: list[Any] = [crop or (0, 0) for crop in crops]
         y = ops.ConvTranspose(x, w, pads=pads, groups=groups, **_steps(windows))
     else:
         y = _conv_transpose_of_integers(x, w, windows, groups)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from canon import (
+    INTEGERS,
     CanonError,
     Value,
     ops,
@@ -164,7 +165,7 @@ def _spread(x: Value, output: str) -> Value:
 
 def matrix_product(a: Value, b: Value) -> Value:
     """a @ b, for narrow integers too."""
-    if a.dtype == b.dtype and a.dtype.kind in "iu" and a.dtype.itemsize < 4:
+    if a.dtype == b.dtype and a.dtype in INTEGERS and a.dtype.itemsize < 4:
         # Narrow integers wrap round to the same result by way of int32.
         return ops.cast(ops.cast(a, np.int32) @ ops.cast(b, np.int32), a.dtype)
     return a @ b

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from canon import (
+    FLOATS,
     CanonError,
     Value,
     ops,
@@ -20,7 +21,7 @@ def number_range(start: Value, limit: Value, delta: Value) -> Value:
     dtype = start.dtype
     if delta.splat == 0:
         raise CanonError("delta must not be 0")
-    if dtype.kind == "f":
+    if dtype in FLOATS:
         start, limit, delta = (ops.reshape(x, []) for x in (start, limit, delta))
         length = ops.cast(ops.Ceil((limit - start) / delta), np.int64)
         return start + ops.cast(iota(ops.reshape(length, [1])), dtype) * delta

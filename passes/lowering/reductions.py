@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from canon import (
+    FLOATS,
     Value,
     ops,
 )
@@ -18,7 +19,7 @@ Reducer = Callable[[Value, Sequence[int]], Value]
 
 def mean(x: Value, axes: Sequence[int]) -> Value:
     """ReduceMean; for integers, their sum in 64 bits over their count."""
-    if x.dtype.kind == "f":
+    if x.dtype in FLOATS:
         return ops.ReduceMean(x, axes=axes)
     total = ops.ReduceSum(ops.cast(x, f"{x.dtype.kind}8"), axes=axes)
     count = ops.vector([ops.maximum(product([ops.size(x, axis) for axis in axes]), 1)])

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from canon import (
+    FLOATS,
     Value,
     const,
     ops,
@@ -48,7 +49,7 @@ def same_window(size: Size, taps: Size, stride: Size, dilation: int = 1) -> Wind
 
 def lowest(dtype: Any) -> Any:
     """The padding that no maximum notices."""
-    return -np.inf if dtype.kind == "f" else np.iinfo(dtype).min
+    return -np.inf if dtype in FLOATS else np.iinfo(dtype).min
 
 
 def pad(x: Value, pads: Sequence[tuple[Size, Size]], fill: Any = 0, first: int = 2) -> Value:

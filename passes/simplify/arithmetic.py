@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from canon import Op, Value, const, either, exclusive, named, one_of, ops, rule, variables
+from canon import FLOATS, Op, Value, const, either, exclusive, named, one_of, ops, rule, variables
 from canon.ops import Abs, Add, Cast, Div, FloorDiv, Mul, Neg, Pow, Sub
 
 from ..support.queries import (
@@ -218,7 +218,7 @@ def drop_cast(root: Value, x: Value) -> Value | None:
 
 def _holds(wide: np.dtype[Any], narrow: np.dtype[Any]) -> bool:
     """Whether every value of `narrow` is one of `wide`."""
-    if narrow.kind in "iu" and wide.kind == "f":  # numpy calls int64 to float64 safe.
+    if narrow.kind in "iu" and wide in FLOATS:  # numpy calls int64 to float64 safe.
         return narrow.itemsize < wide.itemsize
     return bool(np.can_cast(narrow, wide))
 

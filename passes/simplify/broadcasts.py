@@ -7,7 +7,7 @@ from functools import reduce
 
 import numpy as np
 
-from canon import FOLD_LIMIT, Op, Value, const, either, named, one_of, ops, rule, variables
+from canon import FLOATS, FOLD_LIMIT, Op, Value, const, either, named, one_of, ops, rule, variables
 from canon.ops import Broadcast, Const, Elementwise, Reshape, Size, Tile
 from canon.symbolic import nonnegative
 
@@ -217,7 +217,7 @@ def slice_before_broadcast(
     return ops.broadcast(x, shape)
 
 
-@rule(ops.Pad(Broadcast(x, s), *xs, x))
+@rule(ops.Pad(Broadcast(x, s), p, t, x))
 def pad_fill(root: Value, x: Value, s: Value) -> Value | None:
     """A fill that is padded with its own value = a larger fill."""
     _, before, after, _ = root.operands
@@ -227,6 +227,6 @@ def pad_fill(root: Value, x: Value, s: Value) -> Value | None:
 @rule(x * 0)
 def multiply_integer_by_zero(root: Value, x: Value) -> Value | None:
     """x * 0 = 0, for integers only: a float may be infinite or NaN."""
-    if x.dtype.kind == "f" or holds_sizes(root):
+    if x.dtype in FLOATS or holds_sizes(root):
         return None
     return spread(const(0, x.dtype), root)

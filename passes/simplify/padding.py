@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from canon import Value, const, either, exclusive, named, ops, rule, variables
+from canon import FLOATS, Value, const, either, exclusive, named, ops, rule, variables
 from canon.ops import Conv, MaxPool, Pad, Reshape, Slice, Transpose
 from canon.symbolic import nonnegative
 
@@ -55,7 +55,7 @@ def _unpadded(x: Value, axes: list[int]) -> Value:
     source, *others = x.operands
     if made_by(x, Pad):
         counts = [[0 if k in axes else n for k, n in enumerate(ops.entries(v))] for v in others[:2]]
-        return Pad(source, *map(ops.vector, counts), others[2])
+        return Pad(source, ops.vector(counts[0]), ops.vector(counts[1]), others[2])
     padded = list(_padding(source)[0])
     origin = dict(zip(_places(x, padded) or (), padded, strict=True))
     inner = _unpadded(source, [origin[axis] for axis in axes])
@@ -91,7 +91,7 @@ def fold_pad_into_conv(op: Conv, y: Value, w: Value) -> Value | None:
 def fold_pad_into_pool(op: MaxPool, x: Value, y: Value) -> Value | None:
     """max_pool(pad(x, c)) = max_pool(x) with larger pads, if no element is less than c."""
     padding, fill = _padding(y)
-    if fill is None or x.dtype.kind != "f":
+    if fill is None or x.dtype not in FLOATS:
         return None
     # With no element in a window, the pool would give the lowest value and not c.
     cells = [y.shape[axis] - sum(pair) for axis, pair in padding.items()]

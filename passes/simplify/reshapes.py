@@ -171,7 +171,7 @@ def sink_reshape_through_pad(root: Value, x: Value, y: Value) -> Value | None:
         ops.vector(counts[origin[k]] if k in origin else 0 for k in range(x.rank))
         for counts in (ops.entries(before), ops.entries(after))
     ]
-    result = ops.Pad(x, *ends, fill)
+    result = ops.Pad(x, ends[0], ends[1], fill)
     return _resized(result, y, {axis: ops.size(result, k) for k, axis in origin.items()})
 
 
@@ -195,7 +195,7 @@ def sink_reshape_through_concat(
             continue
         if any(len(old) != x.rank or (old[:axis], old[axis + 1 :]) != rest for _, old in sources):
             continue
-        pieces = [_piece(part, rest) if part.constant else part.operands[0] for part in parts]
+        pieces: list[Any] = [_piece(p, rest) if p.constant else p.operands[0] for p in parts]
         if all(piece is not None for piece in pieces):
             joined = ops.Concat(*pieces, axis=axis)
             if groups(joined.shape, root.shape) is None:

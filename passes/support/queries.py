@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from canon import Op, Value, named, one_of, ops
+from canon import FLOATS, Op, Value, named, one_of, ops
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 
@@ -40,7 +40,7 @@ def elements(x: Value) -> tuple[Any, ...]:
 
 
 def is_float(x: Value) -> bool:
-    return x.dtype.kind == "f"
+    return x.dtype in FLOATS
 
 
 def scalar(x: Value) -> Any:

@@ -239,7 +239,8 @@ def lower_matrix_band_part(x: Value, num_lower: Value, num_upper: Value) -> Valu
     if not masks:
         return x
     inside = masks[0] & masks[1] if len(masks) == 2 else masks[0]
-    return ops.Select(*ops.align_ranks(inside, x), const(0, x.dtype))
+    inside, x = ops.align_ranks(inside, x)
+    return ops.Select(inside, x, const(0, x.dtype))
 
 
 @rule(tf.Diag)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from canon import Value, const, one_of, ops, rule, variables
+from canon import FLOATS, Value, const, one_of, ops, rule, variables
 from canon.dialects import tensorflow as tf
 from canon.ops import align_ranks
 
@@ -46,7 +46,7 @@ _FORMULAS: dict[Any, Callable[[Value], Value]] = {
     tf.Reciprocal: lambda x: 1 / x,
     tf.Inv: lambda x: 1 / x,
     tf.Rsqrt: lambda x: 1 / ops.Sqrt(x),
-    tf.Round: lambda x: ops.Round(x) if x.dtype.kind == "f" else x,
+    tf.Round: lambda x: ops.Round(x) if x.dtype in FLOATS else x,
     tf.IsNan: lambda x: ~ops.Equal(x, x),
     tf.IsInf: lambda x: ops.Equal(ops.Abs(x), math.inf),
     tf.IsFinite: lambda x: ops.Abs(x) < math.inf,
@@ -134,14 +134,14 @@ def lower_pow(x: Value, y: Value) -> Value:
 def lower_floor_div(x: Value, y: Value) -> Value:
     """FloorDiv(x, y) = floor(x / y)."""
     x, y = align_ranks(x, y)
-    return ops.Floor(x / y) if x.dtype.kind == "f" else x // y
+    return ops.Floor(x / y) if x.dtype in FLOATS else x // y
 
 
 @rule(tf.TruncateDiv)
 def lower_truncate_div(x: Value, y: Value) -> Value:
     """TruncateDiv(x, y) = x / y, rounded toward 0."""
     quotient = ops.Div(*align_ranks(x, y))
-    if x.dtype.kind != "f":
+    if x.dtype not in FLOATS:
         return quotient
     return ops.Select(quotient < 0, ops.Ceil(quotient), ops.Floor(quotient))
 
@@ -150,7 +150,7 @@ def lower_truncate_div(x: Value, y: Value) -> Value:
 def lower_floor_mod(x: Value, y: Value) -> Value:
     """FloorMod(x, y) = Rem(x, y), plus y where the two have opposite signs."""
     x, y = align_ranks(x, y)
-    if x.dtype.kind != "f":
+    if x.dtype not in FLOATS:
         return x % y
     remainder = ops.Rem(x, y)
     return ops.Select(remainder * ops.Sign(y) < 0, remainder + y, remainder)
@@ -215,7 +215,9 @@ def lower_bias_add(op: Any, x: Value, bias: Value) -> Value | bool:
 def lower_clip_by_value(x: Value, low: Value, high: Value) -> Value:
     """ClipByValue(x, low, high) = max(min(x, high), low), but a bound of NaN has no effect."""
     check_shapes(x.facts.shape, low.facts.shape or None, high.facts.shape or None)
-    if x.dtype.kind != "f" or all(b.constant and not np.isnan(b.array).any() for b in (low, high)):
+    if x.dtype not in FLOATS or all(
+        b.constant and not np.isnan(b.array).any() for b in (low, high)
+    ):
         return ops.Max(ops.Min(x, high), low)
     x = ops.Select(high < x, high, x)
     return ops.Select(x < low, low, x)
@@ -248,7 +250,7 @@ def lower_select_v2(condition: Value, x: Value, y: Value) -> Value:
 def lower_cast(op: Any, x: Value) -> Value:
     """Cast = Cast, after the digits that `Truncate` drops are gone."""
     to = op.DstT
-    if op.Truncate and x.dtype.kind == to.kind == "f" and to.itemsize < x.dtype.itemsize:
+    if op.Truncate and x.dtype in FLOATS and to in FLOATS and to.itemsize < x.dtype.itemsize:
         x = _truncated(x, np.finfo(to))
     return ops.cast(x, to)
 

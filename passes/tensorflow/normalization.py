@@ -121,4 +121,4 @@ def lower_global_batch_norm(
 
 def _widened(x: Value) -> Value:
     """`x` in float32 at least: squares and sums overflow float16."""
-    return ops.cast(x, np.float32) if x.dtype == np.float16 else x
+    return ops.cast(x, np.float32) if x.dtype.itemsize == 2 else x

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from canon import Value, one_of, ops, rule, variables
+from canon import FLOATS, Value, one_of, ops, rule, variables
 from canon.dialects import tensorflow as tf
 
 from ..lowering.axes import FedAxis, constant_axis
@@ -46,7 +46,7 @@ def lower_mean(op: Any, x: Value, axes: Value) -> Value:
 def lower_euclidean_norm(op: Any, x: Value, axes: Value) -> Value:
     """EuclideanNorm(x) = sqrt(sum(x * x))."""
     total = reduce_axes(x * x, axes, lambda x, axes: ops.ReduceSum(x, axes=axes), op.keep_dims)
-    if x.dtype.kind == "f":
+    if x.dtype in FLOATS:
         return ops.Sqrt(total)
     return ops.cast(ops.Sqrt(ops.cast(total, np.float64)), x.dtype)
 

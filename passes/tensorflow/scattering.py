@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from canon import CanonError, Op, Value, const, ops, rule
+from canon import FLOATS, CanonError, Op, Value, const, ops, rule
 from canon.dialects import tensorflow as tf
 from canon.ops import Size
 
@@ -23,7 +23,7 @@ from ..lowering.sizes import (
 )
 from .indexing import with_spare_slices
 
-_COMBINE = {
+_COMBINE: dict[type, str] = {
     **dict.fromkeys([tf.TensorScatterUpdate], "replace"),
     **dict.fromkeys([tf.ScatterNd, tf.TensorScatterAdd, tf.TensorScatterSub], "add"),
     **dict.fromkeys([tf.UnsortedSegmentSum, tf.SegmentSum, tf.SegmentMean], "add"),
@@ -35,8 +35,8 @@ _COMBINE = {
 
 def _neutral(combine: str, dtype: Any, *, finite: bool = False) -> Value:
     """The scalar that changes nothing under `combine`."""
-    limits = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
-    low, high = (-np.inf, np.inf) if dtype.kind == "f" and not finite else (limits.min, limits.max)
+    limits = np.finfo(dtype) if dtype in FLOATS else np.iinfo(dtype)
+    low, high = (-np.inf, np.inf) if dtype in FLOATS and not finite else (limits.min, limits.max)
     return const({"add": 0, "mul": 1, "max": low, "min": high}[combine], dtype)
 
 

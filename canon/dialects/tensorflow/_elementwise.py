@@ -54,7 +54,7 @@ class _Binary(TensorFlowOp):
     @classmethod
     def generate(cls, draw: Draw) -> Op:
         x = draw.operand(cls._dtypes)
-        draw.operand(x.dtype, broadcasts=x.shape, **({} if x.dtype.kind == "f" else cls._integer_y))
+        draw.operand(x.dtype, broadcasts=x.shape, **({} if x.dtype in FLOATS else cls._integer_y))
         return cls()
 
 
@@ -62,7 +62,7 @@ class _Division(_Binary):
     _integer_y: ClassVar[dict[str, Any]] = {"nonzero": True}
 
     def evaluate(self, x: Array, y: Array) -> Array:
-        if y.dtype.kind != "f" and np.broadcast(x, y).size:
+        if y.dtype not in FLOATS and np.broadcast(x, y).size:
             require(y.all(), "integer division by zero")
         return super().evaluate(x, y)
 
@@ -107,7 +107,7 @@ def _selu(x: Array) -> Any:
 
 
 def _divide(x: Array, y: Array) -> Any:
-    if x.dtype.kind == "f":
+    if x.dtype in FLOATS:
         return x / y
     quotient, remainder = np.divmod(x, y)
     return quotient + ((remainder != 0) & ((x < 0) != (y < 0)))
@@ -115,7 +115,7 @@ def _divide(x: Array, y: Array) -> Any:
 
 def _divide_and(rounding: np.ufunc, integers: Callable[..., Any]) -> Callable[..., Any]:
     # Not np.floor_divide on floats: TensorFlow rounds the quotient first, so 1 // 0.1 is 10.
-    return lambda x, y: rounding(x / y) if x.dtype.kind == "f" else integers(x, y)
+    return lambda x, y: rounding(x / y) if x.dtype in FLOATS else integers(x, y)
 
 
 def _floor_mod(x: Array, y: Array) -> Any:
@@ -123,7 +123,7 @@ def _floor_mod(x: Array, y: Array) -> Any:
 
 
 def _power(x: Array, y: Array) -> Any:
-    if x.dtype.kind != "f":
+    if x.dtype not in FLOATS:
         return np.power(x, y)
     # np.power takes a square root for a lone 0.5, which differs at -0 and -inf.
     return np.float_power(x, y).astype(x.dtype)
@@ -367,7 +367,7 @@ class Cast(TensorFlowOp):
     Truncate: bool = False
 
     def evaluate(self, x: Array) -> Array:
-        if self.Truncate and x.dtype.kind == self.DstT.kind == "f":
+        if self.Truncate and x.dtype.kind == self.DstT in FLOATS:
             lost = max(np.finfo(x.dtype).nmant - np.finfo(self.DstT).nmant, 0)
             bits = np.asarray(x.view(f"u{x.itemsize}") >> lost << lost)
             x = np.where(np.isnan(x), x, bits.view(x.dtype))
@@ -379,7 +379,7 @@ class Cast(TensorFlowOp):
             draw.operand((FLOAT32, FLOAT64), within=(65522, 65535))
             return cls(DstT=FLOAT16, Truncate=draw.boolean())
         x, to = draw.operand(), draw.choice(DTYPES)
-        if x.dtype.kind == "f" and to.kind in "iu":
+        if x.dtype in FLOATS and to.kind in "iu":
             # The result is undefined for a float that the integer type cannot hold.
             whole, bounds = np.trunc(x.astype(np.float64)), np.iinfo(to)
             if not ((whole >= bounds.min) & (whole < bounds.max)).all():

@@ -85,7 +85,7 @@ class Range(TensorFlowOp):
     def evaluate(self, start: Array, limit: Array, delta: Array) -> Array:
         first, last, step = (x.reshape(()) for x in (start, limit, delta))
         require(first <= last if step > 0 else step < 0 and first >= last, "it never ends")
-        if first.dtype.kind != "f":
+        if first.dtype not in FLOATS:
             return np.array(range(int(first), int(last), int(step)), first.dtype)
         count = int(np.ceil(np.abs((last - first) / step)))
         return np.asarray(first + np.arange(count).astype(first.dtype) * step)
@@ -96,7 +96,7 @@ class Range(TensorFlowOp):
         start, span = draw.choice([0, draw.integer(-4, 4)]), draw.integer(0, 7)
         delta = draw.choice([1, -1, 2, -2, 3, -3])
         # The widest integer unit makes limit - start overflow.
-        quarter = 0 if dtype.kind == "f" else np.iinfo(dtype).max // 4
+        quarter = 0 if dtype in FLOATS else np.iinfo(dtype).max // 4
         units = [1, 1, quarter, quarter // 2 + 1] if quarter else [1, 0.25, 0.1]
         unit = draw.choice(units)
         if unit > 1 and draw.boolean():  # From one end of the dtype towards the other.

@@ -9,7 +9,17 @@ import numpy as np
 
 from ...errors import require
 from ...ir import Array, Draw, DType, Op
-from ...ir.dtype import BOOLS, FLOAT32, FLOAT64, INDICES, INT32, INT64, NUMBERS, SIGNED_INTEGERS
+from ...ir.dtype import (
+    BOOLS,
+    FLOAT32,
+    FLOAT64,
+    FLOATS,
+    INDICES,
+    INT32,
+    INT64,
+    NUMBERS,
+    SIGNED_INTEGERS,
+)
 from ._base import TensorFlowOp
 
 _INT8, _INT16, _UINT8 = map(np.dtype, ("int8", "int16", "uint8"))
@@ -147,7 +157,7 @@ class Where(TensorFlowOp):
 def _largest(x: Array, k: int, index_type: DType) -> tuple[Array, Array]:
     require(0 <= k <= x.shape[-1], f"k is {k}, of {x.shape[-1]}")
     # Complementing an integer reverses the order and, unlike negating it, never overflows.
-    keys = (-x, ~np.isnan(x)) if x.dtype.kind == "f" else (~x,)
+    keys = (-x, ~np.isnan(x)) if x.dtype in FLOATS else (~x,)
     order = np.lexsort(keys)[..., :k] if x.size else np.zeros((*x.shape[:-1], k), int)
     return np.take_along_axis(x, order, -1), order.astype(index_type)
 

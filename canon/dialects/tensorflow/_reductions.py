@@ -63,7 +63,7 @@ class Mean(_Reduction):
 
     def _reduce(self, x: Array, axes: tuple[int, ...]) -> object:
         total, count = np.sum(widened(x), axes), math.prod(x.shape[axis] for axis in axes)
-        if x.dtype.kind == "f":
+        if x.dtype in FLOATS:
             return total / count if axes else x
         quotient, remainder = np.divmod(total, count or 1)
         return quotient + ((total < 0) & (remainder != 0))

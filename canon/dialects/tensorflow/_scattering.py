@@ -9,7 +9,7 @@ import numpy as np
 
 from ...errors import require
 from ...ir import Array, Draw, DType, Op
-from ...ir.dtype import DTYPES, FLOAT32, FLOAT64, INDICES, INT32, NUMBERS
+from ...ir.dtype import DTYPES, FLOAT32, FLOAT64, FLOATS, INDICES, INT32, NUMBERS
 from ._base import TensorFlowOp
 from ._indexing import Addressed
 
@@ -99,7 +99,7 @@ class TensorScatterMin(_TensorScatter):
 
 
 def _finite(dtype: DType) -> Any:
-    return np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
+    return np.finfo(dtype) if dtype in FLOATS else np.iinfo(dtype)
 
 
 class _Unsorted(TensorFlowOp):
@@ -171,7 +171,7 @@ class _Sorted(TensorFlowOp):
 
 def _mean(rows: Array) -> Any:
     total = rows.sum(0, rows.dtype)
-    if rows.dtype.kind == "f":
+    if rows.dtype in FLOATS:
         return total / len(rows)
     return (total - np.fmod(total, len(rows))) // len(rows)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from ... import ops
 from ...ir import Const, Op, Value
+from ...ir.dtype import FLOATS
 from .emitters import Scope, emits
 from .program import Wire
 
@@ -79,7 +80,7 @@ def common_size(s: Scope, op: Op, x: Value, y: Value) -> Wire:
 def select(s: Scope, op: Op, condition: Value, x: Value, y: Value) -> Wire:
     """ONNX Runtime's Where turns -0 into 0 where its condition holds, so -0 must not be there."""
     test, a, b = lean(s, [condition, x, y])
-    if x.dtype.kind != "f" or _lacks_negative_zero(x):
+    if x.dtype not in FLOATS or _lacks_negative_zero(x):
         return s.Where(test, a, b)
     if condition.constant:
         opposite: Any = ~condition.array
@@ -97,5 +98,5 @@ def _lacks_negative_zero(x: Value) -> bool:
         chunks = op.value.chunks() if x.splat is None else [x.splat]
         return not any((np.signbit(chunk) & (chunk == 0)).any() for chunk in chunks)
     if isinstance(op, ops.Cast):
-        return x.operands[0].dtype.kind != "f"
+        return x.operands[0].dtype not in FLOATS
     return isinstance(op, ops.Abs | ops.Exp | ops.Softmax | ops.Sigmoid)

@@ -7,14 +7,14 @@ instruction for several nodes; what it leaves unread is dropped when the program
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
 from ...errors import CanonError
-from ...ir import Const, DType, Graph, Input, Node, Op, Output, Tensor, Value
+from ...ir import Const, DType, Graph, Input, Node, Op, Output, Tensor, Value, all_nodes
 from ...rewrite.pattern.matcher import Matcher
 from ...symbolic import Dim, nonnegative
 from .builder import Builder
@@ -147,7 +147,7 @@ class Scope(Builder):
 
 def require_emitters(graph: Graph, path: Path) -> None:
     """Raise a CanonError unless every node is canonical and has its facts."""
-    nodes = list(_nodes(graph))
+    nodes = list(all_nodes(graph))
     foreign = [n for n in nodes if type(n.op) not in _EMITTERS and type(n.op) not in _ENDS]
     pending = [n for n in nodes if any(result.pending for result in n.results)]
     if foreign:
@@ -162,10 +162,3 @@ def require_emitters(graph: Graph, path: Path) -> None:
         f"cannot write {path}: the graph is not canonical: {fault}; "
         "canonicalize it, and the report says what is left and why"
     )
-
-
-def _nodes(graph: Graph) -> Iterator[Node]:
-    for node in graph:
-        yield node
-        for region in node.op.regions:
-            yield from _nodes(region)

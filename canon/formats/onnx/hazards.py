@@ -12,7 +12,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ...ir import Array
-from ...ir.dtype import BOOL, FLOAT32, FLOAT64, INDICES
+from ...ir.dtype import BOOL, FLOAT32, FLOAT64, FLOATS, INDICES
 from .builder import Builder
 from .kernels import KERNELS
 from .outlook import NEUTRAL, Outlook
@@ -73,7 +73,7 @@ def _reciprocal_times(s: Builder, outlook: Outlook, product: Instruction) -> Non
         return any(outlook.may_be(div.inputs[0], 1) for div in outlook.makers(x, "Div"))
 
     dtype = product.results[0].dtype
-    if dtype.kind == "f" or dtype in INDICES:
+    if dtype in FLOATS or dtype in INDICES:
         _separate(s, product, is_reciprocal)
 
 
@@ -86,7 +86,7 @@ def _clipped_relu(s: Builder, outlook: Outlook, clip: Instruction) -> None:
 @_guards("Where")
 def _negated_choice(s: Builder, outlook: Outlook, where: Instruction) -> None:
     """NotWhereFusion swaps the sides, and Where turns a -0 on its first side into 0."""
-    if where.results[0].dtype.kind == "f":
+    if where.results[0].dtype in FLOATS:
         _separate(s, where, lambda x: x.dtype == BOOL and any(outlook.makers(x, "Not")))
 
 
@@ -127,7 +127,7 @@ def _cast_of_transposed_batch(s: Builder, outlook: Outlook, product: Instruction
     """MatmulTransposeFusion swaps such a Cast and Transpose, and the process may then crash."""
 
     def fuses(x: Wire) -> bool:
-        return x.dtype.kind == "f" and any(
+        return x.dtype in FLOATS and any(
             len(perm := transpose.attributes["perm"]) > 2 and perm[0] != 0
             for cast in outlook.makers(x, "Cast", scaled=True)
             for transpose in outlook.makers(cast.inputs[0], "Transpose")

@@ -10,7 +10,7 @@ import numpy as np
 
 from ... import ops
 from ...ir import Facts, Op, Value
-from ...ir.dtype import BOOL, INT64
+from ...ir.dtype import BOOL, FLOATS, INT64
 from .emitters import Scope, emits
 from .program import Wire
 
@@ -47,7 +47,7 @@ def scatter_nd(s: Scope, op: ops.ScatterNd, x: Value, indices: Value, updates: V
         result = _row_by_row(s, op.combine.title(), table, cells, slices)
     else:
         result = s.ScatterElements(table, cells, slices, reduction=op.combine)
-        if x.dtype.kind == "f":  # It drops NaN, but a sum of magnitudes keeps that and makes none.
+        if x.dtype in FLOATS:  # It drops NaN, but a sum of magnitudes keeps that and makes none.
             sums = s.ScatterElements(s.Abs(table), cells, s.Abs(slices), reduction="add")
             result = s.Where(s.IsNaN(sums), sums, result)
     return result if table is x else s.Reshape(result, ops.vector(sizes), allowzero=1)

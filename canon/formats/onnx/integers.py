@@ -8,7 +8,7 @@ import numpy as np
 
 from ... import ops
 from ...ir import Facts, Op, Value
-from ...ir.dtype import BOOL, INDICES, INT64
+from ...ir.dtype import BOOL, FLOATS, INDICES, INT64
 from ...rewrite import one_of, variables
 from ...symbolic import nonnegative
 from .emitters import Scope, emits, selects
@@ -36,7 +36,7 @@ def _quotient(s: Scope, x: Value, y: Value) -> Wire:
 
 @selects(ops.Div(x, y))
 def divide(s: Scope, x: Value, y: Value) -> Wire | None:
-    return None if x.dtype.kind == "f" else _quotient(s, x, y)
+    return None if x.dtype in FLOATS else _quotient(s, x, y)
 
 
 @emits(ops.FloorDiv)
@@ -52,7 +52,7 @@ def floor_divide(s: Scope, op: Op, x: Value, y: Value) -> Wire:
 @selects(ops.Pow(x, y))
 def power(s: Scope, root: Value, x: Value, y: Value) -> Wire | None:
     """Squares and multiplies, since ONNX Runtime's Pow goes through float64."""
-    if x.dtype.kind == "f":
+    if x.dtype in FLOATS:
         return None
     if not y.facts.shape and y.splat is not None and y.splat > 0:
         result = s.wire(x)

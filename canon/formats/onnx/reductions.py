@@ -11,7 +11,7 @@ import numpy as np
 
 from ... import ops
 from ...ir import Facts, Op, Value
-from ...ir.dtype import BOOL, FLOAT16, FLOAT32, INDICES, INT64, limits
+from ...ir.dtype import BOOL, FLOAT16, FLOAT32, FLOATS, INDICES, INT64, limits
 from .emitters import Scope, emits
 from .moves import END
 from .program import Wire
@@ -30,7 +30,7 @@ def reduction(s: Scope, op: ops.Reduction, x: Value, keep: bool = True) -> Wire:
 
     if isinstance(op, ops.ReduceMax | ops.ReduceMin):
         largest = isinstance(op, ops.ReduceMax)
-        if x.dtype.kind == "f":
+        if x.dtype in FLOATS:
             # ONNX Runtime may drop NaN. The sum of magnitudes keeps it, and is never the nearer.
             extreme, bound = plain(op.name, x), plain("ReduceSum", s.Abs(x))
             return s.Min(extreme, bound) if largest else s.Max(extreme, s.Neg(bound))
@@ -44,7 +44,7 @@ def reduction(s: Scope, op: ops.Reduction, x: Value, keep: bool = True) -> Wire:
         count = s.cast(reduce(operator.mul, sizes), wide)
         count = s.Squeeze(count) if len(op.axes) == x.rank and not keep else count
         return s.cast(s.Div(plain("ReduceSum", s.cast(x, wide)), count), x.dtype)
-    if x.dtype.kind == "f" or _counts(x):
+    if x.dtype in FLOATS or _counts(x):
         return plain(op.name, x)
     total = reduce(lambda data, axis: _whole_total(s, op, data, axis), op.axes, x)
     return s.wire(total) if keep else s.Squeeze(total, op.axes)
@@ -77,7 +77,7 @@ def _padded(s: Scope, x: Value, axes: Sequence[int], fill: Any, at_end: bool = F
 @emits(ops.ArgMax, ops.ArgMin)
 def arg_extreme(s: Scope, op: ops.ArgMax | ops.ArgMin, x: Value, keep: bool = True) -> Wire:
     data = s.wire(x)
-    if x.dtype.kind == "f":  # ONNX Runtime would choose a NaN that comes first.
+    if x.dtype in FLOATS:  # ONNX Runtime would choose a NaN that comes first.
         data = s.Where(s.IsNaN(x), limits(x.dtype)[isinstance(op, ops.ArgMin)], x)
     return s.emit(op.name, data, axis=op.axis, keepdims=keep)
 

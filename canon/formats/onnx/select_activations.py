@@ -9,7 +9,7 @@ import numpy as np
 
 from ... import ops
 from ...ir import Op, Value
-from ...ir.dtype import FLOAT16, FLOAT32
+from ...ir.dtype import FLOAT16, FLOAT32, FLOATS
 from ...rewrite import exclusive, variables
 from .emitters import Scope, selects
 from .program import Wire
@@ -74,7 +74,7 @@ def clip(s: Scope, x: Value, low: Value, high: Value) -> Wire | None:
 
 @selects(Max(x, 0))
 def relu(s: Scope, x: Value) -> Wire | None:
-    return s.Relu(x) if x.dtype.kind == "f" else None
+    return s.Relu(x) if x.dtype in FLOATS else None
 
 
 @selects(Max(x, exclusive(x * a)), Select(exclusive(x > 0), x, exclusive(x * a)))
@@ -120,12 +120,12 @@ def softsign(s: Scope, x: Value) -> Wire | None:
 
 @selects(1 / x)
 def reciprocal(s: Scope, x: Value) -> Wire | None:
-    return s.Reciprocal(x) if x.dtype.kind == "f" else None
+    return s.Reciprocal(x) if x.dtype in FLOATS else None
 
 
 @selects(~ops.Equal(x, x))
 def is_nan(s: Scope, x: Value) -> Wire | None:
-    return s.IsNaN(x) if x.dtype.kind == "f" else None
+    return s.IsNaN(x) if x.dtype in FLOATS else None
 
 
 @selects(ops.Equal(exclusive(ops.Abs(x)), math.inf))

@@ -8,7 +8,7 @@ import numpy as np
 
 from ... import ops
 from ...ir import Op, Value
-from ...ir.dtype import FLOAT32, FLOAT64
+from ...ir.dtype import FLOAT32, FLOAT64, FLOATS
 from ...rewrite import exclusive, named, one_of, variables
 from .emitters import Scope, selects
 from .program import Wire
@@ -48,7 +48,7 @@ def batch_norm(s: Scope, x: Value, c: Value, d: Value) -> Wire | None:
 
 @selects(named(layer, exclusive(x @ w)) + c)
 def biased_gemm(s: Scope, layer: Value, x: Value, w: Value, c: Value) -> Wire | None:
-    if x.dtype.kind != "f" or not (layer.ranked and c.ranked) or not c.rank <= layer.rank == 2:
+    if x.dtype not in FLOATS or not (layer.ranked and c.ranked) or not c.rank <= layer.rank == 2:
         return None
     if not all(n == 1 or n == m for n, m in zip(c.shape[::-1], layer.shape[::-1], strict=False)):
         return None
@@ -57,7 +57,7 @@ def biased_gemm(s: Scope, layer: Value, x: Value, w: Value, c: Value) -> Wire | 
 
 @selects(x @ w)
 def transposed_gemm(s: Scope, root: Value, x: Value, w: Value) -> Wire | None:
-    matrices = x.dtype.kind == "f" and root.ranked and root.rank == 2
+    matrices = x.dtype in FLOATS and root.ranked and root.rank == 2
     return _gemm(s, x, w) if matrices and (_transposed(x) or _transposed(w)) else None
 
 

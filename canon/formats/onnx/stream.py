@@ -13,6 +13,7 @@ from typing import BinaryIO
 from ...errors import require
 from ...files import Draft
 from ...ir import Tensor
+from ..wire import write_varint
 from .schema import DATA_TYPES, pb
 
 MAX_BYTES = 2**31 - 1
@@ -77,15 +78,7 @@ def _external(name: str, tensor: Tensor, data: BinaryIO, path: Path) -> list[_Pi
 
 def _field(number: int, contents: list[_Piece]) -> list[_Piece]:
     """A length-delimited field."""
-    return [_varint(number << 3 | 2) + _varint(_length(contents)), *contents]
-
-
-def _varint(number: int) -> bytes:
-    encoded = bytearray()
-    while number >= 0x80:
-        encoded.append(number & 0x7F | 0x80)
-        number >>= 7
-    return bytes([*encoded, number])
+    return [write_varint(number << 3 | 2) + write_varint(_length(contents)), *contents]
 
 
 def _length(pieces: Iterable[_Piece]) -> int:
@@ -97,5 +90,4 @@ def _write(pieces: Iterable[_Piece], file: BinaryIO) -> None:
         if isinstance(piece, bytes):
             file.write(piece)
         else:
-            for chunk in piece.chunks():
-                file.write(chunk.astype(chunk.dtype.newbyteorder("<"), copy=False).data)
+            file.writelines(piece.buffers())

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from ...errors import CanonError, require
 from ...ir import Graph, Input, Value
+from ..binding import Request
 from . import saved_model
 from .build import Builder
-from .ends import Ends, Shape
+from .ends import Ends
 from .frames import structure
 from .library import Library
 from .locate import locate
@@ -25,27 +25,22 @@ from .tensors import Tensors
 from .variables import refuse_writes
 
 
-def read(
-    path: Path,
-    inputs: Mapping[str, Shape],
-    outputs: Sequence[str] | None,
-    constants: Mapping[str, Any],
-    signature: str | None,
-    tags: Sequence[str] | None,
-) -> Graph:
+def read(path: Path, request: Request) -> Graph:
+    outputs, constants = request.outputs, request.constants
     file, kind = locate(path)
     message, data = read_message(file, kind)
     kind = message.DESCRIPTOR.name
-    outputs = [outputs] if isinstance(outputs, str) else outputs
     try:
-        meta = saved_model.choose_meta_graph(message, tags) if kind == "SavedModel" else None
+        meta = (
+            saved_model.choose_meta_graph(message, request.tags) if kind == "SavedModel" else None
+        )
         graph_def = meta.graph_def if meta else message
         require(graph_def.node, f"it has no nodes, so it is not a TensorFlow {kind}")
         main, library, tensors = main_graph(graph_def), Library(graph_def.library), Tensors(data)
         variable: Callable[[NodeDef], Value]
         if meta:
             saved = SavedVariables(file.parent, meta, main, library)
-            chosen = saved_model.choose_signature(meta, main, signature, outputs, constants)
+            chosen = saved_model.choose_signature(meta, main, request.signature, outputs, constants)
             variable = saved.value
             if isinstance(chosen, Trace):
                 constants = {k: v for k, v in constants.items() if k not in chosen.settings}
@@ -53,7 +48,7 @@ def read(
                 main, chosen = call.graph, call.signature
                 variable = partial(saved.captured_value, call.variables)
         else:
-            require(not signature and not tags, "only a SavedModel has signatures and tags")
+            request.require_no_signature()
             chosen, variable = None, _without_value
         builder = Builder(library, tensors)
 
@@ -65,7 +60,7 @@ def read(
         else:
             named = {ref_name(ref): ref for ref in sinks(main, library, builder.result_count)}
         main.results = list(named.values())
-        ends.cut(inputs, constants, variable)
+        ends.cut(request.inputs, constants, variable)
         library.inline(main)
         refuse_writes(main, library, tensors)
         frozen = [n.name for n in main.needed().values() if n.op == "PlaceholderWithDefault"]

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from ...errors import CanonError, require, unknown_name
-from ...ir import Const, DType, Node, Value, placeholder
-from . import limits
+from ...ir import Value
+from ..binding import Shape, bound_constant, bound_input
 from .library import Library
 from .schema import NUMPY_TYPES, type_name
 from .signatures import operand_types, result_types
@@ -19,7 +16,6 @@ from .source import GIVEN, Function, NodeDef, Ref, parse_ref, ref_name
 from .tensors import to_shape
 from .variables import VARIABLES, source_of
 
-Shape = Sequence[int | str | None] | None
 _PLACEHOLDERS = ("Placeholder", "PlaceholderV2")
 # Up to this producer version, a Placeholder's empty shape means an unknown one.
 _LAST_WITHOUT_SCALARS = 21
@@ -55,8 +51,8 @@ class Ends:
         infos = {self._find(key, self._inputs)[1]: (key, i) for key, i in self._inputs.items()}
         makers: dict[Ref, Callable[[], Value]] = {}
         for given, setting, make in [
-            *[(name, shape, _input) for name, shape in inputs.items()],
-            *[(name, value, _constant) for name, value in constants.items()],
+            *[(name, shape, bound_input) for name, shape in inputs.items()],
+            *[(name, value, bound_constant) for name, value in constants.items()],
         ]:
             name, ref = self._find(given, self._inputs, self._outputs)
             name, info = infos.get(ref, (name, None))
@@ -72,7 +68,7 @@ class Ends:
             name, info = infos.get(ref, (ref[0], None))
             if ref not in makers and (dtype := self._dtype(ref, info)) in NUMPY_TYPES:
                 makers[ref] = partial(
-                    _input, name, NUMPY_TYPES[dtype], self._shape(ref, info), None
+                    bound_input, name, NUMPY_TYPES[dtype], self._shape(ref, info), None
                 )
         for node in graph.nodes.values():
             if node.op in VARIABLES:
@@ -121,8 +117,8 @@ class Ends:
                         return name
         return None
 
-    def _shape(self, ref: Ref, info: Any) -> tuple[int, ...] | None:
-        """A tensor's declared shape, with -1 for a size that is not."""
+    def _shape(self, ref: Ref, info: Any) -> Shape:
+        """A tensor's declared shape, with None for a size that is not."""
         node, shape = self._graph.nodes[ref[0]], None
         try:
             if node.op in (*_PLACEHOLDERS, "PlaceholderWithDefault") and "shape" in node.attr:
@@ -139,7 +135,7 @@ class Ends:
                 shape = to_shape(info.tensor_shape) or None
         except CanonError as error:
             raise CanonError(f"{node}: {error}") from None
-        return shape
+        return shape and [None if size < 0 else size for size in shape]
 
 
 def _replace(graph: Function, makers: Mapping[Ref, Callable[[], Value]]) -> None:
@@ -156,54 +152,3 @@ def _replace(graph: Function, makers: Mapping[Ref, Callable[[], Value]]) -> None
         for node in graph.nodes.values():
             node.inputs = [moved.get(ref, ref) for ref in node.inputs]
         graph.results = [moved.get(ref, ref) for ref in graph.results]
-
-
-def _spelt(shape: Sequence[object]) -> str:
-    return f"[{', '.join('?' if size in (None, -1) else str(size) for size in shape)}]"
-
-
-def _input(name: str, dtype: DType, declared: tuple[int, ...] | None, given: Shape) -> Value:
-    sizes = None if declared is None else [None if size < 0 else size for size in declared]
-    if given is None:
-        return placeholder(name, dtype, sizes)
-    try:
-        wanted = [n if n is None or isinstance(n, str) else operator.index(n) for n in given]
-    except TypeError:
-        wanted = None
-    if wanted is None or isinstance(given, str) or len(wanted) > limits.RANK:
-        raise CanonError(
-            f"input {name!r} cannot have the shape {given!r}: a shape is a sequence of up to "
-            f"{limits.RANK} sizes, each a number, a name or None"
-        )
-    wanted = [None if size == -1 else size for size in wanted]
-    for size in wanted:
-        valid = not isinstance(size, int) or 0 <= size < 2**63
-        require(valid, f"input {name!r} cannot have a size of {size}")
-    if sizes is None:
-        return placeholder(name, dtype, wanted)
-    pairs = list(zip(sizes, wanted, strict=False))
-    if len(sizes) != len(wanted) or any(a != b and None not in (a, b) for a, b in pairs):
-        raise CanonError(
-            f"input {name!r} is declared {_spelt(sizes)}, so it cannot be {_spelt(wanted)}; "
-            "only its unknown sizes can be given"
-        )
-    return placeholder(name, dtype, [b if a is None else a for a, b in pairs])
-
-
-def _constant(name: str, dtype: DType, declared: tuple[int, ...] | None, value: Any) -> Value:
-    fault = f"{name!r} is {dtype}{'' if declared is None else _spelt(declared)} and cannot be"
-    try:
-        given = np.asarray(value)
-    except ValueError:
-        raise CanonError(f"{fault} a list whose rows differ in length") from None
-    require(given.dtype.kind in "biuf", f"{fault} {value!r:.80}")
-    with np.errstate(all="ignore"):
-        array = given.astype(dtype)
-    # A float may be rounded, but not to infinity.
-    kept = np.isinf(array) == np.isinf(given) if dtype.kind == "f" else array == given
-    require(np.all(kept), f"{fault} {value!r:.80}")
-    if declared is not None:
-        sizes = zip(declared, array.shape, strict=False)
-        fits = len(declared) == array.ndim and all(a in (-1, b) for a, b in sizes)
-        require(fits, f"{fault} a value of shape {list(array.shape)}")
-    return Node(Const(value=array), name=name).results[0]

@@ -1,6 +1,8 @@
 """What a model may ask of the reader. Each limit lies well above real use."""
 
-RANK = 32
+from ..binding import MAX_RANK
+
+RANK = MAX_RANK
 TENSOR_BYTES = 2**31
 """For a Const, however few values the file lists. It is protobuf's limit on a whole file."""
 PADDED_BYTES = 2**30

@@ -11,9 +11,16 @@ from google.protobuf.message import DecodeError
 
 from ...errors import CanonError
 from ...files import contents
+from ..wire import Payloads, without_payloads
 from .schema import MESSAGES
-from .wire import without_payloads
 
+_TENSOR = MESSAGES["TensorProto"]
+# Packed floats lie in the file just as tensor_content does.
+_PAYLOADS = Payloads(
+    _TENSOR.DESCRIPTOR,
+    ("tensor_content", "float_val", "double_val"),
+    lambda *span: _TENSOR(canon_span=span).SerializeToString(),
+)
 _TEXT_SUFFIXES = (".pbtxt", ".pbtext", ".prototxt", ".txtpb", ".textproto", ".txt")
 _EXPORT = "load it in Keras and write a SavedModel with model.export(FOLDER)"
 KERAS_FILE = f"a Keras file; {_EXPORT}"
@@ -60,7 +67,9 @@ def read_message(path: Path, kind: str) -> tuple[Any, memoryview]:
     message = MESSAGES[_FIRST_BYTES.get(data[0], kind)]()
     try:
         mapped = isinstance(data.obj, mmap.mmap)
-        message.ParseFromString(without_payloads(data, message.DESCRIPTOR) if mapped else data)
+        message.ParseFromString(
+            without_payloads(data, message.DESCRIPTOR, _PAYLOADS) if mapped else data
+        )
     except DecodeError:
         raise CanonError(
             f"{path} is cut short, damaged or not a binary TensorFlow {kind}; "

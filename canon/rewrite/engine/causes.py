@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Literal
 from weakref import WeakKeyDictionary
 
 import attrs
 
-from ...ir import Const, Graph, Input, Node, Opaque, Output, Value
+from ...ir import Absent, Const, Graph, Input, Node, Opaque, Output, Value, all_nodes
+from ...ir.dtype import FLOATS
 from ...ir.facts import LIST
 from ...ops import Dim, Shape
 from ...symbolic import symbols
@@ -34,7 +35,7 @@ class Cause:
 
 
 def find_causes(graph: Graph, pipeline: Pipeline) -> list[Cause]:
-    allowed = (*pipeline.target, Input, Output, Const)
+    allowed = (*pipeline.target, Input, Output, Const, Absent)
     for node in graph:
         if not isinstance(node.op, allowed) or node.op.regions or _pending(node):
             break
@@ -46,7 +47,9 @@ def find_causes(graph: Graph, pipeline: Pipeline) -> list[Cause]:
     blame: dict[Node, tuple[Kind, str]] = {}
     groups: dict[tuple[Kind, str], list[Node]] = {}
     direct: Counter[tuple[Kind, str]] = Counter()
-    for node, nested in _nodes(graph, allowed):
+    unlowered = [node for node in all_nodes(graph) if not isinstance(node.op, allowed)]
+    within_unlowered = {n for node in unlowered for r in node.op.regions for n in all_nodes(r)}
+    for node in all_nodes(graph):
         supported = isinstance(node.op, allowed)
         if supported and not _pending(node):
             continue
@@ -61,7 +64,7 @@ def find_causes(graph: Graph, pipeline: Pipeline) -> list[Cause]:
             direct[key] += 1
         elif inside is not None:
             key = blame[inside]
-        elif nested:
+        elif node in within_unlowered:
             continue  # Its facts come with its owner's lowering, which gives its own reason.
         elif behind is not None:
             key = blame[behind]
@@ -88,16 +91,6 @@ def find_causes(graph: Graph, pipeline: Pipeline) -> list[Cause]:
 
 def _pending(node: Node) -> bool:
     return bool(node.results) and node.results[0].pending
-
-
-def _nodes(
-    graph: Graph, allowed: tuple[type, ...], nested: bool = False
-) -> Iterator[tuple[Node, bool]]:
-    """All nodes, and for each whether it lies within an op that is itself left over."""
-    for node in graph.ordered():
-        for region in node.op.regions:
-            yield from _nodes(region, allowed, nested or not isinstance(node.op, allowed))
-        yield node, nested
 
 
 def _misuse(items: Value, allowed: tuple[type, ...]) -> str:
@@ -145,7 +138,7 @@ def _lacking(value: Value, fact: str | None) -> str:
         ends = _trace([value], lambda v: [w for w in v.node._operands if not w.ranked])
         if inputs := [v for v in ends if isinstance(v.op, Input)]:
             return _advice("rank", inputs)
-        deciding = [w for v in ends for w in v.node._operands if w.dtype.kind != "f"]
+        deciding = [w for v in ends for w in v.node._operands if w.dtype not in FLOATS]
         return _lacking_values(deciding) or f"the rank of {ends[0].node}, which depends on data"
     if fact == "size":
         return _lacking_sizes([value]) or f"a size of {value.node}, which depends on data"

@@ -10,36 +10,59 @@ from __future__ import annotations
 import math
 
 from ...errors import CanonError
-from ...ir import CanonicalOp, Const, Facts, Graph, Input, Node, Tensor, Unknown, Value, const
-from ...ir.facts import LIST, PENDING
+from ...ir import (
+    Absent,
+    CanonicalOp,
+    Const,
+    DType,
+    Facts,
+    Graph,
+    Input,
+    Node,
+    Tensor,
+    Unknown,
+    Value,
+    const,
+)
+from ...ir.dtype import DTYPES
+from ...ir.facts import ABSENT, NOTHING
 from ...ir.interpret import run_op
 from ...ops import cast, compute_size, reshape, vector
 from ...ops._symbols import source_of
 from ...symbolic import Symbol, symbols
 
 FOLD_LIMIT = 1024
-"""A folded constant has no more elements than this, or than its operands have together."""
+"""A folded constant has no more elements than this, or no more bytes than its operands together.
+
+So narrow weights under a Cast stay narrow.
+"""
 
 
 def evaluated(node: Node) -> list[Value] | None:
     """Constants for the results of `node`, if its operands are constants and they are not large."""
     op, results = node.op, node.results
     for operand in node._operands:
-        if type(operand.node.op) is not Const:
+        if type(operand.node.op) not in (Const, Absent):
             return None
-    if type(op) is Const or not op.pure or op.regions:  # A loop may not end.
+    if type(op) is Const or not (op.pure and type(op).foldable):
         return None
-    if results[0].facts in (PENDING, LIST):
+    if op.regions:  # A loop may not end.
         return None
-    arrays = [operand.array for operand in node._operands]
-    limit = max(FOLD_LIMIT, sum(array.size for array in arrays))
-    if any(r.facts.static and math.prod(r.facts.dims) > limit for r in results):
+    if any(result.pending or result.dtype not in DTYPES for result in results):
+        return None
+    arrays = [NOTHING if x.facts is ABSENT else x.array for x in node._operands]
+    budget = sum(array.nbytes for array in arrays)
+
+    def too_large(dtype: DType, shape: tuple[int, ...]) -> bool:
+        return math.prod(shape) > max(FOLD_LIMIT, budget // dtype.itemsize)
+
+    if any(r.facts.static and too_large(r.dtype, r.facts.dims) for r in results):
         return None
     try:
         values = run_op(op, arrays)
     except CanonError:
         return None  # It may be in a branch that is never taken; if not, the run will say.
-    if any(value.size > limit for value in values):
+    if any(too_large(value.dtype, value.shape) for value in values):
         return None
     for value in values:
         value.flags.writeable = False
@@ -56,7 +79,7 @@ class Rebuilder:
     def form(self, value: Value) -> Value:
         """The canonical way to compute `value`, if its facts tell its elements; else itself."""
         facts, op = value.facts, value.node.op
-        if not facts._traced or type(op) in (Const, Input):
+        if not facts._traced or type(op) in (Const, Input) or not type(op).foldable:
             return value
         if not facts._known and not isinstance(op, CanonicalOp):  # A back end's own choice.
             return value

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from ...errors import CanonError, RuleError
 from ...ir import Const, Input, Node, Value
 from ...ir.editor import Editor, own_operands
+from ...ir.equality import is_copy
 from ..pattern.outcome import Wait
 from ..pattern.rule import Replacement
 from .folding import Rebuilder, evaluated
@@ -70,27 +71,20 @@ class Visitor:
         return None
 
     def _fold(self, node: Node, values: Sequence[Value] | None) -> bool:
-        if values is None or self._is(node, values):
+        if values is None or is_copy(values, node, commuted=True):
             return False
         self._commit(FOLD if values[0].constant else REBUILD, node, values, ())
         return True
 
-    def _is(self, node: Node, values: Sequence[Value]) -> bool:
-        """Whether `values` are the results of `node` or of its like, perhaps commuted."""
-        other = values[0].node
-        if other.op is not node.op or tuple(values) != other.results:
-            return False
-        return other is node or self._editor.twin(other)[0] is node
-
     def _settled(self, node: Node, values: Sequence[Value]) -> Sequence[Value] | None:
         """A rule's replacement with its sizes rebuilt, or None if that changes nothing."""
         first = values[0]
-        if first.node.op is node.op and self._is(node, values):
-            return values if self._editor.changes(node, values) else None
+        if is_copy(values, node, commuted=True):
+            return None if is_copy(values, node) else values
         if self._rebuilder and first.facts._traced and len(values) == 1:
             # So no rule can fight with rebuilding, which would only undo its work.
             values = [self._rebuilder.form(first)]
-            return None if self._is(node, values) else values
+            return None if is_copy(values, node, commuted=True) else values
         return values
 
     def _commit(

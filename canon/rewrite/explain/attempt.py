@@ -15,7 +15,7 @@ import attrs
 from ...errors import CanonError
 from ...ir import Node, Value
 from ...ir.brief import describe
-from ...ir.editor import upstream
+from ...ir.equality import is_copy
 from ..pattern.matcher import Matcher
 from ..pattern.outcome import Never, Wait
 from ..pattern.rule import Replacement, Rule
@@ -47,7 +47,7 @@ def attempt(rule: Rule, node: Node) -> Attempt | None:
     except CanonError as error:
         return Attempt("misses", str(error), _WHOLE, texts, inner)
     if isinstance(outcome, Replacement):
-        if _is_copy(outcome.values, node):
+        if is_copy(outcome.values, node):
             return Attempt("misses", "the replacement is a mere copy", _WHOLE, texts, inner)
         return Attempt("fires", "the rule would have fired", _WHOLE + 2, texts, inner)
     if isinstance(outcome, Wait):
@@ -150,18 +150,3 @@ def _lacking(wait: Wait, bound: dict[str, Any], line: str) -> str:
     pending = " and ".join(name for name, value in values.items() if value.pending)
     said = wait.reason or (f"inference to reach {pending}" if pending else str(wait))
     return f"{said} (deferred at {line})" if line else said
-
-
-def _is_copy(values: Sequence[Value], node: Node) -> bool:
-    """Whether scratch `values` just build `node` again."""
-    twins: dict[Node, Node] = {}
-    for new in upstream([values[0].node], outside=node.graph):
-        operands = [twins.get(v.node, v.node).results[v.index] for v in new._operands]
-        near = [user for user, _ in operands[0]._uses] if operands else []
-        twin = next((n for n in near if n.op is new.op and n._operands == operands), None)
-        if not operands:
-            twin = next((v.node for v in node._operands if v.op is new.op), None)
-        if twin is None:
-            return False
-        twins[new] = twin
-    return twins.get(values[0].node, values[0].node) is node

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import attrs
 
 from ...errors import CanonError, unknown_name
-from ...ir import Graph, Node
+from ...ir import Graph, Node, all_nodes
 from ..engine.causes import _lack
 from ..engine.discovery import extend, standard_pipeline
 from ..engine.driver import as_pipeline, canonicalize
@@ -59,7 +59,7 @@ def story_of(
 
 
 def _source_name(graph: Graph, given: str) -> str:
-    names = {name: None for node in _all_nodes(graph) for name in node.origins}
+    names = {name: None for node in all_nodes(graph) for name in node.origins}
     name = given if given in names else given.removesuffix(":0")
     if name not in names:
         raise unknown_name("node", given, names)
@@ -80,13 +80,6 @@ def find_rules(pipeline: Pipeline, name: str) -> Sequence[Rule | GraphPass]:
         inside = ", ".join(rule.name for rule in pipeline.only(name).rules[:8])
         raise CanonError(f"{name!r} holds several rules; name one of them, such as {inside}")
     raise unknown_name("rule", name, [item.name for item in known])
-
-
-def _all_nodes(graph: Graph) -> Iterator[Node]:
-    for node in graph.ordered():
-        for region in node.op.regions:
-            yield from _all_nodes(region)
-        yield node
 
 
 @attrs.define
@@ -140,7 +133,7 @@ class _Watcher(Observer):
         return None if self._trying else self._inner
 
     def sweep(self, graph: Graph) -> None:
-        for node in _all_nodes(graph):
+        for node in all_nodes(graph):
             self._look(node)
 
     def note(self, rewrite: Rewrite, when: str, key: object) -> None:
@@ -201,7 +194,7 @@ class _Watcher(Observer):
         return Finding(root.name, root.kind, when, found.bindings if found else {}, notes)
 
     def story(self, graph: Graph, report: Report) -> Story:
-        alive = dict.fromkeys(_all_nodes(graph))
+        alive = dict.fromkeys(all_nodes(graph))
         causes = {node: cause.message for cause in report.causes for node in cause.nodes}
         waiting: list[Finding] = []
         misses: dict[object, Finding] = {}

@@ -21,9 +21,10 @@ from operator import attrgetter
 from typing import Any
 
 from ...errors import RuleError
-from ...ir import Const, Node, Op, Value
+from ...ir import Absent, Const, Node, Op, Value
 from ...ir.attributes import identity
 from ...ir.brief import describe
+from ...ir.facts import ABSENT
 from ...ir.op import NonScalar
 from .outcome import Never, Wait
 from .terms import Apply, Constrained, Exactly, Named, Pattern, Rest, Result, Variable, unwrap
@@ -71,7 +72,7 @@ class _Compiler:
     def __init__(self) -> None:
         self._lines: list[str] = []
         self._depth = self._count = 0
-        self._objects: dict[str, Any] = {"identity": identity, "orders": _orders}
+        self._objects: dict[str, Any] = {"identity": identity, "orders": _orders, "ABSENT": ABSENT}
         self._variables: dict[str, str] = {"root": "v0", "op": "v0.node.op"}
         self._nodes: dict[Apply, str] = {}
         self._constraints: list[tuple[Constrained, str]] = []
@@ -91,6 +92,8 @@ class _Compiler:
             else self._variables.get(name) or self._object(defaults[name])
             for name in names
         ]
+        if any(kind._optional or kind is Absent for node in self._nodes for kind in node.kinds):
+            arguments = [f"*map({self._object(_or_none)}, {_tuple(arguments)})"]
         inner = [f"{v}.node" for v in self._nodes.values() if v != "v0"]
         self._emit(f"yield {_tuple(arguments)}, {_tuple(inner)}")
         try:
@@ -193,7 +196,9 @@ class _Compiler:
             inside = _tuple([f"{value}.node" for value in self._nodes.values()])
             self._emit(f"{(user := self._fresh())} = {self._object(_outsider)}({v}, {inside})")
             self._check(f"{user} is None", lambda a: f"{pattern.inner} is also used by {a}", user)
-        elif pattern.constraint == "constant":
+            return
+        self._check(f"{v}.facts is not ABSENT", lambda: f"{pattern.inner} is absent")
+        if pattern.constraint == "constant":
             self._check(f"{v}.constant", lambda a: Wait("", a, "value"), v)
         else:
             self._check(f"{v}.ranked", lambda a: Wait("", a, "rank"), v)
@@ -201,6 +206,13 @@ class _Compiler:
 
 def _tuple(expressions: Sequence[str]) -> str:
     return f"({''.join(f'{expression}, ' for expression in expressions)})"
+
+
+def _or_none(bound: Any) -> Any:
+    """What a rule's function gets for a variable: None for an absent operand."""
+    if type(bound) is tuple:
+        return tuple(map(_or_none, bound))
+    return None if type(bound) is Value and bound.facts is ABSENT else bound
 
 
 def _fits(pattern: Pattern, op: Outline) -> bool:

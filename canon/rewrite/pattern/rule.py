@@ -104,6 +104,9 @@ class Rule:
         if len(values) != len(node.results):
             counts = f"{len(values)} values for {len(node.results)} results"
             raise RuleError(f"rule {self.name} at {node} returned {counts}")
+        # None stands for a result that nothing uses. It then stays, and goes with its node.
+        pairs = zip(node.results, values, strict=True)
+        values = [old if new is None and not old._uses else new for old, new in pairs]
         for old, new in zip(node.results, values, strict=True):
             if type(new) is not Value:
                 raise RuleError(
@@ -196,6 +199,9 @@ def _pattern_for(like: Any, function: Callable[..., Any]) -> Pattern:
         return as_pattern(like)
     names, starred, required = _parameters(function)
     operands: list[Pattern] = [Variable(n) for n in names[:required] if n not in ("op", "root")]
+    for name in names[required:]:
+        if len(operands) in like._optional and len(operands) < len(like.operand_names):
+            operands.append(Variable(name))
     return apply((like,), operands + ([Rest(Variable(starred))] if starred else []), {})
 
 

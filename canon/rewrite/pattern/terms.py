@@ -12,8 +12,9 @@ import attrs
 import numpy as np
 
 from ...errors import CanonError, RuleError
-from ...ir import Op, Value
-from ...ir.node import Arithmetic
+from ...ir import Absent, Op, Value
+from ...ir.arithmetic import Arithmetic
+from ...ir.dtype import FLOATS
 
 
 class Pattern(Arithmetic):
@@ -63,7 +64,7 @@ class Exactly(Pattern):
     def holds(self, array: Any) -> bool:
         if array.shape != self.values.shape:
             return False
-        if array.dtype.kind != "f":
+        if array.dtype not in FLOATS:
             return bool(array.tolist() == self.values.tolist())
         if array.dtype not in self._bytes:
             with np.errstate(all="ignore"):
@@ -174,6 +175,8 @@ def one_of(*kinds: type[Op]) -> Callable[..., Any]:
 def as_pattern(like: Any) -> Pattern:
     if isinstance(like, Pattern):
         return like
+    if like is None:
+        return Apply((Absent,), (), {})
     if not isinstance(like, Value) and (values := np.asarray(like)).dtype.kind in "biuf":
         return Exactly(values)
     raise RuleError(f"{like!r} cannot be part of a pattern; use a variable, an op or a number")
@@ -182,6 +185,9 @@ def as_pattern(like: Any) -> Pattern:
 def apply(kinds: tuple[type[Op], ...], operands: Any, attributes: Mapping[str, Any]) -> Apply:
     """A checked pattern for a node."""
     patterns = tuple(map(as_pattern, operands))
+    if not any(isinstance(p, Rest) for p in patterns):  # What is left off must be absent.
+        while all(_may_end_before(kind, len(patterns)) for kind in kinds):
+            patterns += (as_pattern(None),)
     fixed = sum(not isinstance(p, Rest) for p in patterns)
     if len(patterns) - fixed > 2:
         raise RuleError("an op can have at most two starred variables")
@@ -198,6 +204,10 @@ def apply(kinds: tuple[type[Op], ...], operands: Any, attributes: Mapping[str, A
                 except CanonError as error:
                     raise RuleError(str(error)) from None
     return Apply(kinds, patterns, normal)
+
+
+def _may_end_before(kind: type[Op], position: int) -> bool:
+    return position < len(kind.operand_names) and position in kind._optional
 
 
 def walk(pattern: Pattern) -> list[Pattern]:

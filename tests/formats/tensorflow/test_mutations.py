@@ -21,7 +21,7 @@ from graph_defs import (
 )
 
 import canon
-from canon.formats.tensorflow import wire
+from canon.formats import wire
 from canon.formats.tensorflow.saved_model import checkpoint
 from canon.formats.tensorflow.schema import MESSAGES
 

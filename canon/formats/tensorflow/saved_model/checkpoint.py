@@ -15,11 +15,11 @@ from google.protobuf.message import DecodeError
 from ....errors import CanonError, require
 from ....files import contents
 from ....ir import Array
+from ...wire import read_varint
 from .. import limits
 from ..parse import refuse_other_files
 from ..schema import MESSAGES, type_name
 from ..tensors import from_bytes, static_shape, to_dtype
-from ..wire import read_varint
 
 _FOOTER = 48
 _MAGIC = bytes.fromhex("57fb808b247547db")

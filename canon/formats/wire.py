@@ -2,18 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
+import attrs
 from google.protobuf.message import DecodeError
-
-from .schema import MESSAGES
 
 _LARGE = 4096
 _DEPTH = 100
 _FIXED_WIDTHS = {1: 8, 5: 4}
-_TENSOR = MESSAGES["TensorProto"].DESCRIPTOR
-# Packed floats lie in the file just as tensor_content does.
-_PAYLOADS = ("tensor_content", "float_val", "double_val")
+
+
+@attrs.frozen
+class Payloads:
+    """Where a format keeps the elements of its tensors."""
+
+    tensor: Any
+    """The descriptor of the message for a tensor."""
+    fields: tuple[str, ...]
+    """Those of its fields in which the elements lie just as they do in memory."""
+    span: Callable[[int, int, int], bytes]
+    """The serialized fields that take a payload's place, from its number, offset and length."""
 
 
 def read_varint(data: memoryview, at: int) -> tuple[int, int]:
@@ -36,21 +45,20 @@ def write_varint(value: int) -> bytes:
 
 
 def without_payloads(
-    data: memoryview, descriptor: Any, start: int = 0, depth: int = 0
+    data: memoryview, descriptor: Any, payloads: Payloads, start: int = 0, depth: int = 0
 ) -> bytes | memoryview:
-    """The message from `start` to the end of `data`, with large tensors left where they are.
-
-    Each has a `canon_span` in their place: the field's number, its offset and its length.
-    """
+    """The message from `start` to the end of `data`, with a span for each large tensor."""
     if depth > _DEPTH:
         raise DecodeError("messages nest too deeply")
     parts: list[bytes | memoryview] = []
     seen = []
+    is_tensor = descriptor is payloads.tensor
+    numbers = [descriptor.fields_by_name[name].number for name in payloads.fields if is_tensor]
     kept = at = start
     while at < len(data):
         head = at
         tag, at = read_varint(data, at)
-        if descriptor is _TENSOR:
+        if tag >> 3 in numbers:
             seen.append(tag >> 3)
         if tag & 7 in _FIXED_WIDTHS:
             at += _FIXED_WIDTHS[tag & 7]
@@ -67,11 +75,10 @@ def without_payloads(
         if field is None:
             parts.append(data[kept:head])
         elif field.message_type is not None:
-            inner = without_payloads(data[:at], field.message_type, body, depth + 1)
+            inner = without_payloads(data[:at], field.message_type, payloads, body, depth + 1)
             parts += data[kept:head], write_varint(tag), write_varint(len(inner)), inner
-        elif descriptor is _TENSOR and field.name in _PAYLOADS:
-            span = MESSAGES["TensorProto"](canon_span=[field.number, body, length])
-            parts += data[kept:head], span.SerializeToString()
+        elif field.number in numbers:
+            parts += data[kept:head], payloads.span(field.number, body, length)
         else:
             continue
         kept = at
