@@ -91,9 +91,9 @@ def _read_tensorflow(path: Path, request: Request) -> Graph:
 
 
 def _write_onnx(graph: Graph, draft: Draft, opset: int | None) -> None:
-    from . import onnx  # So is onnx, which takes a second.
+    from .onnx.write import write
 
-    onnx.write(graph, draft, opset)
+    write(graph, draft, opset)
 
 
 def _write_dot(graph: Graph, draft: Draft, opset: int | None) -> None:

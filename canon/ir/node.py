@@ -16,10 +16,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..errors import CanonError
-from ..ir.dtype import FLOATS
 from ..symbolic import Dim, Expr, symbol
 from .arithmetic import Arithmetic
-from .dtype import Array, Carried, DType, as_dtype
+from .dtype import FLOATS, Array, Carried, DType, as_dtype
 from .facts import ABSENT, PENDING, Facts, Unknown
 from .op import Absent, Const, Input, Op, Opaque
 from .tensor import Tensor

@@ -7,7 +7,8 @@ import pytest
 from commands import canon, program, write
 
 from canon import ops
-from canon.formats.onnx import emitters, stream
+from canon.formats.onnx.emit import scope as emitters
+from canon.formats.onnx.write import stream
 
 
 @pytest.fixture

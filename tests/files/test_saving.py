@@ -15,7 +15,7 @@ from graph_defs import graph_def, node, tensor, write
 
 import canon
 from canon import CanonError
-from canon.formats.onnx import stream
+from canon.formats.onnx.write import stream
 
 FEEDS = {"x": np.ones((1, 2), "f")}
 SUFFIXES = {".canon": ".weights", ".onnx": ".data"}

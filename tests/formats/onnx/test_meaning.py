@@ -12,7 +12,7 @@ from onnx_running import exported, run_both
 from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as NoKernel
 
 from canon import ops
-from canon.formats.onnx.emitters import SELECTIONS
+from canon.formats.onnx.emit.scope import SELECTIONS
 from canon.testing._choices import Choices, Rejected
 from canon.testing._numerics import Comparison
 from canon.testing._plans import graph_plan

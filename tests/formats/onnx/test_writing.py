@@ -12,8 +12,8 @@ from onnx_running import exported, graph_of, kinds, run
 
 import canon
 from canon import CanonError, Node, ops
-from canon.formats.onnx import stream
-from canon.formats.onnx.protos import IR_VERSIONS
+from canon.formats.onnx.write import stream
+from canon.formats.onnx.write.protos import IR_VERSIONS
 from canon.ir import Opaque
 
 ONES = np.ones((2, 3), "f")

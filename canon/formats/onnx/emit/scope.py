@@ -13,12 +13,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ...errors import CanonError
-from ...ir import Const, DType, Graph, Input, Node, Op, Output, Tensor, Value, all_nodes
-from ...rewrite.pattern.matcher import Matcher
-from ...symbolic import Dim, nonnegative
+from ....errors import CanonError
+from ....ir import Const, DType, Graph, Input, Node, Op, Output, Tensor, Value, all_nodes
+from ....rewrite.pattern.matcher import Matcher
+from ....symbolic import Dim, nonnegative
+from ..program import Wire
 from .builder import Builder
-from .program import Wire
 
 F = TypeVar("F", bound=Callable[..., Any])
 _EMITTERS: dict[type[Op], Callable[..., Any]] = {}

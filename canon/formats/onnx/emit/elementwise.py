@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ... import ops
-from ...ir import Const, Op, Value
-from ...ir.dtype import FLOATS
-from .emitters import Scope, emits
-from .program import Wire
+from .... import ops
+from ....ir import Const, Op, Value
+from ....ir.dtype import FLOATS
+from ..program import Wire
+from .scope import Scope, emits
 
 _SAME: list[type[Op]] = [
     ops.Neg, ops.Abs, ops.Sign, ops.Floor, ops.Ceil, ops.Round, ops.Sqrt, ops.Exp, ops.Log,

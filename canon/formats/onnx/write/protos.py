@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ...ir import Tensor
-from ...symbolic import Dim, symbols
-from .program import Block, Instruction, Port, Wire
-from .schema import DATA_TYPES, pb
+from ....ir import Tensor
+from ....symbolic import Dim, symbols
+from ..program import Block, Instruction, Port, Wire
+from ..schema import DATA_TYPES, pb
 
 IR_VERSIONS = {17: 8, 18: 8, 19: 9, 20: 9, 21: 10, 22: 10, 23: 11, 24: 12, 25: 13, 26: 13}
 """The opsets that can be written, each with the oldest version of the format that has it."""

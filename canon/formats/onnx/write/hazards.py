@@ -11,12 +11,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...ir import Array
-from ...ir.dtype import BOOL, FLOAT32, FLOAT64, FLOATS, INDICES
-from .builder import Builder
-from .kernels import KERNELS
+from ....ir import Array
+from ....ir.dtype import BOOL, FLOAT32, FLOAT64, FLOATS, INDICES
+from ..emit.builder import Builder
+from ..emit.kernels import KERNELS
+from ..program import Block, Instruction, Wire
 from .outlook import NEUTRAL, Outlook
-from .program import Block, Instruction, Wire
 
 _Guard = Callable[[Builder, Outlook, Instruction], None]
 _GUARDS: dict[str, list[_Guard]] = {}

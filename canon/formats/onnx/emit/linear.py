@@ -6,12 +6,12 @@ import math
 
 import numpy as np
 
-from ... import ops
-from ...ir import Op, Value
-from ...ir.dtype import FLOAT32, FLOAT64
+from .... import ops
+from ....ir import Op, Value
+from ....ir.dtype import FLOAT32, FLOAT64
+from ..program import Wire
 from .elementwise import lean
-from .emitters import Scope, emits
-from .program import Wire
+from .scope import Scope, emits
 
 
 @emits(ops.MatMul)

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from ... import ops
-from ...ir import Value
-from ...ir.dtype import FLOAT16, FLOAT32, limits
-from ...symbolic import Dim, maximum
-from .emitters import Scope, emits
+from .... import ops
+from ....ir import Value
+from ....ir.dtype import FLOAT16, FLOAT32, limits
+from ....symbolic import Dim, maximum
+from ..program import Wire
 from .moves import END
-from .program import Wire
+from .scope import Scope, emits
 
 
 def _sliding(op: Any) -> dict[str, Any]:

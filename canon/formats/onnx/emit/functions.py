@@ -11,12 +11,12 @@ from functools import reduce
 
 import numpy as np
 
-from ... import ops
-from ...ir import Op, Value
-from ...ir.dtype import FLOAT32, FLOAT64
-from ...rewrite import variables
-from .emitters import Scope, emits, selects
-from .program import Wire
+from .... import ops
+from ....ir import Op, Value
+from ....ir.dtype import FLOAT32, FLOAT64
+from ....rewrite import variables
+from ..program import Wire
+from .scope import Scope, emits, selects
 
 x = variables("x")
 

@@ -14,9 +14,9 @@ from pathlib import Path
 import attrs
 import numpy as np
 
-from ...errors import CanonError
-from .builder import Builder
-from .program import Block, Instruction, Port, Wire
+from ....errors import CanonError
+from ..emit.builder import Builder
+from ..program import Block, Instruction, Port, Wire
 
 MAX_DEPTH = 31
 """Protobuf reads 100 levels of messages. A block takes 3, and the model and a shape take 6."""

@@ -10,11 +10,11 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
-from ...errors import require
-from ...files import Draft
-from ...ir import Tensor
-from ..wire import write_varint
-from .schema import DATA_TYPES, pb
+from ....errors import require
+from ....files import Draft
+from ....ir import Tensor
+from ...wire import write_varint
+from ..schema import DATA_TYPES, pb
 
 MAX_BYTES = 2**31 - 1
 """The largest message that protobuf reads."""

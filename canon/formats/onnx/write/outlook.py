@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from .program import Block, Instruction, Wire
+from ..program import Block, Instruction, Wire
 
 NEUTRAL = {"Add": 0, "Sub": 0, "Mul": 1, "Div": 1}
 """The operand with which each of these instructions changes nothing."""

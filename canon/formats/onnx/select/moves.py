@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from ... import ops
-from ...errors import CanonError
-from ...ir import Value
-from ...rewrite import exclusive, named, one_of, variables
-from ...symbolic import Dim, maximum, minimum, nonnegative, substitute, symbols
-from .emitters import Scope, selects
-from .moves import END
-from .program import Wire
-from .reductions import arg_extreme, reduction
-from .select_layers import is_global_pool
+from .... import ops
+from ....errors import CanonError
+from ....ir import Value
+from ....rewrite import exclusive, named, one_of, variables
+from ....symbolic import Dim, maximum, minimum, nonnegative, substitute, symbols
+from ..emit.moves import END
+from ..emit.reductions import arg_extreme, reduction
+from ..emit.scope import Scope, selects
+from ..program import Wire
+from .layers import is_global_pool
 
 x, inner, target, start, stop, parts = variables("x inner target start stop parts")
 _Row = tuple[int, int, int, int]  # A slice's start, stop, axis and step.

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ... import ops
-from ...ir import Op, Value
-from ...ir.dtype import FLOAT16, FLOAT32, FLOATS
-from ...rewrite import exclusive, variables
-from .emitters import Scope, selects
-from .program import Wire
+from .... import ops
+from ....ir import Op, Value
+from ....ir.dtype import FLOAT16, FLOAT32, FLOATS
+from ....rewrite import exclusive, variables
+from ..emit.scope import Scope, selects
+from ..program import Wire
 
 x, y, a, b, low, high = variables("x y a b low high")
 Add, Div, Max, Min, Mul, Select = ops.Add, ops.Div, ops.Max, ops.Min, ops.Mul, ops.Select

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from ... import ops
-from ...ir import Facts, Op, Value
-from ...ir.dtype import BOOL, FLOAT16, FLOAT32, FLOATS, INDICES, INT64, limits
-from .emitters import Scope, emits
+from .... import ops
+from ....ir import Facts, Op, Value
+from ....ir.dtype import BOOL, FLOAT16, FLOAT32, FLOATS, INDICES, INT64, limits
+from ..program import Wire
 from .moves import END
-from .program import Wire
+from .scope import Scope, emits
 
 _UNROLLED = 8
 

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from ... import ops
-from ...ir import Value
-from ...ir.dtype import FLOAT32
-from ...rewrite import exclusive, one_of, variables
-from ...symbolic import Dim
-from .emitters import Scope, selects
-from .program import Wire
+from .... import ops
+from ....ir import Value
+from ....ir.dtype import FLOAT32
+from ....rewrite import exclusive, one_of, variables
+from ....symbolic import Dim
+from ..emit.scope import Scope, selects
+from ..program import Wire
 
 x, y, shape, perm = variables("x y shape perm")
 _MOVES = (ops.Reshape, ops.Transpose, ops.Broadcast, ops.Gather)

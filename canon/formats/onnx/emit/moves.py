@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from ... import ops
-from ...ir import Op, Value
-from ...ir.dtype import FLOAT16, FLOAT32
-from .emitters import Scope, emits
-from .program import Wire
+from .... import ops
+from ....ir import Op, Value
+from ....ir.dtype import FLOAT16, FLOAT32
+from ..program import Wire
+from .scope import Scope, emits
 
 END = 2**63 - 1
 """A slice's bound that lies past any axis."""

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from ... import ops
-from ...ir import Array, Value
-from ...ir.dtype import INDICES
-from ...rewrite import variables
-from .emitters import Scope, selects
-from .program import Wire
+from .... import ops
+from ....ir import Array, Value
+from ....ir.dtype import INDICES
+from ....rewrite import variables
+from ..emit.scope import Scope, selects
+from ..program import Wire
 
 x, mask = variables("x mask")
 _DEPTH = 8

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ... import ops
-from ...ir import Facts, Op, Value
-from ...ir.dtype import BOOL, FLOATS, INDICES, INT64
-from ...rewrite import one_of, variables
-from ...symbolic import nonnegative
-from .emitters import Scope, emits, selects
-from .program import Wire
+from .... import ops
+from ....ir import Facts, Op, Value
+from ....ir.dtype import BOOL, FLOATS, INDICES, INT64
+from ....rewrite import one_of, variables
+from ....symbolic import nonnegative
+from ..program import Wire
+from .scope import Scope, emits, selects
 
 x, y = variables("x y")
 _UINT64 = np.dtype(np.uint64)

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ... import ops
-from ...ir import Facts, Op, Value
-from ...ir.dtype import BOOL, FLOATS, INT64
-from .emitters import Scope, emits
-from .program import Wire
+from .... import ops
+from ....ir import Facts, Op, Value
+from ....ir.dtype import BOOL, FLOATS, INT64
+from ..program import Wire
+from .scope import Scope, emits
 
 
 @emits(ops.Gather)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import attrs
 import numpy as np
 
-from ...ir import DType
+from ....ir import DType
 
 
 @attrs.frozen

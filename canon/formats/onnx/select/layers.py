@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ... import ops
-from ...ir import Op, Value
-from ...ir.dtype import FLOAT32, FLOAT64, FLOATS
-from ...rewrite import exclusive, named, one_of, variables
-from .emitters import Scope, selects
-from .program import Wire
-from .windows import convolution
+from .... import ops
+from ....ir import Op, Value
+from ....ir.dtype import FLOAT32, FLOAT64, FLOATS
+from ....rewrite import exclusive, named, one_of, variables
+from ..emit.scope import Scope, selects
+from ..emit.windows import convolution
+from ..program import Wire
 
 x, w, c, d, layer, axes = variables("x w c d layer axes")
 

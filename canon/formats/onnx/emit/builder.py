@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ...ir import DType, Node, Tensor
-from ...ir.dtype import BOOL, INT64
+from ....ir import DType, Node, Tensor
+from ....ir.dtype import BOOL, INT64
+from ..program import Block, Instruction, Wire
 from .kernels import KERNELS, carrier
-from .program import Block, Instruction, Wire
 
 # The instructions whose result has a dtype of its own. The others' follows their data.
 _RESULTS = {

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ... import ops
-from ...ir import Facts, Graph, Value
-from ...ir.dtype import BOOL, INT64
-from ...symbolic import bounds
-from .emitters import Scope, emits
-from .program import Wire
+from .... import ops
+from ....ir import Facts, Graph, Value
+from ....ir.dtype import BOOL, INT64
+from ....symbolic import bounds
+from ..program import Wire
+from .scope import Scope, emits
 
 
 @emits(ops.If)

@@ -1,0 +1,13 @@
+"""An emitter for each canonical op: the instructions that have its meaning in any case."""
+
+from . import (  # noqa: F401
+    control,
+    elementwise,
+    functions,
+    indexing,
+    integers,
+    linear,
+    moves,
+    reductions,
+    windows,
+)
