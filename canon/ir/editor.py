@@ -6,12 +6,12 @@ import itertools
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import attrgetter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from ..errors import CanonError
 from .equality import node_key
 from .node import Node, Value
-from .op import Input, Op
+from .op import Absent, Const, Input, Op
 
 if TYPE_CHECKING:
     from .graph import Graph
@@ -50,6 +50,16 @@ def upstream(
         elif node not in done:
             raise CanonError(f"{node} would depend on itself")
     return list(done)
+
+
+class Witness(Protocol):
+    """Hears what an editor does unasked, which no observer of a run is told."""
+
+    def merging(self, node: Node, twin: Node) -> None:
+        """`node` is about to give way to its equal."""
+
+    def inherited(self, heirs: Sequence[Node], donors: Sequence[Node]) -> None:
+        """`heirs` have taken on the origins of `donors`."""
 
 
 class Editor:
@@ -108,7 +118,7 @@ class Editor:
         matched: Sequence[Node],
         operands: Operands = own_operands,
     ) -> Sequence[Value]:
-        """Replace the results of `root`. New nodes inherit the origins of it and of `matched`.
+        """Replace the results of `root`. New nodes inherit the origins of all that they replace.
 
         `operands` is asked once for the operands of each scratch node, and may change them.
         """
@@ -116,22 +126,20 @@ class Editor:
         for value in values:
             if value.node.graph is not graph:
                 candidates.append(value.node)
+        heirs: list[Node] = []
         if len(candidates) > 1:
             nodes = graph._unattached(candidates[1:], operands)
             for node in nodes:
                 for operand in node._operands:
                     if operand.node is root:
                         raise CanonError("a replacement cannot use the results that it replaces")
-            history = root._merged
-            for node in matched:
-                history = (history, node.name, node._merged)
             # Or a new node could be merged with the root, and come to use itself.
             self._table.pop(root._key, None)
             root._key = None
-            values = self._attach(nodes, values, root.name, history)
+            values = self._attach(nodes, values, root.name, heirs)
         for old in root.results:
             self._redirect(old, values[old.index], old._uses)
-        self._sweep(candidates)
+        self._bequeath(values[0].node, heirs, [root, *matched], self._sweep(candidates))
         graph._touch()
         return values
 
@@ -139,11 +147,13 @@ class Editor:
         graph = self.graph
         _check_acyclic(replacements, graph._unattached([v.node for v in replacements.values()]))
         uses = [list(old._uses) for old in replacements]
+        heirs: dict[Value, list[Node]] = {old: [] for old in replacements}
         for old, new in replacements.items():
-            self._attach(graph._unattached([new.node]), [], old.node.name, old.node._merged)
+            self._attach(graph._unattached([new.node]), [], old.node.name, heirs[old])
         for (old, new), its_uses in zip(replacements.items(), uses, strict=True):
             self._redirect(old, new, its_uses)
-        self._sweep([value.node for pair in replacements.items() for value in pair])
+        for old, new in replacements.items():
+            self._bequeath(new.node, heirs[old], [old.node], self._sweep([old.node, new.node]))
         if any(old is not new for old, new in replacements.items()):
             graph._touch()
 
@@ -163,8 +173,9 @@ class Editor:
             self._notify(node)
 
     def _attach(
-        self, nodes: list[Node], values: Sequence[Value], name: str | None, history: object
+        self, nodes: list[Node], values: Sequence[Value], name: str | None, heirs: list[Node]
     ) -> Sequence[Value]:
+        """Add `nodes`, or find their equals. Those that then do their work go into `heirs`."""
         twins: dict[Value, Value] = {}
         added = []
         stale = False
@@ -178,17 +189,20 @@ class Editor:
                         new = twins[old] = twin.results[old.index]
                         # A twin's sizes may have other symbols; then so has all built on it.
                         stale = stale or new.facts is not old.facts
+                    if not _is_parameter(twin):
+                        heirs.append(twin)
                     continue
                 node._key = key
             if stale:
                 self._infer(node)
             if node.name is None:
-                node.name, node._merged = name, history
+                node.name = name
             node._queued = True
             self.graph._link(node)
             added.append(node)
         # New nodes go first, so that what follows them sees their final form and facts.
         self._queue.extendleft(reversed(added))
+        heirs += added
         return list(map(twins.get, values, values)) if twins else values
 
     def _redirect(self, old: Value, new: Value, uses: Iterable[tuple[Node, int]]) -> None:
@@ -201,8 +215,9 @@ class Editor:
                 user._operands[position] = new
                 self.mark(user, mark)
 
-    def _sweep(self, candidates: list[Node]) -> None:
-        """Remove those of `candidates` that nothing uses, and all that only they used."""
+    def _sweep(self, candidates: list[Node]) -> list[Node]:
+        """Remove the unused `candidates`, and all that only they used. Return what went."""
+        removed = []
         while candidates:
             node = candidates.pop()
             for result in node.results:
@@ -215,12 +230,41 @@ class Editor:
                     self._table.pop(node._key, None)
                     node.graph = node._key = node._watchers = None
                     del self.graph._members[node]
+                    removed.append(node)
                     for position, operand in enumerate(node._operands):
                         del operand._uses[node, position]
                         if not operand._uses or operand.node._watchers:
                             candidates.append(operand.node)
+        return removed
+
+    def _bequeath(
+        self, new: Node, heirs: list[Node], donors: list[Node], removed: list[Node]
+    ) -> None:
+        """Give `heirs` the origins of `donors`, which `new` replaces, and of what went with them.
+
+        A rule may look past its pattern, so the removed nodes count too. But constants and sizes
+        are shared by all of a model, and their origins would go to whichever user was the last:
+        they pass only to other constants and sizes.
+        """
+        folded = _is_parameter(new)
+        if folded and new not in heirs:
+            heirs.append(new)
+        if not heirs:
+            return  # The donors did nothing, as an Identity does, and `new` owes them nothing.
+        for node in removed:
+            if node is not donors[0] and (folded or not _is_parameter(node)):
+                donors.append(node)
+        history: object = None
+        for node in donors:
+            history = (history, node.name, node._merged)
+        for node in heirs:
+            node._merged = history if node._merged is None else (node._merged, history)
+        if self.graph._witness is not None:
+            self.graph._witness.inherited(heirs, donors)
 
     def _merge(self, node: Node, twin: Node) -> None:
+        if self.graph._witness is not None:
+            self.graph._witness.merging(node, twin)
         if twin.name != node.name or twin._merged is not node._merged:
             twin._merged = (twin._merged, node.name, node._merged)
         for old in node.results:
@@ -260,3 +304,8 @@ def _check_acyclic(replacements: Mapping[Value, Value], scratch: list[Node]) -> 
         return [replacements.get(v, v) for v in node._operands] if node.graph else node._operands
 
     upstream([value.node for value in built_on], operands=operands)
+
+
+def _is_parameter(node: Node) -> bool:
+    """Whether `node` is a constant, an absent operand, or a tensor of known sizes."""
+    return type(node.op) in (Const, Absent) or node.results[0].facts._traced

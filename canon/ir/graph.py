@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import networkx as nx
 
 from ..errors import CanonError, require
-from .editor import Editor, Operands, own_operands, upstream
+from .editor import Editor, Operands, Witness, own_operands, upstream
 from .node import Node, Value
 from .op import CanonicalOp, Input, Nested, Op, Output
 from .views import Neighbours, NodeData, edges_from, edges_into, read_only
@@ -43,6 +43,7 @@ class Graph(_DiGraph, Nested):
         self._members: dict[Node, None] = {}
         self._version = 0
         self._settled: object = None
+        self._witness: Witness | None = None
         self._node = NodeData(self)
         self._adj = Neighbours(self, edges_from)
         self._pred = Neighbours(self, edges_into)
