@@ -352,11 +352,15 @@ class NonScalar(Const, abstract=True):
 
 
 class Opaque(Op):
-    """An op that canon has no class for. `kind` is its name and `reason` what is lacking."""
+    """An op that canon has no class for.
+
+    `kind` is its name, `reason` what is lacking, and `details` its attributes as text to show.
+    """
 
     kind: str
     results: int = 1
     reason: str = ""
+    details: str = ""
     dialect = "unknown"
     pure = False
 

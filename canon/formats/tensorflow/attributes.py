@@ -12,6 +12,7 @@ from .schema import type_name
 from .tensors import Tensors, Unsupported, to_dtype, to_shape
 
 _LIST_KINDS = ("s", "i", "f", "b", "type", "shape", "tensor", "func")
+_LONGEST_TEXT = 200
 
 
 def make_op(
@@ -59,3 +60,33 @@ def make_op(
         except (TypeError, OverflowError):
             break  # That is the file's fault, and the class says so below.
     return cls._make(values)
+
+
+def spell(attr: Mapping[str, Any]) -> str:
+    """The attributes of an op that has no class, to read. Private ones are left out."""
+
+    def item(kind: str, value: Any) -> str:
+        match kind:
+            case "s":
+                text = value[:_LONGEST_TEXT].decode(errors="replace")
+                return repr(text) if len(value) <= _LONGEST_TEXT else f"{text!r}..."
+            case "f":
+                return f"{value:.7g}"
+            case "type":
+                return type_name(value)
+            case "shape":
+                return "[...]" if value.unknown_rank else str([dim.size for dim in value.dim])
+            case "tensor":
+                return type_name(value.dtype) + item("shape", value.tensor_shape)
+            case "func":
+                return str(value.name)
+        return str(value)
+
+    def whole(value: Any) -> str:
+        kind = value.WhichOneof("value") or "list"
+        if kind != "list":
+            return item(kind, getattr(value, kind))
+        items = [item(k, each) for k in _LIST_KINDS for each in getattr(value.list, k)]
+        return f"[{', '.join(items)}]"
+
+    return ", ".join(f"{name}={whole(attr[name])}" for name in sorted(attr) if name[:1] != "_")

@@ -9,7 +9,7 @@ import numpy as np
 from ...errors import CanonError, require
 from ...ir import PENDING, Graph, Input, Node, Op, Opaque, Value, const
 from . import limits
-from .attributes import make_op
+from .attributes import make_op, spell
 from .frames import structure
 from .library import Library
 from .schema import NUMPY_TYPES
@@ -73,7 +73,9 @@ class Builder:
             op = self._op(node, key[2] + declared)
         except Unsupported as reason:
             count = len(declared) or counts.get(node.name, 1)
-            return None, Opaque(kind=f"tf.{node.op}", results=count, reason=str(reason)), declared
+            kind, details = f"tf.{node.op}", spell(node.attr)
+            op = Opaque(kind=kind, results=count, reason=str(reason), details=details)
+            return None, op, declared
         except _InFunction:
             raise
         except CanonError as error:

@@ -109,6 +109,13 @@ def test_an_unknown_op_is_opaque_with_the_results_that_are_used(load):
     assert (mystery.node.kind, mystery.index, len(mystery.node.results)) == ("tf.Mystery", 2, 3)
 
 
+def test_an_unknown_op_keeps_its_attributes_as_text(load):
+    table = tensor("int32", [2], int_val=[1, 2])
+    attributes = {"T": FLOAT, "rate": 0.1, "mode": "é", "sizes": [1, 2], "table": table, "_own": 1}
+    op = only_output(load(X, node("y", "Mystery", "x", **attributes))).op
+    assert op.details == "T=float32, mode='é', rate=0.1, sizes=[1, 2], table=int32[2]"
+
+
 @pytest.mark.parametrize("name", ["string", "complex64", "bfloat16", "qint8"])
 def test_an_unsupported_dtype_is_opaque_and_says_so(load, name):
     graph = load(X, node("y", "Cast", "x", SrcT=FLOAT, DstT=dtype(name)), outputs=["y"])
