@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint test-browser test-tensorflow bench clean
+.PHONY: demo test lint test-browser test-tensorflow picture bench clean
 
 demo: .venv/test
 	$(BIN)/python examples/demo.py
@@ -10,9 +10,13 @@ demo: .venv/test
 test: .venv/test
 	$(BIN)/python -m pytest -q -n auto
 
-# Needs Chromium on PATH, or its path in CHROMIUM.
+# Needs Chromium, Firefox and Graphviz on PATH. CHROMIUM and FIREFOX can name the browsers.
 test-browser: .venv/browser
 	$(BIN)/python -m pytest -q tests/browser
+
+# The README's picture.
+picture: .venv/browser
+	PYTHONPATH=tests $(BIN)/python docs/generate_picture.py
 
 lint: .venv/lint
 	$(BIN)/ruff check .
@@ -27,10 +31,11 @@ test-tensorflow: .venv-tensorflow/ready
 # Builds its models and installs its peers the first time. See docs/performance.md.
 PEERS ?= .venv-peers/bin/python
 MODELS ?= build/models
-bench: .venv/test $(PEERS)
+bench: .venv/test .venv/browser $(PEERS)
 	$(PEERS) benchmarks/make_models.py $(MODELS)
 	$(BIN)/python benchmarks/speed.py $(MODELS) $(PEERS) --plot docs/scaling.svg
 	$(BIN)/python benchmarks/hard_shapes.py $(MODELS)/bert_8k.pb
+	PYTHONPATH=tests $(BIN)/python benchmarks/viewer.py $(MODELS)/bert_8k.pb
 	$(BIN)/python benchmarks/export.py $(PEERS) $(MODELS) \
 		--only gpt2_tiny t5_tiny mobilenet_v2 resnet_narrow unet
 

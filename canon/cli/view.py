@@ -1,10 +1,11 @@
-"""Write a page that shows a model's rewriting, step by step.
+"""Write a page that shows a model and its rewriting, step by step.
 
   canon view bert.pb -o bert.html
   canon view bert.pb -o bert.html --load rules.py      with your rules, even ones that loop
 
-The page is one file and needs no network. It draws each rewrite before and after, filters by rule
-or node, and shows what is still waiting and why. For Graphviz, use `canon opt MODEL -o OUT.dot`."""
+The page is one file and needs no network. It draws the whole graph folded by name scope, each
+rewrite before and after, where each node came from, and what is still waiting and why. Open
+PAGE.html#rewrite=12 for rewrite 12. For Graphviz, use `canon opt MODEL -o OUT.dot`."""
 
 from __future__ import annotations
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import count
 
 from ..ir import Const, Graph, Input, Output
+from ..ir.brief import brief
 from . import labels
 
 
@@ -18,7 +19,8 @@ def to_dot(graph: Graph) -> str:
 def _statements(graph: Graph, serials: Iterator[int]) -> Iterator[str]:
     ids = {node: f"n{next(serials)}" for node in graph.ordered()}
     for node, identifier in ids.items():
-        lines = [node.kind, labels.attributes(node.op), labels.types(node), node.name or ""]
+        types = ", ".join(brief(value.facts) for value in labels.typed(node))
+        lines = [node.kind, labels.attributes(node.op), types, node.name or ""]
         style = ", style=bold" * isinstance(node.op, Input | Output)
         style += ", color=gray" * isinstance(node.op, Const)
         yield f"{identifier} [label={_label(*lines)}{style}]"
@@ -28,12 +30,11 @@ def _statements(graph: Graph, serials: Iterator[int]) -> Iterator[str]:
             ends += [f"taillabel={operand.index}"] * (len(operand.node.results) > 1)
             edge = f"{ids[operand.node]} -> {identifier}"
             yield f"{edge} [{', '.join(ends)}]" if ends else edge
-        for role, region in node.op.attributes.items():
-            if isinstance(region, Graph):
-                yield f"subgraph cluster_{next(serials)} {{"
-                yield f"  label={_label(f'{role} of {node}')}"
-                yield from (f"  {statement}" for statement in _statements(region, serials))
-                yield "}"
+        for role, region in labels.regions(node.op):
+            yield f"subgraph cluster_{next(serials)} {{"
+            yield f"  label={_label(f'{role} of {node}')}"
+            yield from (f"  {statement}" for statement in _statements(region, serials))
+            yield "}"
 
 
 def _label(*lines: str) -> str:

@@ -1,4 +1,4 @@
-"""Assembles pages that need nothing but a browser."""
+"""Assembles pages that need nothing but a browser, from the files in `web`."""
 
 from __future__ import annotations
 
@@ -9,14 +9,23 @@ from importlib.resources import files
 from typing import Any
 
 from ..errors import CanonError
-from ..ir import Graph
+from ..ir import Const, Graph, Input, Node, Output
+from ..ir.memory import few_collections
 from ..rewrite import Observer, Pipeline, Report, canonicalize
 from ..rewrite.engine.pipeline import FOLD, REBUILD
-from .recording import Cards, Recorder, every_node
+from .pictures import Pictures
+from .recording import MERGE, Recorder
 
 _NOTEBOOK_NODES = 200
+# A script uses only those before it.
+_DRAWING = ["data", "elements", "folding", "layout", "arrange", "draw", "camera", "pane"]
+_SCRIPTS = {
+    "cell": [*_DRAWING, "cell"],
+    "page": [*_DRAWING, "address", "lineage", "list", "inspector", "tabs", "page"],
+}
 
 
+@few_collections()
 def rewriting_page(
     graph: Graph,
     pipeline: Pipeline,
@@ -28,57 +37,75 @@ def rewriting_page(
 
     A run that ends in an error has a page too: its last steps show rules that undo each other.
     """
-    cards = Cards()
-    recorder = Recorder(cards, pipeline)
-    source = cards.picture(every_node(graph))
+    pictures = Pictures()
+    source = pictures.whole(graph)
+    recorder = Recorder(graph, pipeline, pictures)
     outcome: Report | CanonError
     try:
         outcome = canonicalize(graph, pipeline, observers=[recorder, *observers], limit=limit)
+        causes = [(cause.message, list(cause.nodes)) for cause in outcome.causes]
     except CanonError as error:
-        outcome = error
-    nodes = every_node(graph)
-    position = {node: k for k, node in enumerate(nodes)}
-    causes = outcome.causes if isinstance(outcome, Report) else ()
+        outcome, causes = error, _after_error(error, graph, pipeline)
+    finally:
+        recorder.close()
+    failed = isinstance(outcome, CanonError)
     data = {
         "title": title,
-        "status": f"{'error: ' * isinstance(outcome, CanonError)}{outcome}".split("\n")[0],
-        "complete": isinstance(outcome, Report) and outcome.complete,
+        "ending": "failed" if failed else "stuck" if causes else "complete",
+        "status": f"error: {outcome}" if failed else str(outcome).split("\n")[0],
         "rules": _descriptions(pipeline),
         "steps": recorder.steps,
         "source": source,
-        "result": cards.picture(nodes),
-        "causes": [[c.message, [position[n] for n in c.nodes if n in position]] for c in causes],
+        "result": pictures.whole(graph),
+        "causes": [[message, list(map(pictures.number, nodes))] for message, nodes in causes],
     }
-    return _page("page", title, data | cards.data()), outcome
+    return _page("page", title, data | pictures.tables()), outcome
 
 
 def notebook_cell(graph: Graph) -> str | None:
     """A drawing of `graph` as HTML, or None if it is too large to take in."""
-    nodes = every_node(graph)
-    if len(nodes) > _NOTEBOOK_NODES:
+    if len(graph) > _NOTEBOOK_NODES or len(_every_node(graph)) > _NOTEBOOK_NODES:
         return None
-    cards = Cards()
-    page = _page("cell", "graph", {"result": cards.picture(nodes)} | cards.data())
+    pictures = Pictures()
+    page = _page("cell", "graph", {"result": pictures.whole(graph)} | pictures.tables())
     frame = 'sandbox="allow-scripts" style="width: 100%; height: 480px; border: 0"'
     return f'<div><iframe {frame} srcdoc="{html.escape(page)}"></iframe></div>'
+
+
+def _every_node(graph: Graph) -> list[Node]:
+    nodes = graph.ordered()
+    return nodes + [n for node in nodes for region in node.op.regions for n in _every_node(region)]
+
+
+def _after_error(
+    error: CanonError, graph: Graph, pipeline: Pipeline
+) -> list[tuple[str, list[Node]]]:
+    """The node that `error` names, if any; then the nodes that the run had still to lower.
+
+    A report would try the rules again to find its causes, and meet the same error.
+    """
+    nodes, message = _every_node(graph), str(error)
+    # Only a node that has been printed has a label. One label may be the start of another.
+    labelled = [(node._label, node) for node in nodes if node._label and node._label in message]
+    labelled.sort(key=lambda pair: (message.index(pair[0]), -len(pair[0])))
+    failing = [node for _, node in labelled[:1]]
+    allowed = (*pipeline.target, Input, Output, Const)
+    left = [node for node in nodes if not isinstance(node.op, allowed) and node not in failing]
+    return [(message, failing), ("The run failed before this node was lowered.", left)]
 
 
 def _descriptions(pipeline: Pipeline) -> list[tuple[str, str]]:
     found = [(item.name, item.function.__doc__ or "") for item in pipeline._members]
     found.append((FOLD, "A node whose results are known = constants."))
     found.append((REBUILD, "A tensor of known sizes = those sizes, each read from its source."))
+    found.append((MERGE, "Two nodes with one op and the same operands = one of them."))
     return [(name, " ".join(text.strip().split("\n\n")[0].split())) for name, text in found]
 
 
 def _page(kind: str, title: str, data: dict[str, Any]) -> str:
-    def asset(name: str, package: str = __package__) -> str:
-        return files(package).joinpath(name).read_text("utf-8")
+    def asset(name: str) -> str:
+        return files(__package__).joinpath("web", name).read_text("utf-8")
 
-    scripts = [
-        asset("data/dagre.min.js", "xstatic.pkg.dagre"),
-        asset("draw.js"),
-        asset(f"{kind}.js"),
-    ]
     # With no "<" in it, nothing in the data can end its element.
     payload = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
     policy = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'"
@@ -88,9 +115,11 @@ def _page(kind: str, title: str, data: dict[str, Any]) -> str:
             f'<meta http-equiv="Content-Security-Policy" content="{policy}">',
             '<meta name="viewport" content="width=device-width">',
             f"<title>{html.escape(title)}</title>",
-            f"<style>{asset('style.css')}</style>",
+            f"<style>{asset('drawing.css')}{asset('page.css')}</style>",
             asset(f"{kind}.html"),
             f'<script id="data" type="application/json">{payload}</script>',
-            *[f"<script>{script}</script>" for script in scripts],
+            '<script>"use strict";',
+            *[asset(f"{name}.js") for name in _SCRIPTS[kind]],
+            "</script>",
         ]
     )

@@ -1,137 +1,209 @@
-"""Records a run as plain data for the page.
+"""Records every change that a run makes, as steps for the page.
 
-A picture is a list of [card, role, *operands], where an operand is a position in the picture, or
--1 if it is left out. A card is [op, attributes, brief types, types, name], each a position among
-the strings. Both are shared, since one node is in many pictures.
+A step is a rewrite, which has the number that `why` and `--verify` print, or the merge of a node
+with its equal. Merges are counted apart. A step's "links" are pairs of [donors, heirs]: the heirs
+took on the donors' origins, and the page follows these to trace a node either way.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from ..ir import Graph, Node, Value
-from ..ir.editor import upstream
+from ..ir import Const, Graph, Input, Node, Output, Value
 from ..rewrite import GraphPass, Observer, Pipeline, Rewrite
 from . import labels
+from .pictures import Change, Pictures, Role, Use
 
-Picture = list[list[int]]
-CONTEXT, REMOVED, ADDED, KEPT = range(4)
-_MOST_NODES, _MOST_OPERANDS, _MOST_USERS = 60, 12, 3
-
-
-class Cards:
-    def __init__(self) -> None:
-        self.strings: dict[str, int] = {}
-        self.cards: list[list[int]] = []
-        self._known: dict[object, int] = {}
-
-    def string(self, text: str) -> int:
-        return self.strings.setdefault(text, len(self.strings))
-
-    def picture(
-        self, roles: Mapping[Node, int], former: Mapping[Node, Sequence[Value]] | None = None
-    ) -> Picture:
-        """The nodes in `roles`. `former` has their operands, if they have changed since."""
-        position = {node: k for k, node in enumerate(roles)}
-        picture = []
-        for node, role in roles.items():
-            operands = former[node] if former else node._operands
-            if role == CONTEXT and len(operands) > _MOST_OPERANDS:
-                operands = operands[:_MOST_OPERANDS]
-            picture.append([self._card(node), role, *[position.get(v.node, -1) for v in operands]])
-        return picture
-
-    def _card(self, node: Node) -> int:
-        key = (node.op, node.name, *[value.facts for value in node.results or node._operands])
-        if key not in self._known:
-            self._known[key] = len(self.cards)
-            types = labels.types(node), labels.types(node, str)
-            texts = node.kind, labels.attributes(node.op), *types, node.name or ""
-            self.cards.append([self.string(text) for text in texts])
-        return self._known[key]
-
-    def data(self) -> dict[str, Any]:
-        return {"strings": list(self.strings), "cards": self.cards}
-
-
-def every_node(graph: Graph) -> dict[Node, int]:
-    """The nodes of `graph`, then those of the graphs nested in it."""
-    nodes = dict.fromkeys(graph.ordered(), KEPT)
-    for region in [region for node in nodes for region in node.op.regions]:
-        nodes |= every_node(region)
-    return nodes
+MERGE = "merge_duplicates"
+Link = tuple[Sequence[Node], Sequence[Node]]
 
 
 class Recorder(Observer):
-    """A step is [rule, phase, the root's name, the root's op, before, after]."""
+    """Watches one run on `graph`, as an observer and as its editors' witness, until `close`."""
 
-    def __init__(self, cards: Cards, pipeline: Pipeline) -> None:
-        self.steps: list[list[Any]] = []
-        self._cards, self._phase = cards, ""
-        self._whole = {item.name for item in pipeline.passes if isinstance(item, GraphPass)}
-        self._former: dict[Node, Sequence[Value]] = {}
+    def __init__(self, graph: Graph, pipeline: Pipeline, pictures: Pictures) -> None:
+        self.steps: list[dict[str, Any]] = []
+        self._pictures, self._phase = pictures, ""
+        self._rewrites = self._merges = 0
+        self._passes = {item.name for item in pipeline.passes if isinstance(item, GraphPass)}
+        # The graphs as they were after the last step. Nodes may share a nested graph.
+        self._alive: set[Node] = set()
+        self._owners: Counter[Graph] = Counter()
+        self._places: dict[Graph, str] = {graph: ""}
+        # The step under way.
+        self._links: list[Link] = []
+        self._uses: dict[Use, Value] = {}
+        self._pass: tuple[str, Graph, int, list[Node]] | None = None
+        graph._witness = self
+        self._admit(graph.ordered())
 
     def before_phase(self, name: str, graph: Graph) -> None:
         self._phase = name
 
     def before_pass(self, name: str, graph: Graph) -> None:
-        if name in self._whole:
-            self._former = {node: node.operands for node in graph.ordered()}
+        if name in self._passes:
+            nodes = graph.ordered()
+            self._pass, self._uses = (name, graph, graph._version, nodes), _uses_of(nodes)
+
+    def after_pass(self, name: str, graph: Graph) -> None:
+        self._end_pass()
 
     def before_rewrite(self, rewrite: Rewrite) -> None:
-        root = rewrite.root
-        assert root is not None
-        self._scratch = upstream([value.node for value in rewrite.values], outside=rewrite.graph)
-        uses = (user for result in root.results for user, _ in result._uses)
-        self._users = [user for user, _ in zip(uses, range(_MOST_USERS), strict=False)]
-        # A rule may look past its pattern, so all that goes with the root belongs in the picture.
-        taken = {v.node for node in self._scratch for v in node._operands}
-        match = [*rewrite.matched, *_dying(root, taken | {v.node for v in rewrite.values})]
-        self._shown = _with_context(dict.fromkeys(match, KEPT), self._users)
-        self._before = self._cards.picture(self._shown)
+        assert rewrite.root is not None
+        self._uses = _uses_of([rewrite.root])
 
     def after_rewrite(self, rewrite: Rewrite) -> None:
-        if rewrite.root is None:
-            before, after = self._of_pass(rewrite.graph)
-        else:
-            before = self._before
-            for entry, node in zip(before, self._shown, strict=True):
-                entry[1] = REMOVED if node.graph is None else entry[1]
-            added = [node for node in self._scratch if node.graph is not None]
-            roles = dict.fromkeys(added[-_MOST_NODES:], ADDED)
-            stand_ins = [value.node for value in rewrite.values]
-            after = self._cards.picture(_with_context(roles, [*stand_ins, *self._users]))
-        root = rewrite.root
-        texts = rewrite.rule, self._phase, (root and root.name) or "", root.kind if root else ""
-        self.steps.append([*map(self._cards.string, texts), before, after])
+        if (root := rewrite.root) is None:
+            return  # A whole-graph pass is recorded when it ends.
+        heirs = [node for _, heirs in self._links for node in heirs if node.graph is not None]
+        added = [node for node in dict.fromkeys(heirs) if node not in self._alive]
+        involved = [root, *rewrite.matched, *(value.node for value in rewrite.values)]
+        kept = [
+            node
+            for node in dict.fromkeys(involved)
+            if node.graph is not None and node in self._alive
+        ]
+        self._rewritten(rewrite.rule, rewrite.graph, root, _gone_with(root), added, kept)
 
-    def _of_pass(self, graph: Graph) -> tuple[Picture, Picture]:
-        former = self._former
-        removed = [node for node in former if node.graph is None][:_MOST_NODES]
-        added = [node for node in graph.ordered() if node not in former][:_MOST_NODES]
-        rewired = [n for n in former if n.graph is not None and n.operands != former[n]]
-        kept = dict.fromkeys(rewired[: _MOST_NODES // 4], KEPT)
-        before = dict.fromkeys(removed, REMOVED) | kept
-        before = {v.node: CONTEXT for n in before for v in former[n][:_MOST_OPERANDS]} | before
-        after = _with_context(dict.fromkeys(added, ADDED) | kept, ())
-        return self._cards.picture(before, former), self._cards.picture(after)
+    def inherited(self, heirs: Sequence[Node], donors: Sequence[Node]) -> None:
+        self._links.append((donors, heirs))
+
+    def merging(self, node: Node, twin: Node) -> None:
+        if self._pass:
+            return self.inherited([twin], [node])  # It is a part of the pass's one step.
+        assert node.graph is not None
+        moved = {use: (old, twin.results[old.index]) for use, old in _uses_of([node]).items()}
+        nested = dict.fromkeys(self._dismiss([node]), Role.REMOVED)
+        self._merges += 1
+        step = {"merge": self._merges, "rule": MERGE}
+        change = Change([node], [], [twin], moved, nested)
+        self._record(step, node.graph, node, change, [([node], [twin])])
+
+    def close(self) -> None:
+        """Stop watching. A pass that raised may have changed the graph first."""
+        self._end_pass()
+        for graph in self._places:
+            graph._witness = None
+
+    def _end_pass(self) -> None:
+        if self._pass:
+            (name, graph, version, nodes), self._pass = self._pass, None
+            if graph._version != version:
+                removed = [node for node in nodes if node.graph is None]
+                added = [node for node in graph.ordered() if node not in self._alive]
+                self._rewritten(name, graph, None, removed, added, [])
+            self._links = []
+
+    def _rewritten(
+        self,
+        rule: str,
+        graph: Graph,
+        root: Node | None,
+        removed: list[Node],
+        added: list[Node],
+        kept: list[Node],
+    ) -> None:
+        # A step may build a node and drop it again. Such a node is in no picture.
+        links: list[Link] = [
+            (
+                [node for node in donors if node in self._alive],
+                [n for n in heirs if n.graph is not None],
+            )
+            for donors, heirs in self._links
+        ]
+        self._links = []
+        moved = {
+            (user, position): (old, user._operands[position])
+            for (user, position), old in self._uses.items()
+            if user._operands[position] is not old
+        }
+        came = self._admit(added)
+        went = self._dismiss(removed)
+        if went:
+            constants = [v.node for node in removed for v in node._operands if type(v.op) is Const]
+            links += _copies([*went, *constants], [*added, *came])
+        nested = dict.fromkeys(went, Role.REMOVED) | dict.fromkeys(came, Role.ADDED)
+        self._rewrites += 1
+        step = {"rewrite": self._rewrites, "rule": rule}
+        self._record(step, graph, root, Change(removed, added, kept, moved, nested), links)
+
+    def _record(
+        self,
+        step: Mapping[str, Any],
+        graph: Graph,
+        root: Node | None,
+        change: Change,
+        links: Iterable[Link],
+    ) -> None:
+        before, after, unseen = self._pictures.around(change)
+        number = self._pictures.number
+        self.steps.append(
+            {
+                **step,
+                "phase": self._phase,
+                "within": self._places[graph],
+                "root": None if root is None else number(root),
+                "before": before,
+                "after": after,
+                "unseen": unseen,
+                "links": [[list(map(number, dict.fromkeys(n))) for n in link] for link in links],
+            }
+        )
+
+    def _admit(self, nodes: Sequence[Node]) -> list[Node]:
+        """Note that `nodes` have come, and return those that came within them."""
+        self._alive.update(nodes)
+        within: list[Node] = []
+        for node in nodes:
+            for title, region in labels.regions(node.op) if node.op.regions else ():
+                self._owners[region] += 1
+                if self._owners[region] == 1:
+                    region._witness = self
+                    self._places[region] = f"the {title} of {node.name or node.kind}"
+                    within += region.ordered() + self._admit(region.ordered())
+        return within
+
+    def _dismiss(self, nodes: Sequence[Node]) -> list[Node]:
+        """Note that `nodes` have gone, and return those that went within them."""
+        self._alive.difference_update(nodes)
+        within: list[Node] = []
+        for region in [region for node in nodes for region in node.op.regions]:
+            self._owners[region] -= 1
+            if not self._owners[region]:
+                within += region.ordered() + self._dismiss(region.ordered())
+        return within
 
 
-def _dying(root: Node, kept: set[Node]) -> list[Node]:
-    """`root`, and the nodes that only it needs."""
-    dying = [root]
-    for node in dying:
-        for other in _behind([node]) if len(dying) < _MOST_NODES else ():
-            users = (user for result in other.results for user, _ in result._uses)
-            if other not in kept and other not in dying and all(user in dying for user in users):
-                dying.append(other)
-    return dying
+def _uses_of(nodes: Iterable[Node]) -> dict[Use, Value]:
+    return {use: result for node in nodes for result in node.results for use in result._uses}
 
 
-def _behind(nodes: Iterable[Node]) -> list[Node]:
-    return [operand.node for node in nodes for operand in node._operands[:_MOST_OPERANDS]]
+def _gone_with(root: Node) -> list[Node]:
+    """The nodes that a rewrite at `root` removed. A removed node keeps its operands."""
+    gone: dict[Node, None] = {}
+    stack = [root]
+    while stack:
+        node = stack.pop()
+        if node.graph is None and node not in gone:
+            gone[node] = None
+            stack += [operand.node for operand in node._operands]
+    return list(gone)
 
 
-def _with_context(roles: dict[Node, int], others: Iterable[Node]) -> dict[Node, int]:
-    return dict.fromkeys([*_behind(roles), *others], CONTEXT) | roles
+def _copies(originals: Iterable[Node], made: Iterable[Node]) -> Iterator[Link]:
+    """Links into the nodes `made` from a nested graph's `originals`.
+
+    A rule copies a nested graph and may rewrite the copy, unwatched. Only names come through that.
+    """
+    named: dict[str | None, list[Node]] = {}
+    for node in dict.fromkeys(originals):
+        if not isinstance(node.op, Input | Output):  # Their names are mere positions.
+            named.setdefault(node.name, []).append(node)
+    for node in made:
+        origins = () if isinstance(node.op, Output) else node.origins
+        donors = [donor for name in origins for donor in named.get(name, ())]
+        alike = [donor for donor in donors if donor.kind == node.kind and donor.origins == origins]
+        if donors:
+            yield alike or donors, [node]

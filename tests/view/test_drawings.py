@@ -37,7 +37,8 @@ def test_the_page_has_a_step_for_each_rewrite_and_is_the_same_each_time(tmp_path
     for name in ("a.html", "b.html"):
         assert command("view", TRANSFORMER, "-o", tmp_path / name).status == 0
     steps = page_data(tmp_path / "a.html")["steps"]
-    assert len(steps) == command("opt", TRANSFORMER, "--json").json["rewrites"]
+    count = command("opt", TRANSFORMER, "--json").json["rewrites"]
+    assert [step["rewrite"] for step in steps if "rewrite" in step] == [*range(1, count + 1)]
     assert (tmp_path / "a.html").read_bytes() == (tmp_path / "b.html").read_bytes()
 
 
@@ -47,5 +48,18 @@ def test_rules_that_undo_each_other_still_get_their_page(tmp_path):
     rules = rules_file(tmp_path / "cycle.py", text)
     outcome = command("view", model, "--load", rules, "-o", tmp_path / "p.html")
     assert outcome.status == 2 and "undo each other" in outcome.err
-    data = page_data(tmp_path / "p.html")
-    assert [data["strings"][step[0]] for step in data["steps"][:3]] == ["ping", "pong", "ping"]
+    steps = page_data(tmp_path / "p.html")["steps"]
+    assert [step["rule"] for step in steps[:3]] == ["ping", "pong", "ping"]
+
+
+def test_what_a_pass_did_before_it_raised_is_a_step(tmp_path):
+    text = """
+        @graph_pass()
+        def half_done(graph):
+            graph.replace({graph.outputs["y"]: Cos(graph.inputs["a"])})
+            raise KeyError("late")
+    """
+    model = write(tmp_path / "m.canon", program("a: float32[n]", "y = Sin(a)"))
+    rules = rules_file(tmp_path / "raising.py", text)
+    assert command("view", model, "--load", rules, "-o", tmp_path / "p.html").status == 2
+    assert [step["rule"] for step in page_data(tmp_path / "p.html")["steps"]] == ["half_done"]

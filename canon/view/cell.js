@@ -1,2 +1,0 @@
-// A notebook's cell: the whole of one small graph.
-draw(document.getElementById("drawing"), DATA.result);
