@@ -129,6 +129,9 @@ def test_a_notebook_cell_draws_the_graph_and_opens_a_loop(page, tmp_path):
     page.goto((tmp_path / "cell.html").as_uri())
     frame = page.frame_locator("iframe")
     expect(frame.locator(".op")).to_have_text(["Input", "tf.While", "Output"])
+    drawing, window = frame.locator(".node").nth(1), page.locator("iframe").bounding_box()
+    middle = pytest.approx(window["x"] + window["width"] / 2, abs=150)
+    until(lambda: drawing.bounding_box()["x"] == middle)
     frame.locator(".toggle").click()
     expect(frame.locator(".op", has_text="tf.Sin")).to_be_visible()
     assert frame.locator("img").count() == 0

@@ -23,6 +23,7 @@ EVERY_STEP = """() => STEPS.map(step => {
 })"""
 
 
+@pytest.mark.parametrize("window", ["chromium"], indirect=True)  # It takes seconds.
 @pytest.mark.parametrize("model", [TRANSFORMER, LOOP], ids=["transformer", "loop"])
 def test_every_step_is_drawn_with_all_that_it_changed(view, model):
     shown, recorded = zip(*view(model).evaluate(EVERY_STEP), strict=True)

@@ -7,6 +7,8 @@ const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 class Camera {
   #svg; #layer; #moved;
   #size = { width: 1, height: 1 };
+  // Repeats the last aim when the view is resized. A notebook's frame has no size at first.
+  #again = () => {};
   at = { x: 0, y: 0, scale: 1 };
   dragged = false;
 
@@ -20,7 +22,7 @@ class Camera {
       this.zoom(factor, event.clientX - left - width / 2, event.clientY - top - height / 2);
     }, { passive: false });
     svg.addEventListener("pointerdown", event => event.button || this.#drag(event));
-    new ResizeObserver(() => this.look(this.at)).observe(svg);
+    new ResizeObserver(() => this.#again()).observe(svg);
   }
 
   setDrawing({ width, height }) {
@@ -30,6 +32,7 @@ class Camera {
   // The zoom is bounded, and some of the drawing always stays in view.
   look({ x, y, scale }) {
     const view = this.#svg.getBoundingClientRect(), { width, height } = this.#size;
+    this.#again = () => this.look({ x, y, scale });
     if (!view.width) return;
     scale = this.#bounded(scale);
     const [slackX, slackY] = [view.width, view.height].map(side => side / 3 / scale);
@@ -43,16 +46,21 @@ class Camera {
     this.look({ x: this.#size.width / 2, y: this.#size.height / 2, scale: this.#fitting() });
   }
 
-  // Shows all if its text can then be read; else as much as it can round `place`, or of the top.
+  // Shows all if its text can then be read, and else as much as it can round `place`.
   frame(place) {
+    if (this.#fitting() >= LEGIBLE) this.fit();
+    else this.#surround(place);
+    this.#again = () => this.frame(place);
+  }
+
+  #surround(place) {
     const view = this.#svg.getBoundingClientRect(), { width, height } = this.#size;
-    if (this.#fitting() >= LEGIBLE) return this.fit();
     const scale = clamp((view.width - 2 * MARGIN) / width, LEGIBLE, 1);
     const along = (wanted, extent, side) => {
       const half = (side / 2 - MARGIN) / scale;
       return extent < 2 * half ? extent / 2 : clamp(wanted, half, extent - half);
     };
-    const [x, y] = place ? [place.x + place.width / 2, place.y + place.height / 2] : [width / 2, 0];
+    const [x, y] = [place.x + place.width / 2, place.y + Math.min(place.height / 2, TITLE)];
     this.look({ x: along(x, width, view.width), y: along(y, height, view.height), scale });
   }
 

@@ -46,7 +46,7 @@ class Pane {
       this.#redraw();
     }
     if (at) this.#camera.look(at);
-    else this.#camera.frame(this.#placeOf(folding.byNode.get(focus)?.[0]));
+    else this.#camera.frame(this.#placeOf(folding.byNode.get(focus)?.[0]) ?? this.#top());
   }
 
   #redraw() {
@@ -66,6 +66,11 @@ class Pane {
 
   #placeOf(box) {
     return this.#drawn.shown.get(this.#visible(box));
+  }
+
+  #top() {
+    const [top] = [...this.#drawn.shown.values()].sort((a, b) => a.y - b.y);
+    return top ?? { x: 0, y: 0, width: 0, height: 0 };
   }
 
   // A closed box takes on the marks of the nodes in it.
