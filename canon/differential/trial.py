@@ -13,9 +13,10 @@ from ..evaluate import run_on
 from ..ir import Array, Facts, Graph, Node
 from ..ir.dtype import DTYPES
 from ..ir.interpret import run_op, seeded, stepping
-from .rounding import allowance, distance, disturbed
+from ..numerics.disturbance import disturbed
+from ..numerics.floats import distance
+from ..numerics.policy import VERIFY
 
-_DISTURBED_RUNS = 8
 _LARGEST_DISTURBED_WEIGHT = 1 << 16
 
 
@@ -101,8 +102,7 @@ class Trial:
         own = self.results(graph)
         judged = own if results is None else results
         comparison = self.between(self.expected, judged)
-        while comparison.differs and self._disturbed_runs < _DISTURBED_RUNS:
-            # In turns, since either form may be the one that loses more to rounding.
+        while comparison.differs and self._disturbed_runs < VERIFY.runs:
             reference = self._disturbed_runs % 2 == 0 or isinstance(own, CanonError)
             self._measure(*((self.graph, self.expected) if reference else (graph, own)))
             comparison = self.between(self.expected, judged)
@@ -163,7 +163,8 @@ def _compare_output(
     gaps = distance(a, b)
     if not gaps.any():
         return Comparison()
-    allowed = allowance(a, moves if a.shape == expected.shape else ())
+    measured = moves and a.shape == expected.shape
+    allowed = VERIFY.allowance(a, np.max(moves, axis=0) if measured else np.zeros(a.shape))
     with np.errstate(all="ignore"):
         excess = np.where(
             gaps <= allowed, np.nan_to_num(gaps / allowed), np.maximum(gaps / allowed, 1.01)

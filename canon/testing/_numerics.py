@@ -1,4 +1,4 @@
-"""The numerics policy: when two graphs have given the same results. docs/soundness.md states it.
+"""Whether two graphs have given the same results, by the policy of `canon.numerics`.
 
 Results must agree bit for bit, except as far as the graphs themselves leave them open. How far that
 is, is measured: both run again many times with each rounding that is free to move moved a little.
@@ -17,14 +17,11 @@ from .. import ops
 from ..errors import CanonError
 from ..ir import Array, CanonicalOp, Const, Node, Op
 from ..ir.dtype import FLOATS
+from ..numerics.disturbance import ULPS, moved
+from ..numerics.floats import differs, distance, is_short, precision
+from ..numerics.policy import CHECK
 from ._folds import Fold, refolding
 from ._running import Arrays, Program, run_node, run_spitefully
-
-_ULPS = 4
-"""How far a free rounding is moved."""
-_MARGIN = 4
-"""How many times the movement seen in a result it may differ by."""
-_RUNS = 40
 
 
 class Comparison:
@@ -50,8 +47,13 @@ class Comparison:
             return True
         return self._all_free and isinstance(op, ops.Elementwise) and op._rounds != "never"
 
-    def difference(self, feeds: Mapping[str, Array], runs: tuple[Arrays, Arrays]) -> str | None:
-        """The first difference between the outputs of `runs` that the policy does not allow."""
+    def difference(
+        self, feeds: Mapping[str, Array], runs: tuple[Arrays, Arrays], scale: float = 0.0
+    ) -> str | None:
+        """The first difference between the outputs of `runs` that the policy does not allow.
+
+        `scale` is for a runtime whose error is absolute: smaller results count as that large.
+        """
         first, second = (self._outputs(side, run) for side, run in enumerate(runs))
         pairs = {
             name: (a, b)
@@ -65,7 +67,7 @@ class Comparison:
             margins = {name: _Margin(a, b) for name, (a, b) in pairs.items()}
             for margin in margins.values():
                 if self._all_free:
-                    margin.allow_last_digits()
+                    margin.allow_last_digits(scale)
                 if self._approximate:
                     margin.allow_unreal()
             if any(margin.exceeded.any() for margin in margins.values()):
@@ -93,7 +95,7 @@ class Comparison:
                 margin.allow_overflow()
             return
         shaken = partial(self._shaken, random=np.random.default_rng(0))
-        for count in range(_RUNS):
+        for count in range(CHECK.runs):
             side = count % 2
             program = self._programs[side]
             try:
@@ -118,16 +120,16 @@ class Comparison:
                 continue
             if type(op) is Const and self._approximate:
                 # A model spells sqrt(2) to float32's precision, whatever its dtype.
-                moved = _moved(result, random, max(np.finfo(result.dtype).eps / _ULPS, 2.0**-23))
-                result = np.where(_short(result), result, moved)
+                other = moved(result, random, max(precision(result.dtype).eps / ULPS, 2.0**-23))
+                result = np.where(is_short(result), result, other)
             elif free:
                 result = self._rounded_otherwise(node, operands, k, result, random)
                 if (
                     isinstance(op, CanonicalOp)
                     and op._rounds == "long values"
-                    and all(_short(x).all() for x in floats)
+                    and all(is_short(x).all() for x in floats)
                 ):
-                    result = np.where(_short(results[k]), results[k], result)
+                    result = np.where(is_short(results[k]), results[k], result)
             if self._approximate and free:
                 others = random.choice(np.array([np.nan, np.inf, -np.inf], result.dtype))
                 result = np.where(np.isfinite(results[k]), result, others)
@@ -146,21 +148,21 @@ class Comparison:
             # Rounding inside the op is as if its operands had been a little different. But where
             # that makes the result jump, as at a tie, the op has seen the operand as it is.
             floats = [x for x in operands if x.dtype in FLOATS]
-            nudged = [_moved(x, random) if x.dtype in FLOATS else x for x in operands]
+            nudged = [moved(x, random) if x.dtype in FLOATS else x for x in operands]
             try:
                 other = run_node(node, nudged)[k]
             except CanonError:
                 other = result
             if other.shape == result.shape:
-                eps = np.finfo(result.dtype).eps
+                eps = precision(result.dtype).eps
                 # What a sum could move by is no jump, however much of it cancels.
                 mass = sum(np.abs(x[np.isfinite(x)], dtype=np.float64).sum() for x in floats)
-                jump = np.sqrt(eps) * (1 + np.abs(result)) + _ULPS * float(eps) * mass
+                jump = np.sqrt(eps) * (1 + np.abs(result)) + ULPS * eps * mass
                 smooth = _sums(node.op) | (np.abs(other - result) <= jump)
                 result = np.where(smooth & np.isfinite(other), other, result)
         # Underflow is rounding too. It keeps the sign.
-        least = np.finfo(result.dtype).smallest_subnormal * random.integers(0, 3, result.shape)
-        return np.asarray(_moved(result, random) + np.copysign(least, result), result.dtype)
+        least = precision(result.dtype).smallest_subnormal * random.integers(0, 3, result.shape)
+        return np.asarray(moved(result, random) + np.copysign(least, result), result.dtype)
 
 
 class _Margin:
@@ -168,17 +170,17 @@ class _Margin:
 
     def __init__(self, a: Array, b: Array) -> None:
         self._pair = a, b
-        self._moves: list[Any] = [0.0, 0.0]
-        self.exceeded = np.asarray(_differs(a, b) if a.shape == b.shape else True)
+        self._moves = np.zeros(a.shape)
+        self._floor: Any = 0.0
+        self.exceeded = np.asarray(differs(a, b) if a.shape == b.shape else True)
         self._real = a.shape == b.shape and a.dtype in FLOATS
         if self._real:
-            self._gap = np.abs(a.astype(np.float64) - b)
+            self._gap = distance(a, b)
 
-    def allow_last_digits(self) -> None:
+    def allow_last_digits(self, scale: float) -> None:
         if self._real:
-            a, info = self._pair[0], np.finfo(self._pair[0].dtype)
-            allowed = _ULPS * float(info.eps) * np.abs(a.astype(np.float64)) + float(info.tiny)
-            self.exceeded &= ~((self._gap > 0) & (self._gap <= allowed) & np.isfinite(self._gap))
+            self._floor = CHECK.floor(self._pair[0], scale)
+            self.exceeded &= ~((self._gap > 0) & (self._gap <= self._floor))
 
     def allow_unreal(self) -> None:
         """Over the reals, zero has no sign, and NaN and the infinities are all just undefined."""
@@ -195,12 +197,14 @@ class _Margin:
         if other.shape != own.shape:
             self.exceeded = np.asarray(False)
         elif self._real:
-            twin = ~_differs(other, self._pair[1 - side])
-            move = np.abs(other.astype(np.float64) - own)
+            twin = ~differs(other, self._pair[1 - side])
             flipped = np.isfinite(other) != np.isfinite(own)
-            self._moves[side] = np.fmax(self._moves[side], np.where(np.isfinite(move), move, 0))
-            reach = _MARGIN * (self._moves[0] + self._moves[1])
-            near = (self._gap <= reach) & ((self._gap > 0) | (reach > np.finfo(own.dtype).tiny))
+            move = distance(other, own)
+            self._moves = np.maximum(self._moves, np.where(np.isfinite(move), move, 0))
+            reach = CHECK.measured(own, self._moves)
+            # The signs of two zeros may differ only if rounding can move them off zero.
+            open_sign = reach > precision(own.dtype).tiny
+            near = np.where(self._gap > 0, self._gap <= reach + self._floor, open_sign)
             self.exceeded &= ~(twin | flipped | near)
         elif self.exceeded.shape == own.shape == self._pair[1 - side].shape:
             self.exceeded &= other == own
@@ -229,24 +233,6 @@ def _either_zero(op: Op) -> bool:
     return isinstance(op, CanonicalOp) and (op._sums or op._either_zero)
 
 
-def _differs(a: Array, b: Array) -> Any:
-    if a.dtype not in FLOATS:
-        return a != b
-    return ((a != b) | (np.signbit(a) != np.signbit(b))) & ~(np.isnan(a) & np.isnan(b))
-
-
-def _short(array: Array) -> Any:
-    """Which elements have so few binary digits that they are surely not rounded."""
-    small = np.abs(array) <= (8 if array.itemsize == 2 else 256)
-    return ~np.isfinite(array) | (small & (array * 16 % 1 == 0))
-
-
-def _moved(array: Array, random: Any, unit: Any = None) -> Array:
-    unit = float(np.finfo(array.dtype).eps if unit is None else unit)
-    moved = np.asarray(array * (1 + _ULPS * unit * random.uniform(-1, 1, array.shape)), array.dtype)
-    return np.where(np.isfinite(moved), moved, array)
-
-
 def _may_overflow(op: Op) -> bool:
     """Whether the order that `op` leaves open can decide an overflow."""
     picks = isinstance(op, ops.ScatterNd) and op.combine not in ("add", "mul")
@@ -257,14 +243,14 @@ def _hides_range(node: Node, run: Arrays) -> bool:
     """Whether `node` may overflow or underflow within, so that it shows in no value."""
     if isinstance(node.op, ops.ReduceProd | ops.CumProd) and run[node.results[0]].dtype in FLOATS:
         sizes = np.abs(run[node.operands[0]])
-        return bool(sizes[(sizes > 0) & (sizes < 1)].prod() < np.finfo(sizes.dtype).tiny)
+        return bool(sizes[(sizes > 0) & (sizes < 1)].prod() < precision(sizes.dtype).tiny)
     return isinstance(node.op, ops.LayerNorm)  # It divides by its sum of squares.
 
 
 def _out_of_range(floats: Sequence[Array]) -> bool:
     """Whether a run has numbers so far from 1 that overflow depends on the order of the ops."""
     for array in floats:
-        sizes, bound = np.abs(array[np.isfinite(array)]), np.finfo(array.dtype).max ** 0.25
+        sizes, bound = np.abs(array[np.isfinite(array)]), precision(array.dtype).max ** 0.25
         if ((sizes > bound) | ((sizes < 1 / bound) & (sizes > 0))).any():
             return True
     return False

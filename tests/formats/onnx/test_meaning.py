@@ -27,8 +27,6 @@ PATTERNS = {}
 for selections in SELECTIONS.values():
     for matcher, function in selections:
         PATTERNS.setdefault(function.__name__, {})[matcher.pattern] = None
-# A few units in the last place.
-TOLERANCE = {2: 4e-3, 4: 4e-6, 8: 1e-13}
 
 
 def outside_the_promise(node, arrays):
@@ -69,26 +67,13 @@ def runs(plan, count):
     raise AssertionError(f"only {ran} cases ran")
 
 
-def close(got, want, floor):
-    """Whether two results agree, for floats relative to the larger of `want` and `floor`."""
-    if (got.dtype, got.shape) != (want.dtype, want.shape):
-        return False
-    if want.dtype.kind != "f":
-        return np.array_equal(got, want)
-    tolerance, tiny = TOLERANCE[want.itemsize], float(np.finfo(want.dtype).tiny)
-    wide = [array.astype(np.float64) for array in (got, want)]
-    with np.errstate(all="ignore"):
-        return np.allclose(*wide, tolerance, tolerance * floor + tiny, equal_nan=True)
-
-
 def check(plan, count):
     for program, feeds, arrays, results in runs(plan, count):
         # ONNX Runtime's Sigmoid, Gelu and Elu have a small absolute error, not a relative one.
-        floor = any(isinstance(n.op, ops.Sigmoid | ops.Gelu | ops.Select) for n in program.nodes)
-        if not all(close(got, arrays[value], floor) for value, got in results.items()):
-            # The checker's policy knows how far cancellation or a tie magnifies a rounding.
-            fault = Comparison(program, program, True).difference(feeds, (arrays, arrays | results))
-            assert fault is None, f"{fault}\n{dumps(program.graph)}\n{feeds}\n{results}"
+        scale = any(isinstance(n.op, ops.Sigmoid | ops.Gelu | ops.Select) for n in program.nodes)
+        comparison = Comparison(program, program, approximate=True)
+        fault = comparison.difference(feeds, (arrays, arrays | results), float(scale))
+        assert fault is None, f"{fault}\n{dumps(program.graph)}\n{feeds}\n{results}"
 
 
 @pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.name)
