@@ -25,10 +25,10 @@ from mutants import mutants, mutate
 
 from canon import RuleSet
 from canon.testing._check import BUILT_IN_FIRINGS, examine
-from canon.testing._choices import Choices, Rejected
 from canon.testing._modules import subjects_in
-from canon.testing._search import Search
-from canon.testing._trial import Fault, trial
+from canon.testing.generate.choices import Choices, Rejected
+from canon.testing.judge.trial import Fault, trial
+from canon.testing.search.guided import Search
 
 READINGS = Path(__file__).with_name("survivors.tsv")
 UNREAD = {"reading": "unread", "rule": ""}

@@ -14,10 +14,11 @@ from ..evaluate import evaluate
 from ..ir import Graph
 from ..rewrite import Rule, RuleSet
 from ..text import loads
-from ._case import Case
-from ._search import Search
-from ._trial import Fault, Subject, cases_in, name_of, trial
+from ._subject import Subject, name_of
 from ._verdict import Verdict, counterexample, declines
+from .generate.case import Case
+from .judge.trial import Fault, cases_in, trial
+from .search.guided import Search
 
 FIRINGS = 1000
 BUILT_IN_FIRINGS = 300
@@ -53,7 +54,9 @@ def examine(
     if failure is not None:
         fault, tape = failure
         if shrink:
-            from ._shrink import shrunk  # Hypothesis is slow to import, and most rules are right.
+            from .search.shrink import (
+                shrunk,  # Hypothesis is slow to import, and most rules are right.
+            )
 
             fault = shrunk(subject, search.plan, fault, tape)
         return Verdict(name, "refuted", *counts, counterexample(name, fault))

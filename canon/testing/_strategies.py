@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 from ..errors import require
 from ..ir import Array, Const, Graph, Op
 from ..rewrite import Rule
-from ._choices import Choices, Rejected
-from ._plans import graph_plan, parts_of
-from ._trial import Subject
-from ._vocabulary import Vocabulary, canonical_kinds, concrete, vocabulary_of
+from ._subject import Subject, parts_of
+from .generate.choices import Choices, Rejected
+from .generate.plans import graph_plan
+from .generate.vocabulary import Vocabulary, canonical_kinds, concrete, vocabulary_of
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..ir import Array
 from ..text import dumps
-from ._trial import Fault
+from .judge.trial import Fault
 
 
 @attrs.frozen(repr=False)

@@ -11,13 +11,14 @@ from hypothesis import HealthCheck, find, given, settings
 import canon
 from canon import CanonError, Graph, RuleSet, never, ops, placeholder, rule, variables
 from canon.dialects import tensorflow as tf
-from canon.testing import _search, cases, check, check_on, graphs
-from canon.testing._case import Case
+from canon.testing import cases, check, check_on, graphs
 from canon.testing._check import FIRINGS, examine
-from canon.testing._choices import Choices, Rejected
 from canon.testing._modules import subjects_in
-from canon.testing._running import Program, false_fact, run_strictly
-from canon.testing._trial import trial
+from canon.testing._program import Program, false_fact, run_strictly
+from canon.testing.generate.case import Case
+from canon.testing.generate.choices import Choices, Rejected
+from canon.testing.judge.trial import trial
+from canon.testing.search import guided
 
 x, p, q = variables("x p q")
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -123,7 +124,7 @@ def test_a_counterexample_keeps_every_bit_of_its_inputs(values):
 
 
 def test_a_rule_that_never_fires_is_vacuous_with_its_reasons(monkeypatch):
-    monkeypatch.setattr(_search, "_PATIENCE", 50)
+    monkeypatch.setattr(guided, "_PATIENCE", 50)
     verdict = check(needs_a_name())
     assert (verdict.verdict, verdict.firings) == ("vacuous", 0)
     assert "x is not the chosen one" in verdict.details
@@ -287,7 +288,7 @@ def test_the_near_misses_of_an_example_change_its_attributes_and_skip_its_nodes(
     def declines(x):
         return None
 
-    plan, first = _search.Search(declines, 1, 0).plan, Choices(None, {("", "example"): 1})
+    plan, first = guided.Search(declines, 1, 0).plan, Choices(None, {("", "example"): 1})
     case, roots = plan(first), []
     for change in case.near_misses(case.graph.ordered()):
         with contextlib.suppress(Rejected):

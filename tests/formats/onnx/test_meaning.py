@@ -13,11 +13,11 @@ from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as NoKern
 
 from canon import ops
 from canon.formats.onnx.emit.scope import SELECTIONS
-from canon.testing._choices import Choices, Rejected
-from canon.testing._numerics import Comparison
-from canon.testing._plans import graph_plan
-from canon.testing._running import Program, undefined
-from canon.testing._vocabulary import Vocabulary, canonical_kinds
+from canon.testing._program import Program, undefined
+from canon.testing.generate.choices import Choices, Rejected
+from canon.testing.generate.plans import graph_plan
+from canon.testing.generate.vocabulary import Vocabulary, canonical_kinds
+from canon.testing.judge.comparison import Comparison
 from canon.text import dumps
 
 SCALE = int(os.environ.get("CANON_EXAMPLES", 1))

@@ -9,31 +9,24 @@ from typing import Any, TypeAlias
 import attrs
 import numpy as np
 
-from .. import ops
-from ..ir import CanonicalOp, Const, Graph, Input, Node, Op, Value
-from ..ir.draw import Need
-from ..ir.dtype import DTYPES
-from ..ir.editor import upstream
-from ..rewrite import GraphPass, Pipeline, Rule, RuleSet
-from ..rewrite.pattern.terms import Pattern
-from ._builder import Builder, Scenery, any_use
-from ._case import Case
-from ._choices import Choices, Rejected
-from ._edits import Edits
-from ._examples import variation
-from ._trial import Subject
-from ._vocabulary import Vocabulary, canonical_kinds
+from ... import ops
+from ...ir import CanonicalOp, Const, Graph, Input, Node, Op, Value
+from ...ir.draw import Need
+from ...ir.dtype import DTYPES
+from ...ir.editor import upstream
+from ...rewrite import Rule
+from ...rewrite.pattern.terms import Pattern
+from .._subject import Subject, parts_of
+from .builder import Builder, Scenery, any_use
+from .case import Case
+from .choices import Choices, Rejected
+from .examples import variation
+from .near_misses import Edits
+from .vocabulary import Vocabulary, canonical_kinds
 
 Plan: TypeAlias = Callable[[Choices], Case]
 _FEEDS = 4
 _TRUE = np.array(True)
-
-
-def parts_of(subject: Subject) -> list[Rule | GraphPass]:
-    """The rules and whole-graph passes that `subject` is made of."""
-    if isinstance(subject, Pipeline):
-        return [*subject.rules, *(p for p in subject.passes if isinstance(p, GraphPass))]
-    return list(subject.rules) if isinstance(subject, RuleSet) else [subject]
 
 
 def plan_for(subject: Subject, vocabulary: Vocabulary) -> Plan:

@@ -6,9 +6,9 @@ import math
 from collections.abc import Callable
 from typing import TypeAlias
 
-from .. import ops
-from ..ir import Op
-from ..ir.draw import MAX_RANK
+from ... import ops
+from ...ir import Op
+from ...ir.draw import MAX_RANK
 
 Shape: TypeAlias = tuple[int, ...]
 Below: TypeAlias = Callable[[int], int]

@@ -11,17 +11,18 @@ import random
 import zlib
 from collections import Counter
 
-from ..ir.dtype import FLOATS
-from ..rewrite import GraphPass, Rule
-from ._case import Case
-from ._choices import Choices, Rejected, Tape
-from ._corpus import Corpus, Entry, Ways, mended, varied
-from ._plans import parts_of, plan_for
-from ._probes import Probes
-from ._steering import with_sizes_hidden
-from ._trace import Code, Step, Trace
-from ._trial import Declined, Fault, Subject, name_of, trial
-from ._vocabulary import concrete, vocabulary_of
+from ...ir.dtype import FLOATS
+from ...rewrite import GraphPass, Rule
+from .._subject import Subject, name_of, parts_of
+from ..generate.case import Case
+from ..generate.choices import Choices, Rejected, Tape
+from ..generate.plans import plan_for
+from ..generate.vocabulary import concrete, vocabulary_of
+from ..judge.trial import Declined, Fault, trial
+from .corpus import Corpus, Entry, Ways, mended, varied
+from .mutations import with_sizes_hidden
+from .probes import Probes
+from .trace import Code, Step, Trace
 
 _PATIENCE = 10_000
 """How many cases in a row may fail to fire or to get further, before the search gives up."""

@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 from hypothesis.errors import HypothesisException
 from hypothesis.internal.conjecture.providers import AVAILABLE_PROVIDERS, PrimitiveProvider
 
-from ._choices import Choices, Rejected, Tape
-from ._plans import Plan
-from ._trial import Fault, Subject, trial
+from .._subject import Subject
+from ..generate.choices import Choices, Rejected, Tape
+from ..generate.plans import Plan
+from ..judge.trial import Fault, trial
 
 _MAX_TRIALS = 300
 

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from ..ir import Array, DType
-from ..ir.draw import Need
-from ..ir.dtype import FLOATS
+from ...ir import Array, DType
+from ...ir.draw import Need
+from ...ir.dtype import FLOATS
 
 POOL = 1024
 FLAVOURS = ("small", "grid", "positive", "ties", "any", "special", "extreme", "near")

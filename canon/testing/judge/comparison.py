@@ -13,15 +13,15 @@ from typing import Any
 
 import numpy as np
 
-from .. import ops
-from ..errors import CanonError
-from ..ir import Array, CanonicalOp, Const, Node, Op
-from ..ir.dtype import FLOATS
-from ..numerics.disturbance import ULPS, moved
-from ..numerics.floats import differs, distance, is_short, precision
-from ..numerics.policy import CHECK
-from ._folds import Fold, refolding
-from ._running import Arrays, Program, run_node, run_spitefully
+from ... import ops
+from ...errors import CanonError
+from ...ir import Array, CanonicalOp, Const, Node, Op
+from ...ir.dtype import FLOATS
+from ...numerics.disturbance import ULPS, moved
+from ...numerics.floats import differs, distance, is_short, precision
+from ...numerics.policy import CHECK
+from .._program import Arrays, Program, run_node, run_spitefully
+from .folds import Fold, refolding
 
 
 class Comparison:

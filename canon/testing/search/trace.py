@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import attrs
 
-from ..ir import Value
+from ...ir import Value
 
 _MAX_STEPS = 10_000
 _READERS = {

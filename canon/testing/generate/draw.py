@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from ..ir import Absent, Array, Draw, Op
-from ..ir.draw import ABSENCE, MAX_RANK, Need
-from ..ir.dtype import INT64, as_dtype
-from ..rewrite.pattern.terms import Apply, Either, Pattern, Rest, Variable
-from ._backward import SOURCES, Shape
-from ._case import Term
-from ._choices import Rejected
-from ._contents import meets
+from ...ir import Absent, Array, Draw, Op
+from ...ir.draw import ABSENCE, MAX_RANK, Need
+from ...ir.dtype import INT64, as_dtype
+from ...rewrite.pattern.terms import Apply, Either, Pattern, Rest, Variable
+from .backward import SOURCES, Shape
+from .case import Term
+from .choices import Rejected
+from .contents import meets
 
 if TYPE_CHECKING:
-    from ._builder import Builder
+    from .builder import Builder
 
 T = TypeVar("T")
 _ANY = Need()

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .. import ops
-from ..ir import Array, Input, Op, placeholder
-from ..ir.draw import Need
-from ..ir.dtype import FLOAT32, INT64
-from ._case import Term
-from ._choices import Rejected
+from ... import ops
+from ...ir import Array, Input, Op, placeholder
+from ...ir.draw import Need
+from ...ir.dtype import FLOAT32, INT64
+from .case import Term
+from .choices import Rejected
 
 if TYPE_CHECKING:
-    from ._builder import Builder
+    from .builder import Builder
 
 _WAYS = ("constant", "measured", "multiple", "halved", "offset", "fed")
 _Span = tuple[Term, range]

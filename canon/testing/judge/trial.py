@@ -9,18 +9,18 @@ from typing import TypeAlias
 
 import attrs
 
-from ..errors import CanonError, RuleError
-from ..ir import Array, Const, Graph, Input, Node, Tensor, verify
-from ..ir.editor import Editor, upstream
-from ..ir.equality import is_copy
-from ..rewrite import GraphPass, Never, Phase, Pipeline, Rule, RuleSet, Run, Wait
-from ..rewrite.pattern.rule import Replacement
-from ._case import Case, Recipe
-from ._folds import Fold, Folds
-from ._numerics import Comparison
-from ._running import Program, false_fact, run_node, run_strictly, undefined
+from ...errors import CanonError, RuleError
+from ...ir import Array, Const, Graph, Input, Node, Tensor, verify
+from ...ir.editor import Editor, upstream
+from ...ir.equality import is_copy
+from ...rewrite import GraphPass, Never, Phase, Pipeline, Rule, RuleSet, Run, Wait
+from ...rewrite.pattern.rule import Replacement
+from .._program import Program, false_fact, run_node, run_strictly, undefined
+from .._subject import Subject
+from ..generate.case import Case, Recipe
+from .comparison import Comparison
+from .folds import Fold, Folds
 
-Subject: TypeAlias = Rule | RuleSet | GraphPass | Pipeline
 Watch: TypeAlias = Callable[[], AbstractContextManager[object]]
 
 
@@ -42,12 +42,6 @@ class Declined:
 
 Outcome: TypeAlias = Fault | Declined | None
 """None is a firing that was found right."""
-
-
-def name_of(subject: Subject) -> str:
-    if not isinstance(subject, Subject):
-        raise CanonError(f"{subject!r} is not a rule, a rule set, a pass or a pipeline")
-    return getattr(subject, "name", "pipeline")
 
 
 def trial(subject: Subject, case: Case, watch: Watch = nullcontext) -> Outcome:

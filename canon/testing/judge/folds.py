@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ..ir import Array, Const, Node, Op
-from ..rewrite import Observer, Rewrite
-from ..rewrite.engine.pipeline import FOLD
-from ._running import Runner
+from ...ir import Array, Const, Node, Op
+from ...rewrite import Observer, Rewrite
+from ...rewrite.engine.pipeline import FOLD
+from .._program import Runner
 
 
 class Fold(NamedTuple):

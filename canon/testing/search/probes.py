@@ -9,14 +9,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from types import ModuleType
 from typing import Any
 
-from ..ir import Const, Op
-from ._builder import as_result_of
-from ._case import Case
-from ._choices import Tape
-from ._corpus import Entry
-from ._steering import as_dynamic, as_made, twists
-from ._trace import Question, Step, Trace
-from ._vocabulary import concrete
+from ...ir import Const, Op
+from ..generate.builder import as_result_of
+from ..generate.case import Case
+from ..generate.choices import Tape
+from ..generate.vocabulary import concrete
+from .corpus import Entry
+from .mutations import as_dynamic, as_made, twists
+from .trace import Question, Step, Trace
 
 # At which sightings of a thing to act on it: far apart, so as not to vary one family of cases only.
 _ANSWERED, _TWISTED = (1, 3, 9, 27), (1, 12)

@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 import attrs
 import numpy as np
 
-from ..ir import Const, Graph, Node, Op, Value
-from ..ir.draw import Need
-from ..ir.editor import upstream
-from ..ir.equality import node_key
-from ..rewrite.pattern.terms import (
+from ...ir import Const, Graph, Node, Op, Value
+from ...ir.draw import Need
+from ...ir.editor import upstream
+from ...ir.equality import node_key
+from ...rewrite.pattern.terms import (
     Apply,
     Constrained,
     Either,
@@ -26,14 +26,14 @@ from ..rewrite.pattern.terms import (
     Variable,
     walk,
 )
-from ._case import GENERATION_FAULTS, Case, Recipe, Term
-from ._choices import Choices, Key, Rejected
-from ._contents import converted, meets
-from ._draw import Model, OpDraw
-from ._feeds import feeds_for
-from ._leaves import Leaves
-from ._running import run_strictly, undefined
-from ._vocabulary import Vocabulary, concrete
+from .._program import run_strictly, undefined
+from .case import GENERATION_FAULTS, Case, Recipe, Term
+from .choices import Choices, Key, Rejected
+from .contents import converted, meets
+from .draw import Model, OpDraw
+from .feeds import feeds_for
+from .leaves import Leaves
+from .vocabulary import Vocabulary, concrete
 
 T = TypeVar("T")
 ANY = Need()

@@ -13,9 +13,9 @@ from typing import Any, TypeGuard
 import attrs
 import numpy as np
 
-from ..ir import OPS, Absent, CanonicalOp, Const, Input, Op, Opaque, Output
-from ..rewrite import GraphPass, Rule
-from ..rewrite.pattern.terms import Apply, Exactly, Pattern, walk
+from ...ir import OPS, Absent, CanonicalOp, Const, Input, Op, Opaque, Output
+from ...rewrite import GraphPass, Rule
+from ...rewrite.pattern.terms import Apply, Exactly, Pattern, walk
 
 _LIBRARIES = frozenset(["canon", "numpy", "networkx", "attr", "attrs", "hypothesis"])
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from ..ir import Const, DType, Graph, Input, Output, Value, placeholder
-from ..ir.draw import Need
-from ..ir.dtype import FLOATS
-from ._builder import Builder
-from ._case import GENERATION_FAULTS, Term
-from ._choices import Rejected
+from ...ir import Const, DType, Graph, Input, Output, Value, placeholder
+from ...ir.draw import Need
+from ...ir.dtype import FLOATS
+from .builder import Builder
+from .case import GENERATION_FAULTS, Term
+from .choices import Rejected
 
 
 def variation(example: Graph, builder: Builder, scope: str) -> list[Value]:

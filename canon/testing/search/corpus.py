@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 
 import attrs
 
-from ._builder import LEAF_WAYS
-from ._choices import Key, Tape
-from ._steering import as_named_scalar, as_nudged
-from ._trace import Step
+from ..generate.builder import LEAF_WAYS
+from ..generate.choices import Key, Tape
+from .mutations import as_named_scalar, as_nudged
+from .trace import Step
 
 _DRAWN = frozenset(f"n{digit}" for digit in range(10))
 """How the labels of an op's own draws begin. They become its attributes and parameters."""

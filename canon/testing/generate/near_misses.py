@@ -12,17 +12,17 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .. import ops
-from ..ir import Array, Const, Input, Node, Op, Value
-from ..ir.draw import Need
-from ..ir.dtype import FLOATS, INT64
-from ..ir.editor import upstream
-from ..ir.op import is_built_in
-from ._builder import Builder, any_use
-from ._case import GENERATION_FAULTS, Term
-from ._choices import Rejected, Tape
-from ._leaves import NUDGES
-from ._vocabulary import concrete
+from ... import ops
+from ...ir import Array, Const, Input, Node, Op, Value
+from ...ir.draw import Need
+from ...ir.dtype import FLOATS, INT64
+from ...ir.editor import upstream
+from ...ir.op import is_built_in
+from .builder import Builder, any_use
+from .case import GENERATION_FAULTS, Term
+from .choices import Rejected, Tape
+from .leaves import NUDGES
+from .vocabulary import concrete
 
 Make: TypeAlias = Callable[[], Term]
 _SCOPE = "edit"

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..ir import Array
-from ..ir.draw import Need
-from ._case import Term
-from ._choices import Choices
-from ._contents import FLAVOURS, ORDINARY, POOL
+from ...ir import Array
+from ...ir.draw import Need
+from .case import Term
+from .choices import Choices
+from .contents import FLAVOURS, ORDINARY, POOL
 
 if TYPE_CHECKING:
-    from ._builder import Builder
+    from .builder import Builder
 
 Inputs = Mapping[str, tuple[Term, Need]]
 

@@ -6,11 +6,11 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 
 import attrs
 
-from ..errors import CanonError
-from ..ir import Array, Draw, Graph, Node, Op, Value
-from ..ir.draw import Need
-from ._choices import Rejected, Tape
-from ._contents import meets
+from ...errors import CanonError
+from ...ir import Array, Draw, Graph, Node, Op, Value
+from ...ir.draw import Need
+from .choices import Rejected, Tape
+from .contents import meets
 
 GENERATION_FAULTS = (Rejected, CanonError, ValueError, IndexError, TypeError, ArithmeticError)
 """What `Op.generate` may raise when a pattern gives it another operand than it asked for."""

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ..ir.draw import MAX_RANK
-from ._choices import Tape
-from ._contents import FLAVOURS
-from ._leaves import CONSTANTS, FACINGS, HIDING, NUDGES, NUMBERS, ODD, SIZES, WAYS
+from ...ir.draw import MAX_RANK
+from ..generate.choices import Tape
+from ..generate.contents import FLAVOURS
+from ..generate.leaves import CONSTANTS, FACINGS, HIDING, NUDGES, NUMBERS, ODD, SIZES, WAYS
 
 _VARIED = {"constant": CONSTANTS.index("data"), "flavour": FLAVOURS.index("grid")}
 _MAGNITUDES = (2, 4, 8, 10, 12, 14)

@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .. import ops
-from ..ir import Array, Const, DType, Op, Tensor, placeholder
-from ..ir.draw import Need
-from ..ir.dtype import BOOL, DTYPES, FLOAT16, FLOAT32, FLOAT64, FLOATS, INDICES, INT32, INT64
-from ._case import Term
-from ._choices import Rejected
-from ._computed import Computed
-from ._contents import FLAVOURS, ORDINARY, POOL, confined, contents, converted, extremes, fits
+from ... import ops
+from ...ir import Array, Const, DType, Op, Tensor, placeholder
+from ...ir.draw import Need
+from ...ir.dtype import BOOL, DTYPES, FLOAT16, FLOAT32, FLOAT64, FLOATS, INDICES, INT32, INT64
+from .case import Term
+from .choices import Rejected
+from .computed import Computed
+from .contents import FLAVOURS, ORDINARY, POOL, confined, contents, converted, extremes, fits
 
 if TYPE_CHECKING:
-    from ._builder import Builder
+    from .builder import Builder
 
 _MAX_ELEMENTS = 300
 _MAX_SIZE = 260

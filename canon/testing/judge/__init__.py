@@ -1,0 +1,1 @@
+"""Applies a subject to one case, and says whether it kept the results."""

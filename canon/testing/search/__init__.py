@@ -1,0 +1,1 @@
+"""Decides which cases to try, and shrinks the one that fails."""
