@@ -73,7 +73,7 @@ def add_pipeline(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
 
 
 def add_opset(parser: argparse._ActionsContainer) -> None:
-    parser.add_argument("--opset", metavar="N", type=count, help="the ONNX opset, from 17 up")
+    parser.add_argument("--opset", metavar="N", type=count, help="the ONNX opset, from 11 up")
 
 
 def loaded_pipeline(arguments: argparse.Namespace) -> Pipeline:

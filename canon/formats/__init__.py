@@ -49,7 +49,7 @@ def load(
 def save(graph: Graph, path: str | os.PathLike[str], *, opset: int | None = None) -> None:
     """Write `graph` as .onnx, which only a canonical graph can be, as .canon text, or as .dot.
 
-    The file is written whole or not at all. `opset` is ONNX's, from 17 up.
+    The file is written whole or not at all. `opset` is ONNX's, from 11 up.
     """
     with saving(graph, path, opset):
         pass

@@ -80,6 +80,7 @@ from ._elementwise import (
 )
 from ._indexing import Gather, GatherNd, NonZero, ScatterNd, TopK
 from ._linear import Gelu, LayerNorm, MatMul, Softmax
+from ._quantization import Dequantize, Quantize
 from ._random import Random
 from ._reductions import (
     ArgMax,
@@ -138,6 +139,7 @@ __all__ = [
     "Cosh",
     "CumProd",
     "CumSum",
+    "Dequantize",
     "Dim",
     "Div",
     "Elementwise",
@@ -172,6 +174,7 @@ __all__ = [
     "Output",
     "Pad",
     "Pow",
+    "Quantize",
     "Random",
     "ReduceMax",
     "ReduceMean",

@@ -9,10 +9,10 @@ import numpy as np
 
 from ..errors import require
 from ..ir import Array, CanonicalOp, Draw, Facts, Op, Value
-from ..ir.dtype import FLOATS, INDICES, accumulator
+from ..ir.dtype import FLOAT64, FLOATS, INDICES, accumulator
 from ._build import align_ranks, cast
 from ._checks import broadcast_shapes, check_axes, one_dtype, one_size
-from ._elementwise import Elementwise, Erfc, Exp, Sqrt, Tanh
+from ._elementwise import Elementwise, Erf, Erfc, Exp, Sqrt, Tanh
 from ._reductions import ReduceMax, ReduceMean, ReduceSum
 
 
@@ -105,10 +105,12 @@ class LayerNorm(CanonicalOp):
 
     def decompose(self, x: Value, scale: Value, bias: Value) -> Value:
         axes = range(self.axis, x.rank)
+        scaled, shifted = scale.splat != 1, bias.splat != 0
         wide, scale, bias = align_ranks(*map(_widened, (x, scale, bias)))
         d = wide - ReduceMean(wide, axes=axes)
-        deviation = Sqrt(ReduceMean(d * d, axes=axes) + self.epsilon)
-        return cast(d / deviation * scale + bias, x.dtype)
+        y = d / Sqrt(ReduceMean(d * d, axes=axes) + self.epsilon)
+        y = y * scale if scaled else y
+        return cast(y + bias if shifted else y, x.dtype)
 
     @classmethod
     def generate(cls, draw: Draw) -> Op:
@@ -137,10 +139,13 @@ class Gelu(Elementwise):
 
     def decompose(self, x: Value) -> Value:
         wide = _widened(x)
-        if self.form == "erf":
+        # These are the spellings that runtimes fuse. Float64 has no fused kernel to gain.
+        if self.form == "tanh":
+            gate = Tanh((wide + wide**3 * 0.044715) * math.sqrt(2 / math.pi)) + 1
+        elif x.dtype == FLOAT64:
             gate = Erfc(wide * -math.sqrt(0.5))
         else:
-            gate = Tanh((wide + wide * wide * wide * 0.044715) * math.sqrt(2 / math.pi)) + 1
+            gate = Erf(wide / math.sqrt(2)) + 1
         return cast(wide * 0.5 * gate, x.dtype)
 
     @classmethod

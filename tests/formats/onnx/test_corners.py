@@ -71,7 +71,7 @@ def test_select_keeps_negative_zero_and_leaks_no_nan(dtype):
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
-@pytest.mark.parametrize("opset", [17, 20])
+@pytest.mark.parametrize("opset", [11, 17, 20])
 def test_nan_is_treated_alike_wherever_it_stands(dtype, opset):
     def choices(x):
         reductions = [f(x, axes=[k]) for f in (ops.ReduceMax, ops.ReduceMin) for k in (0, 1)]
@@ -82,7 +82,7 @@ def test_nan_is_treated_alike_wherever_it_stands(dtype, opset):
     assert_agrees(choices, rows, opset=opset, zeros=False)
 
 
-@pytest.mark.parametrize("opset", [17, 18])
+@pytest.mark.parametrize("opset", [11, 17, 18])
 @pytest.mark.parametrize("combine", ["min", "max"])
 def test_a_scatter_keeps_nan(combine, opset):
     x, rows = np.float32([nan, 1, 1, 1, -inf]), np.array([[0], [1], [2], [2], [3], [3], [4]])
@@ -99,7 +99,7 @@ def test_a_scatter_loses_no_update_on_several_threads():
 
 
 @pytest.mark.parametrize("dtype", INTEGERS, ids=str)
-@pytest.mark.parametrize("opset", [17, 20])
+@pytest.mark.parametrize("opset", [11, 17, 20])
 def test_integer_arithmetic_is_exact_at_the_extremes(dtype, opset):
     def arithmetic(x, y, by):
         kinds = [ops.Div, ops.Rem, ops.FloorDiv, ops.Mod, ops.Max, ops.And, ops.Or, ops.Xor]
@@ -131,7 +131,7 @@ def test_integer_powers_are_exact(dtype):
 
 
 @pytest.mark.parametrize("dtype", [*FLOATS, *map(str, INTEGERS), "bool"])
-@pytest.mark.parametrize("opset", [17, 20])
+@pytest.mark.parametrize("opset", [11, 17, 20])
 def test_a_reduction_over_nothing_gives_its_identity(dtype, opset):
     kinds = [ops.ReduceMax, ops.ReduceMin, ops.ReduceSum, ops.ReduceProd, ops.ReduceMean]
     kinds = [kind for kind in kinds if np.dtype(dtype) in kind.dtypes]

@@ -5,6 +5,7 @@ CANON_EXAMPLES multiplies the number of cases, for a longer campaign.
 
 import os
 import random
+import re
 
 import numpy as np
 import pytest
@@ -21,7 +22,7 @@ from canon.testing.judge.comparison import Comparison
 from canon.text import dumps
 
 SCALE = int(os.environ.get("CANON_EXAMPLES", 1))
-OPSETS = [17, 20, 18, 20, 26]
+OPSETS = [11, 20, 13, 17, 12, 28, 14, 21, 11, 18, 15, 27, 16, 19]
 KINDS = [kind for kind in canonical_kinds() if kind is not ops.Random]
 PATTERNS = {}
 for selections in SELECTIONS.values():
@@ -58,7 +59,7 @@ def runs(plan, count):
             both = run_both(model, feeds)
         except NoKernel:
             kernels = [warning for warning in warned if "onnx.checker" not in warning]
-            assert kernels and all("no float64 kernel" in warning for warning in kernels)
+            assert kernels and all(re.search("no float64 kernel|past opset", w) for w in kernels)
             continue
         for results in both:
             yield program, feeds, arrays, dict(zip(program.outputs.values(), results, strict=True))

@@ -8,6 +8,7 @@ from . import (  # noqa: F401
     integers,
     linear,
     moves,
+    quantization,
     reductions,
     windows,
 )

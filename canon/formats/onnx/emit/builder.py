@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from ....errors import CanonError
 from ....ir import DType, Node, Tensor
-from ....ir.dtype import BOOL, INT64
+from ....ir.dtype import BOOL, INT64, is_bfloat16
 from ..program import Block, Instruction, Wire
 from .kernels import KERNELS, carrier
+from .versions import LATER_DTYPES, OLDER_FORMS, ONCE_ATTRIBUTES, SINCE
 
 # The instructions whose result has a dtype of its own. The others' follows their data.
 _RESULTS = {
@@ -35,11 +37,22 @@ class Builder(Block):
         """The node after which new instructions are named."""
         self._constants: dict[Tensor, Wire] = parent._constants if parent else {}
         self._built: dict[object, tuple[Wire, ...]] = {}
+        self.fusable: set[Wire] = parent.fusable if parent else set()
+        """The wires through which the runtime is meant to fuse, so that no guard separates them."""
 
     def __getattr__(self, kind: str) -> Callable[..., Wire]:
         if not kind[0].isupper():
             raise AttributeError(kind)
         return partial(self.emit, kind)
+
+    def has(self, feature: str) -> bool:
+        """Whether the opset has `feature`, which is a key of `SINCE`."""
+        return self.opset >= SINCE[feature]
+
+    def runs(self, kind: str) -> frozenset[DType]:
+        """The dtypes in which `kind`, which is a key of `KERNELS`, needs no casts."""
+        later, since = LATER_DTYPES.get(kind, (frozenset(), 0))
+        return KERNELS[kind].dtypes - later if self.opset < since else KERNELS[kind].dtypes
 
     def constant(self, values: Any, dtype: Any = None, source: Node | None = None) -> Wire:
         tensor = values if isinstance(values, Tensor) else Tensor(np.asarray(values, dtype))
@@ -80,9 +93,13 @@ class Builder(Block):
         data = range(len(operands))[kernel.data if kernel else slice(None)]
         dtype: Any = next((operands[k].dtype for k in data if hasattr(operands[k], "dtype")), None)
         wires: list[Any] = [None if x is None else self.wire(x, dtype) for x in operands]
-        if kernel is None or dtype in kernel.dtypes:
+        if kind in OLDER_FORMS:
+            feature, form = OLDER_FORMS[kind]
+            if not self.has(feature) and (result := form(self, *wires, **attributes)):
+                return [result]
+        if kernel is None or dtype in self.runs(kind):
             return self.append(kind, wires, [dtype if d is None else d for d in dtypes], attributes)
-        wide = carrier(kernel, dtype)
+        wide = carrier(self.runs(kind), dtype)
         if wide is None:
             caveat = f"ONNX Runtime has no {dtype} kernel for {kind}; another runtime may have one"
             dtypes = [dtype if d is None else d for d in dtypes]
@@ -109,9 +126,20 @@ class Builder(Block):
         caveat: str = "",
     ) -> tuple[Wire, ...]:
         """The results of just this instruction."""
+        name, since = ONCE_ATTRIBUTES.get(kind, ("", 0))
+        if self.opset < since and len(inputs) > 1:
+            constant: Any = inputs[1]
+            inputs, attributes = inputs[:1], {name: constant.tensor.array.tolist(), **attributes}
+        if self.opset < SINCE["Loop.bfloat16"]:
+            self._refuse_bfloat16(kind, [*dtypes, *(x.dtype for x in inputs if x)])
         key = (kind, *inputs, len(dtypes), repr(attributes) if attributes else "")
         results = self._built.get(key)
         if results is None or kind in _IMPURE:
             results = self._built[key] = tuple([Wire(d, None, self.source) for d in dtypes])
             self.instructions.append(Instruction(kind, tuple(inputs), attributes, results, caveat))
         return results
+
+    def _refuse_bfloat16(self, kind: str, dtypes: Sequence[Any]) -> None:
+        since = SINCE.get(f"{kind}.bfloat16", SINCE["bfloat16"])
+        if self.opset < since and any(map(is_bfloat16, dtypes)):
+            raise CanonError(f"{kind} in bfloat16 needs opset {since} or later, not {self.opset}")

@@ -9,11 +9,9 @@ import math
 from collections.abc import Callable
 from functools import reduce
 
-import numpy as np
-
 from .... import ops
 from ....ir import Op, Value
-from ....ir.dtype import FLOAT32, FLOAT64
+from ....ir.dtype import FLOAT32, FLOAT64, accumulator
 from ....rewrite import variables
 from ..program import Wire
 from .scope import Scope, emits, selects
@@ -46,7 +44,7 @@ def _formula(kind: type[Op]) -> Callable[[Callable[..., Wire]], Callable[..., Wi
         @emits(kind)
         def emit(s: Scope, op: Op, *operands: Value) -> Wire:
             dtype = operands[0].dtype
-            wide = [s.cast(operand, np.promote_types(dtype, FLOAT32)) for operand in operands]
+            wide = [s.cast(operand, accumulator(dtype)) for operand in operands]
             return s.cast(formula(s, *wide), dtype)
 
         return formula
@@ -101,7 +99,7 @@ def expand_sigmoid(s: Scope, root: Value, x: Value) -> Wire | None:
     magnified = any(isinstance(user.op, ops.Log) for user in root.users)
     if x.dtype != FLOAT64 and not magnified:
         return None
-    wide = s.cast(x, np.promote_types(x.dtype, FLOAT32))
+    wide = s.cast(x, accumulator(x.dtype))
     return s.cast(s.Reciprocal(s.Add(s.Exp(s.Neg(wide)), 1)), x.dtype)
 
 

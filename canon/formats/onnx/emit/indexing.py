@@ -41,10 +41,10 @@ def scatter_nd(s: Scope, op: ops.ScatterNd, x: Value, indices: Value, updates: V
     table = ops.reshape(x, [_product(sizes[:depth]), *rest])
     slices = ops.reshape(updates, [count, *rest])
     cells = ops.broadcast(rows, [count, *rest]) if rest else rows
-    if op.combine in ("add", "mul"):
-        result = s.ScatterElements(table, cells, slices, reduction=op.combine)
-    elif s.opset < 18:
+    if not s.has(f"ScatterElements.{op.combine}"):
         result = _row_by_row(s, op.combine.title(), table, cells, slices)
+    elif op.combine in ("add", "mul"):
+        result = s.ScatterElements(table, cells, slices, reduction=op.combine)
     else:
         result = s.ScatterElements(table, cells, slices, reduction=op.combine)
         if x.dtype in FLOATS:  # It drops NaN, but a sum of magnitudes keeps that and makes none.

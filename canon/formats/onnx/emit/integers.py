@@ -77,14 +77,14 @@ def power(s: Scope, root: Value, x: Value, y: Value) -> Wire | None:
 def invert(s: Scope, x: Value) -> Wire | None:
     if x.dtype == BOOL:
         return None
-    return s.BitwiseNot(x) if s.opset >= 18 else s.Sub(~x.dtype.type(0), x)
+    return s.BitwiseNot(x) if s.has("Bitwise") else s.Sub(~x.dtype.type(0), x)
 
 
 @selects(one_of(ops.And, ops.Or, ops.Xor)(x, y))
 def bitwise(s: Scope, op: Op, x: Value, y: Value) -> Wire | None:
     if x.dtype == BOOL:
         return None
-    if s.opset >= 18:
+    if s.has("Bitwise"):
         return s.emit(f"Bitwise{op.name}", x, y)
     places = np.arange(8 * x.dtype.itemsize, dtype=_UINT64)
     a, b = (

@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 
 from ....ir import DType
+from ....ir.dtype import FLOAT16, is_bfloat16
 
 
 @attrs.frozen
@@ -44,6 +45,9 @@ _TABLE = [
     ("BitShift", "u1 u4 u8", _ALL, False),
     ("Pad", "f4 f8 b1 i1 i4 i8 u1 u4 u8", slice(0, None, 2), False),
     ("Tile", f"f4 f8 b1 {_INTEGERS}", _FIRST, False),
+    ("Expand", f"f2 f4 f8 b1 {_INTEGERS}", _FIRST, False),
+    ("Mod Round IsNaN", f"f2 f4 f8 {_INTEGERS}", _ALL, False),
+    ("Resize", "f2 f4", _FIRST, False),
     ("Trilu", "f4 f8 i8 b1", _FIRST, False),
 ]
 KERNELS = {
@@ -69,6 +73,7 @@ _CARRIERS = {
 }
 
 
-def carrier(kernel: Kernel, dtype: DType) -> DType | None:
-    """A dtype of the kernel in which data of `dtype` loses nothing."""
-    return next((wide for wide in _CARRIERS.get(dtype, ()) if wide in kernel.dtypes), None)
+def carrier(dtypes: frozenset[DType], dtype: DType) -> DType | None:
+    """One of `dtypes` in which data of `dtype` loses nothing."""
+    carriers = _CARRIERS.get(FLOAT16 if is_bfloat16(dtype) else dtype, ())
+    return next((wide for wide in carriers if wide in dtypes), None)

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import math
-
-import numpy as np
-
 from .... import ops
 from ....ir import Op, Value
 from ....ir.dtype import FLOAT32, FLOAT64
+from ....rewrite import variables
 from ..program import Wire
 from .elementwise import lean
-from .scope import Scope, emits
+from .scope import Scope, emits, selects
+
+d, axes, epsilon = variables("d axes epsilon")
 
 
 @emits(ops.MatMul)
@@ -21,32 +20,42 @@ def matmul(s: Scope, op: Op, a: Value, b: Value) -> Wire:
 
 @emits(ops.Softmax)
 def softmax(s: Scope, op: ops.Softmax, x: Value) -> Wire:
-    return s.Softmax(x, axis=op.axis)
+    return along_axis(s, "Softmax", x, op.axis)
+
+
+def along_axis(s: Scope, kind: str, x: Value, axis: int) -> Wire:
+    """Softmax or LogSoftmax. Their old versions take all the axes from `axis` on as one."""
+    if s.has("Softmax.axis") or all(size == 1 for size in x.shape[axis + 1 :]):
+        return s.emit(kind, x, axis=axis)
+    last, perm = x.rank - 1, list(range(x.rank))
+    perm[axis], perm[last] = last, axis
+    return s.Transpose(s.emit(kind, s.Transpose(x, perm=perm), axis=last), perm=perm)
 
 
 @emits(ops.LayerNorm)
 def layer_norm(s: Scope, op: ops.LayerNorm, x: Value, scale: Value, bias: Value) -> Wire | Value:
-    axes = range(op.axis, x.rank)
     # The instruction's epsilon is a float32, and ONNX Runtime refuses to normalize nothing.
-    if x.dtype != FLOAT64 and s.filled(x, axes):
+    if s.has("LayerNormalization") and x.dtype != FLOAT64 and s.filled(x, range(op.axis, x.rank)):
         shift = [] if bias.splat == 0 else [bias]
         return s.LayerNormalization(x, scale, *shift, axis=op.axis - x.rank, epsilon=op.epsilon)
-    wide, scale, bias = (ops.cast(v, np.promote_types(x.dtype, FLOAT32)) for v in (x, scale, bias))
-    d = wide - ops.ReduceMean(wide, axes=axes)
-    deviation = ops.Sqrt(ops.ReduceMean(d * d, axes=axes) + op.epsilon)
-    return ops.cast(d / deviation * scale + bias, x.dtype)
+    return op.decompose(x, scale, bias)
+
+
+@selects(d / ops.Sqrt(ops.ReduceMean(d * d, axes=axes) + epsilon))
+def normalize(s: Scope, d: Value, axes: tuple[int, ...], epsilon: Value) -> Wire | None:
+    """ONNX Runtime finds a decomposed LayerNorm only if its square is a Pow."""
+    whole = s.source
+    if whole is None or not isinstance(whole.op, ops.LayerNorm):
+        return None
+    if whole.results[0].dtype != FLOAT32 or not s.filled(d, axes):  # It would fuse casts wrongly.
+        return None
+    square = s.Pow(d, 2)
+    s.fusable.add(square)
+    return s.Div(d, s.Sqrt(s.Add(s.ReduceMean(square, axes, keepdims=True), epsilon)))
 
 
 @emits(ops.Gelu)
 def gelu(s: Scope, op: ops.Gelu, x: Value) -> Wire | Value:
-    # The instruction is defined with float32 constants.
-    if s.opset >= 20 and x.dtype != FLOAT64:
+    if s.has("Gelu") and x.dtype != FLOAT64:  # The instruction is defined with float32 constants.
         return s.Gelu(x, approximate="tanh" if op.form == "tanh" else "none")
-    wide = ops.cast(x, np.promote_types(x.dtype, FLOAT32))
-    if op.form == "tanh":
-        gate = ops.Tanh((wide + wide**3 * 0.044715) * math.sqrt(2 / math.pi)) + 1
-    elif x.dtype == FLOAT64:
-        gate = ops.Erfc(wide / -math.sqrt(2))
-    else:
-        gate = ops.Erf(wide / math.sqrt(2)) + 1
-    return ops.cast(wide * 0.5 * gate, x.dtype)
+    return op.decompose(x)

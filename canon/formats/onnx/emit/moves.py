@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from .... import ops
 from ....ir import Op, Value
-from ....ir.dtype import FLOAT16, FLOAT32
+from ....ir.dtype import FLOAT16, accumulator
+from ....symbolic import Dim, nonnegative
 from ..program import Wire
 from .scope import Scope, emits
 
@@ -32,7 +33,25 @@ def iota(s: Scope, op: Op, count: Value) -> Wire:
 def reshape(s: Scope, op: Op, x: Value, target: Value) -> Wire:
     if target.constant and 0 not in target.ints:
         return s.Reshape(x, target)
+    if not s.has("Reshape.allowzero") and _copies_zeros(s, x, s.root):
+        return s.Reshape(x, target)
     return s.Reshape(x, target, allowzero=1)
+
+
+def _copies_zeros(s: Scope, x: Value, result: Value) -> bool:
+    """Whether `x` has size 0 wherever `result` has, so that a 0 which copies a size is right."""
+    if not result.ranked:
+        return False
+    old = x.facts.shape or ()
+    return all(
+        s.filled(result, [axis]) or (axis < len(old) and _vanishes_with(old[axis], size))
+        for axis, size in enumerate(result.shape)
+    )
+
+
+def _vanishes_with(size: Dim, other: Dim) -> bool:
+    """Whether `size` is sure to be 0 if `other` is."""
+    return nonnegative(other - size) or (size // other) * other == size if other != 0 else size == 0
 
 
 @emits(ops.Broadcast)
@@ -78,9 +97,10 @@ def tile(s: Scope, op: Op, x: Value, repeats: Value) -> Wire:
 @emits(ops.Random)
 def random(s: Scope, op: ops.Random, target: Value) -> Wire:
     kind = f"Random{op.distribution.title()}Like"
-    like = s.Expand(s.constant(0, FLOAT32 if op.dtype == FLOAT16 else op.dtype), target)
+    like = s.Expand(s.constant(0, accumulator(op.dtype)), target)
     caveat = f"ONNX Runtime has no kernel for {kind} past opset 21" * (s.opset > 21)
     (samples,) = s.append(kind, [like], [like.dtype], {}, caveat)
-    if op.dtype == FLOAT16 and op.distribution == "uniform":  # Rounding must not reach 1.
-        samples = s.Div(s.Floor(s.Mul(samples, 1024)), 1024)
+    if op.dtype != like.dtype and op.distribution == "uniform":  # Rounding must not reach 1.
+        steps = 1024 if op.dtype == FLOAT16 else 128
+        samples = s.Div(s.Floor(s.Mul(samples, steps)), steps)
     return s.cast(samples, op.dtype)

@@ -11,7 +11,7 @@ import numpy as np
 
 from .... import ops
 from ....ir import Facts, Op, Value
-from ....ir.dtype import BOOL, FLOAT16, FLOAT32, FLOATS, INDICES, INT64, limits
+from ....ir.dtype import BOOL, FLOATS, INDICES, INT64, accumulator, limits
 from ..program import Wire
 from .moves import END
 from .scope import Scope, emits
@@ -24,9 +24,7 @@ def reduction(s: Scope, op: ops.Reduction, x: Value, keep: bool = True) -> Wire:
     """Without `keep`, the reduced axes go."""
 
     def plain(kind: str, data: Any) -> Wire:
-        if s.opset >= 18 or kind == "ReduceSum":
-            return s.emit(kind, data, op.axes, keepdims=keep)
-        return s.emit(kind, data, axes=op.axes, keepdims=keep)
+        return s.emit(kind, data, op.axes, keepdims=keep)
 
     if isinstance(op, ops.ReduceMax | ops.ReduceMin):
         largest = isinstance(op, ops.ReduceMax)
@@ -40,7 +38,7 @@ def reduction(s: Scope, op: ops.Reduction, x: Value, keep: bool = True) -> Wire:
         return plain(op.name, _padded(s, x, op.axes, limits(x.dtype)[not largest]))
     if isinstance(op, ops.ReduceMean) and not s.filled(x, op.axes):  # It would give 0 for NaN.
         sizes = [ops.vector([ops.size(x, axis)]) for axis in op.axes]
-        wide = np.promote_types(x.dtype, FLOAT32)
+        wide = accumulator(x.dtype)
         count = s.cast(reduce(operator.mul, sizes), wide)
         count = s.Squeeze(count) if len(op.axes) == x.rank and not keep else count
         return s.cast(s.Div(plain("ReduceSum", s.cast(x, wide)), count), x.dtype)
@@ -84,11 +82,11 @@ def arg_extreme(s: Scope, op: ops.ArgMax | ops.ArgMin, x: Value, keep: bool = Tr
 
 @emits(ops.CumSum, ops.CumProd)
 def scan(s: Scope, op: ops.CumSum | ops.CumProd, x: Value) -> Wire:
-    if isinstance(op, ops.CumSum) or s.opset >= 26:
+    if isinstance(op, ops.CumSum) or s.has("CumProd"):
         return s.emit(op.name, x, np.int64(op.axis), exclusive=op.exclusive, reverse=op.reverse)
     # The padding is the first exclusive product, and gives the loop at least one step.
     padded = _padded(s, x, [op.axis], 1, at_end=op.reverse)
-    padded = s.cast(padded, FLOAT32 if x.dtype == FLOAT16 else x.dtype)
+    padded = s.cast(padded, accumulator(x.dtype))
     body = s.nested()
     step, going = body.input(Facts(INT64, ())), body.input(Facts(BOOL, ()))
     factor = body.Gather(padded, body.Sub(-1, step) if op.reverse else step, axis=op.axis)

@@ -11,6 +11,7 @@ from .... import ops
 from ....ir import Op, Value
 from ....ir.dtype import FLOAT16, FLOAT32, FLOATS
 from ....rewrite import exclusive, variables
+from ..emit.linear import along_axis
 from ..emit.scope import Scope, selects
 from ..program import Wire
 
@@ -139,4 +140,4 @@ _TOTAL = exclusive(ops.ReduceSum(exclusive(ops.Exp(_SHIFTED)), axes=a))
 
 @selects(_SHIFTED - exclusive(ops.Log(_TOTAL)))
 def log_softmax(s: Scope, x: Value, a: tuple[int, ...]) -> Wire | None:
-    return s.LogSoftmax(x, axis=a[0]) if len(a) == 1 else None
+    return along_axis(s, "LogSoftmax", x, a[0]) if len(a) == 1 else None

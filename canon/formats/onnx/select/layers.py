@@ -76,7 +76,7 @@ _NORMALIZED = x / exclusive(ops.Sqrt(exclusive(_MEAN_SQUARE + d)))
 
 @selects(exclusive(_NORMALIZED) * c, _NORMALIZED)
 def rms_norm(s: Scope, x: Value, axes: tuple[int, ...], d: Value, c: Value | None) -> Wire | None:
-    if s.opset < 23 or x.dtype != FLOAT32 or axes != (x.rank - 1,):
+    if not s.has("RMSNormalization") or x.dtype != FLOAT32 or axes != (x.rank - 1,):
         return None
     size = x.shape[-1]
     if not isinstance(size, int) or not size or d.facts.shape != () or not d.constant:

@@ -27,7 +27,7 @@ def other_triangle(s: Scope, root: Value, mask: Value, x: Value) -> Wire | None:
 
 
 def _trilu(s: Scope, root: Value, mask: Value, x: Value, kept: bool) -> Wire | None:
-    if not root.ranked or root.facts is not x.facts or mask.rank < 2:
+    if not s.has("Trilu") or not root.ranked or root.facts is not x.facts or mask.rank < 2:
         return None
     if mask.shape != (1,) * (mask.rank - 2) + x.shape[-2:]:
         return None

@@ -14,7 +14,6 @@ import numpy as np
 from ....ir import Array
 from ....ir.dtype import BOOL, FLOAT32, FLOAT64, FLOATS, INDICES
 from ..emit.builder import Builder
-from ..emit.kernels import KERNELS
 from ..program import Block, Instruction, Wire
 from .outlook import NEUTRAL, Outlook
 
@@ -55,9 +54,11 @@ def _guards(*kinds: str) -> Callable[[_Guard], _Guard]:
 
 def _copy(s: Builder, wire: Wire) -> Wire:
     """The values of `wire`, by an instruction that the runtime keeps. It would drop an Identity."""
-    if wire.dtype in KERNELS["Max"].dtypes:
+    if wire.dtype in FLOATS or (s.has("Max.integers") and wire.dtype in s.runs("Max")):
         return s.Max(wire)
-    return s.And(wire, wire) if wire.dtype == BOOL else s.Mul(wire, 1)  # Kept in 16-bit integers.
+    if wire.dtype == BOOL:
+        return s.And(wire, wire)
+    return s.Neg(s.Neg(wire)) if wire.dtype in INDICES else s.Mul(wire, 1)  # Dropped in those.
 
 
 def _separate(s: Builder, reader: Instruction, fuses: Callable[[Wire], bool]) -> None:
@@ -93,7 +94,7 @@ def _negated_choice(s: Builder, outlook: Outlook, where: Instruction) -> None:
 @_guards("ReduceMean")
 def _mean_of_powers(s: Builder, outlook: Outlook, mean: Instruction) -> None:
     """LayerNormFusion checks neither the exponent, the order of x - mean, nor epsilon's rank."""
-    _separate(s, mean, lambda x: any(outlook.makers(x, "Pow")))
+    _separate(s, mean, lambda x: x not in s.fusable and any(outlook.makers(x, "Pow")))
 
 
 @_guards("Add", "Mul")
@@ -152,9 +153,13 @@ def _captured_cast(s: Builder, outlook: Outlook, owner: Instruction) -> None:
 def _transposed_resize(s: Builder, outlook: Outlook, resize: Instruction) -> None:
     """TransposeOptimizer moves a linear Resize into layouts that its kernel refuses."""
     x, *others = resize.inputs
-    if resize.attributes["mode"] == "linear" and x in outlook.scrambled:
-        # A Transpose would be moved past a Max, but not past a triangle that holds every cell.
+    if resize.attributes["mode"] != "linear" or x not in outlook.scrambled:
+        return
+    # A Transpose would be moved past a Max, but not past a triangle that holds every cell.
+    if s.has("Trilu"):
         resize.inputs = (s.Trilu(x, np.int64(np.iinfo(np.int32).max), upper=0), *others)
+    else:
+        resize.inputs = (s.Reshape(s.Flatten(x, axis=1), s.Shape(x)), *others)
 
 
 @_guards(*NEUTRAL)

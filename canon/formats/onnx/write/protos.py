@@ -11,7 +11,10 @@ from ....symbolic import Dim, symbols
 from ..program import Block, Instruction, Port, Wire
 from ..schema import DATA_TYPES, pb
 
-IR_VERSIONS = {17: 8, 18: 8, 19: 9, 20: 9, 21: 10, 22: 10, 23: 11, 24: 12, 25: 13, 26: 13}
+IR_VERSIONS = {
+    11: 6, 12: 7, 13: 7, 14: 7, 15: 8, 16: 8, 17: 8, 18: 8, 19: 9, 20: 9, 21: 10, 22: 10, 23: 11,
+    24: 12, 25: 13, 26: 13, 27: 13, 28: 14, 29: 14,
+}  # fmt: skip
 """The opsets that can be written, each with the oldest version of the format that has it."""
 _LONGEST_FORMULA = 24
 """The most characters in a dim_param that spells out how a size follows from the inputs'."""
