@@ -15,6 +15,7 @@ from .formats import load, register_format, save
 from .invariants import verify
 from .ir import Draw, Facts, Graph, Node, Op, Value, const, placeholder
 from .ir.dtype import FLOATS, INTEGERS, NUMBERS
+from .ir.node import made_by
 from .layout import channels_first
 from .rewrite import (
     FOLD_LIMIT,
@@ -34,6 +35,7 @@ from .rewrite import (
     either,
     exclusive,
     graph_pass,
+    literal,
     lower_region,
     named,
     never,
@@ -80,8 +82,10 @@ __all__ = [
     "exclusive",
     "fingerprint",
     "graph_pass",
+    "literal",
     "load",
     "lower_region",
+    "made_by",
     "named",
     "never",
     "one_of",

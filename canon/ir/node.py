@@ -300,6 +300,11 @@ class Value(Arithmetic):
         return f"{self.node}{f':{self.index}' if self.index else ''} {self.facts}"
 
 
+def made_by(value: Value, *kinds: type[Op]) -> bool:
+    """Whether the op that makes `value` is of one of `kinds`, which may be families of ops."""
+    return isinstance(value.node.op, kinds)
+
+
 def _with_constants(operands: Sequence[Any]) -> tuple[Value | None, ...]:
     """Make constants of the operands that are not values.
 

@@ -12,7 +12,7 @@ from .explain.story import Story
 from .explain.why import why
 from .pattern.outcome import Never, Wait, never, wait
 from .pattern.rule import GraphPass, Rule, RuleSet, graph_pass, members, rule, rules_of
-from .pattern.terms import constant, either, exclusive, named, one_of, ranked, variables
+from .pattern.terms import constant, either, exclusive, literal, named, one_of, ranked, variables
 
 __all__ = [
     "FOLD_LIMIT",
@@ -34,6 +34,7 @@ __all__ = [
     "either",
     "exclusive",
     "graph_pass",
+    "literal",
     "lower_region",
     "members",
     "named",

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from canon import Op, Value, ops, rule, variables
+from canon import Op, Value, made_by, ops, rule, variables
 
 from ..simplify.broadcasts import common_size
-from ..support.queries import holds_sizes, made_by
 
 x, y, p = variables("x y p")
 
 
-@rule(ops.Binary(x, y), ops.Select(p, x, y), ops.MatMul(x, y))
+@rule(ops.Binary(x, y), ops.Select(p, x, y), ops.MatMul(x, y), on_sizes=False)
 def spell_out_broadcast(op: Op, root: Value) -> Value | None:
     """f(x, y) = f(broadcast(x), broadcast(y)), to the result's shape or a product's batch axes."""
-    if not root.ranked or holds_sizes(root):
+    if not root.ranked:
         return None
     operands, own = root.operands, 2 * isinstance(op, ops.MatMul)
     common = root.shape[: root.rank - own]

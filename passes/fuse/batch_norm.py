@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from canon import Value, exclusive, named, rule, variables
+from canon import Value, exclusive, literal, named, rule, variables
 
-from ..support.queries import feeds_a_step, is_float, literal
-from .scales import is_modest, swallows
+from ..support.queries import feeds_a_step, is_float
+from .affine import is_modest, swallows
 
 x, y, b, m, k, c = variables("x y b m k c")
 _CENTRED = exclusive(named(y, x + literal(b)) + literal(m))

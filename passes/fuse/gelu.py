@@ -7,11 +7,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from canon import Value, named, one_of, rule, variables
+from canon import Value, made_by, named, one_of, rule, variables
 from canon.ops import Add, Div, Erf, Erfc, Gelu, Mul, Neg, Sub, Tanh
 
 from ..support.examples import example
-from ..support.queries import made_by, scalar
+from ..support.queries import scalar
 
 Polynomial: TypeAlias = dict[int, float]
 

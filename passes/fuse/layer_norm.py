@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from canon import Value, const, exclusive, named, ops, rule, variables
+from canon import Value, const, exclusive, made_by, named, ops, rule, variables
 from canon.ops import LayerNorm, Max, ReduceMean, Sqrt
 
 from ..support.axes import Axes, inverse, wide_axes
 from ..support.examples import example
-from ..support.queries import made_by, scalar
+from ..support.queries import scalar
 
 x, m, d, g, b, k, s, v, axes = variables("x m d g b k s v axes")
 _MEAN = named(m, ReduceMean(x, axes=axes))

@@ -5,18 +5,20 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from canon import Value, exclusive, ops, rule, variables
+from canon import Value, exclusive, literal, ops, rule, variables
 from canon.ops import MatMul, Reshape
 
 from ..simplify.products import before_rows
-from ..simplify.reshapes import RESHAPED, can_sink
-from ..support.queries import holds_sizes, literal
+from ..simplify.reshapes import RESHAPE_VANISHES, RESHAPED, can_sink
+from ..support.queries import holds_sizes
 
 w, b, t = variables("w b t")
 _PRODUCT = exclusive(MatMul(exclusive(RESHAPED), w))
 
 
-@rule(Reshape(_PRODUCT, t), Reshape(exclusive(_PRODUCT + literal(b)), t))
+@rule(
+    Reshape(_PRODUCT, t), Reshape(exclusive(_PRODUCT + literal(b)), t), yields_to=RESHAPE_VANISHES
+)
 def reshape_rows_once(root: Value, x: Value, y: Value, w: Value, b: Any = None) -> Value | None:
     """reshape(reshape(x) @ w) = reshape(x) @ w, where the first reshape cannot sink."""
     if not (w.ranked and root.ranked and can_sink(y)) or before_rows(x, y) is not None:

@@ -6,52 +6,55 @@ from typing import Any
 
 import numpy as np
 
-from canon import Op, Value, const, either, named, one_of, ops, rule, variables
+from canon import Op, Value, const, either, literal, made_by, named, one_of, ops, variables
 from canon.ops import Exp, Expm1, Less, LessEqual, Max, Min, Select
 
-from ..support.queries import holds_sizes, is_float, literal, made_by, scalar
+from ..support.queries import is_float, scalar
+from ..support.simplification import simplification
 
 x, y, a, b, p, q = variables("x y a b p q")
 _A, _B = literal(a), literal(b)
 _ORDER = one_of(Less, LessEqual)
 
 
-@rule(Max(Max(x, _A), _B), Min(Min(x, _A), _B))
-def merge_bounds(op: Op, root: Value, x: Value, a: Value, b: Value) -> Value | None:
+@simplification(Max(Max(x, _A), _B), Min(Min(x, _A), _B))
+def merge_bounds(op: Op, x: Value, a: Value, b: Value) -> Value | None:
     """max(max(x, a), b) = max(x, max(a, b)), and so for min."""
-    return None if holds_sizes(root) or x.constant else op(x, op(a, b))
+    return None if x.constant else op(x, op(a, b))
 
 
-@rule(Max(Min(x, _B), _A))
-def clip_from_below_first(root: Value, x: Value, a: Value, b: Value) -> Value | None:
+@simplification(Max(Min(x, _B), _A))
+def clip_from_below_first(x: Value, a: Value, b: Value) -> Value | None:
     """max(min(x, b), a) = min(max(x, a), max(a, b))."""
-    return None if holds_sizes(root) or x.constant else Min(Max(x, a), Max(a, b))
+    return None if x.constant else Min(Max(x, a), Max(a, b))
 
 
-@rule(one_of(Max, Min)(x, _A))
+@simplification(one_of(Max, Min)(x, _A))
 def drop_idle_bound(op: Op, x: Value, a: Value) -> Value | None:
     """max(x, the lowest value) = min(x, the highest) = x."""
     ends = (-np.inf, np.inf) if is_float(x) else (np.iinfo(x.dtype).min, np.iinfo(x.dtype).max)
     return x if scalar(a) == ends[isinstance(op, Min)] else None
 
 
-@rule(Max(x, -x), Select(_ORDER(x, 0), -x, x), Select(_ORDER(0, x), x, -x), approximate=True)
-def recognize_abs(root: Value, x: Value) -> Value | None:
+@simplification(
+    Max(x, -x), Select(_ORDER(x, 0), -x, x), Select(_ORDER(0, x), x, -x), approximate=True
+)
+def recognize_abs(x: Value) -> Value | None:
     """max(x, -x) = select(x < 0, -x, x) = |x|, but for the sign of a zero."""
-    return None if holds_sizes(root) else ops.Abs(x)
+    return ops.Abs(x)
 
 
-@rule(Select(Less(x, 1), -x, x))
-def recognize_integer_abs(root: Value, x: Value) -> Value | None:
+@simplification(Select(Less(x, 1), -x, x))
+def recognize_integer_abs(x: Value) -> Value | None:
     """select(x < 1, -x, x) = |x|, for integers."""
-    return None if is_float(x) or holds_sizes(root) else ops.Abs(x)
+    return None if is_float(x) else ops.Abs(x)
 
 
-@rule(Select(named(p, _ORDER(x, y)), either(x, y), either(y, x)), approximate=True)
+@simplification(Select(named(p, _ORDER(x, y)), either(x, y), either(y, x)), approximate=True)
 def select_extreme(root: Value, x: Value, y: Value) -> Value | None:
     """select(x < y, y, x) = max(x, y), unless a NaN could be on the side that is not taken."""
     _, taken, otherwise = root.operands
-    if holds_sizes(root) or taken is otherwise:
+    if taken is otherwise:
         return None
     # A comparison with NaN is false, so only `otherwise` passes its NaN on.
     if is_float(x) and not (taken.constant and not np.isnan(taken.array).any()):
@@ -59,10 +62,10 @@ def select_extreme(root: Value, x: Value, y: Value) -> Value | None:
     return Min(x, y) if taken is x else Max(x, y)
 
 
-@rule(Select(Less(x, _A), x, _B), Select(Less(x, _A), _B, x))
+@simplification(Select(Less(x, _A), x, _B), Select(Less(x, _A), _B, x))
 def select_integer_extreme(root: Value, x: Value, a: Value, b: Value) -> Value | None:
     """select(x < b + 1, x, b) = min(x, b), for integers."""
-    if is_float(x) or holds_sizes(root) or scalar(a) is None or scalar(b) is None:
+    if is_float(x) or scalar(a) is None or scalar(b) is None:
         return None
     if int(scalar(a)) != int(scalar(b)) + 1:
         return None
@@ -72,7 +75,7 @@ def select_integer_extreme(root: Value, x: Value, a: Value, b: Value) -> Value |
 _BELOW = named(y, either(x * a, Expm1(x), Expm1(x) * a))
 
 
-@rule(
+@simplification(
     Select(_ORDER(x, 0), _BELOW, x),
     Select(_ORDER(0, x), x, _BELOW),
     approximate=True,
@@ -92,7 +95,9 @@ def spell_rectifier(x: Value, y: Value, a: Any = None) -> Value | None:
 _NEGATIVE = either(Min(x, 0), named(q, Max(-x, 0)))
 
 
-@rule(one_of(ops.Add, ops.Sub)(Max(x, 0), either(_NEGATIVE, _NEGATIVE * _A)), approximate=True)
+@simplification(
+    one_of(ops.Add, ops.Sub)(Max(x, 0), either(_NEGATIVE, _NEGATIVE * _A)), approximate=True
+)
 def join_rectifiers(op: Op, x: Value, a: Any = None, q: Any = None) -> Value | None:
     """max(x, 0) + a * min(x, 0) = max(x, 0) - a * max(-x, 0) = select(0 < x, x, a * x)."""
     if not is_float(x) or not (a is None or np.isfinite(a.array).all()):
@@ -101,13 +106,13 @@ def join_rectifiers(op: Op, x: Value, a: Any = None, q: Any = None) -> Value | N
     return Select(x > 0, x, x * (slope if (q is None) == isinstance(op, ops.Add) else -slope))
 
 
-@rule(Select(named(p, _ORDER(0, x)), x, Exp(x) + -1), approximate=True)
+@simplification(Select(named(p, _ORDER(0, x)), x, Exp(x) + -1), approximate=True)
 def recognize_elu(p: Value, x: Value) -> Value:
     """select(0 < x, x, exp(x) - 1) = select(0 < x, x, expm1(x))."""
     return Select(p, x, Expm1(x))
 
 
-@rule(y / (Exp(x) + 1), approximate=True)
+@simplification(y / (Exp(x) + 1), approximate=True)
 def recognize_sigmoid(x: Value, y: Value) -> Value | None:
     """y / (exp(x) + 1) = y * sigmoid(-x)."""
     # exp(x) / (exp(x) + 1) is NaN once the exponential overflows.

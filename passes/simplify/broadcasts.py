@@ -7,13 +7,26 @@ from functools import reduce
 
 import numpy as np
 
-from canon import FLOATS, FOLD_LIMIT, Op, Value, const, either, named, one_of, ops, rule, variables
+from canon import (
+    FLOATS,
+    FOLD_LIMIT,
+    Op,
+    Value,
+    const,
+    either,
+    made_by,
+    named,
+    one_of,
+    ops,
+    variables,
+)
 from canon.ops import Broadcast, Const, Elementwise, Reshape, Size, Tile
 from canon.symbolic import nonnegative
 
 from ..support.axes import groups, keeps_order, same_axes, wide_axes
 from ..support.examples import example
-from ..support.queries import Array, elements, holds_sizes, is_float, made_by
+from ..support.queries import Array, elements, holds_sizes, is_float
+from ..support.simplification import simplification
 
 x, y, p, s, t, xs, ys = variables("x y p s t xs ys")
 
@@ -71,14 +84,14 @@ def _spared_a_zero(root: Value, divisor: Value) -> bool:
     return not filled and not (divisor.constant and divisor.array.all())
 
 
-@rule(
+@simplification(
     Elementwise(
         *xs, either(one_of(Const, Broadcast, Reshape)(*ys), ops.Transpose(Broadcast(x, s))), *t
     )
 )
 def sink_broadcast(op: Op, root: Value) -> Value | None:
     """f(broadcast(x), y) = broadcast(f(x, y)). A constant that repeats itself is a broadcast."""
-    if holds_sizes(root) or not root.ranked:
+    if not root.ranked:
         return None
     operands = root.operands
     narrow = tuple(map(_narrowest, operands))
@@ -87,17 +100,17 @@ def sink_broadcast(op: Op, root: Value) -> Value | None:
     return spread(op(*narrow), root)
 
 
-@rule(ops.Binary(x, y), ops.Select(x, y, t))
+@simplification(ops.Binary(x, y), ops.Select(x, y, t))
 def align_ranks(op: Op, root: Value) -> Value | None:
     """f(x, y) = f(x, y with leading axes of size 1), so that axes line up. Scalars stay."""
     operands = root.operands
     for operand in operands if root.ranked else ():
-        if 0 < operand.rank < root.rank and not holds_sizes(root):
+        if 0 < operand.rank < root.rank:
             return op(*ops.align_ranks(*operands))
     return None
 
 
-@rule(
+@simplification(
     one_of(Const)(),
     examples=[example(lambda x: x + np.full((3, 400), -0.0, np.float32), [3, 1])],
 )
@@ -109,11 +122,9 @@ def spell_fill(root: Value) -> Value | None:
     return ops.broadcast(const(root.splat), shape)
 
 
-@rule(Broadcast(x, s))
+@simplification(Broadcast(x, s))
 def trim_broadcast(root: Value, x: Value, s: Value) -> Value | None:
     """A broadcast that repeats nothing = a reshape; and its operand is as narrow as it can be."""
-    if holds_sizes(root):
-        return None
     if made_by(s, ops.Shape) and s.operands[0] is x:
         return x
     if x.ranked and root.ranked and (1,) * (root.rank - x.rank) + x.shape == root.shape:
@@ -127,10 +138,10 @@ def trim_broadcast(root: Value, x: Value, s: Value) -> Value | None:
     return Broadcast(source, s) if leading or not made_by(x, Reshape) else None
 
 
-@rule(Tile(x, t))
-def broadcast_tile(root: Value, x: Value, t: Value) -> Value | None:
+@simplification(Tile(x, t))
+def broadcast_tile(x: Value, t: Value) -> Value | None:
     """A tiling of unit axes alone = a broadcast."""
-    if holds_sizes(root) or not holds_sizes(t):
+    if not holds_sizes(t):
         return None
     if any(size != 1 and count != 1 for size, count in zip(x.shape, elements(t), strict=True)):
         return None
@@ -140,7 +151,7 @@ def broadcast_tile(root: Value, x: Value, t: Value) -> Value | None:
     )
 
 
-@rule(Tile(Tile(x, s), t))
+@simplification(Tile(Tile(x, s), t))
 def merge_tiles(x: Value, s: Value, t: Value) -> Value:
     """tile(tile(x, s), t) = tile(x, s * t)."""
     return Tile(x, s * t)
@@ -153,10 +164,10 @@ def _aligned(x: Value, y: Value) -> Value:
     return ops.expand_dims(x, range(y.rank - x.rank))
 
 
-@rule(ops.Transpose(_SPREAD), ops.Reverse(_SPREAD))
-def move_before_broadcast(op: Op, root: Value, x: Value, y: Value, s: Value) -> Value | None:
+@simplification(ops.Transpose(_SPREAD), ops.Reverse(_SPREAD))
+def move_before_broadcast(op: Op, x: Value, y: Value, s: Value) -> Value | None:
     """reverse(broadcast(x)) = broadcast(reverse(x)); so too a transpose that only reshapes x."""
-    if holds_sizes(root) or not holds_sizes(s) or not x.ranked:
+    if not holds_sizes(s) or not x.ranked:
         return None
     order = op.perm if isinstance(op, ops.Transpose) else range(y.rank)
     if not keeps_order((1,) * (y.rank - x.rank) + x.shape, order):
@@ -164,10 +175,10 @@ def move_before_broadcast(op: Op, root: Value, x: Value, y: Value, s: Value) -> 
     return ops.broadcast(op(_aligned(x, y)) if x.rank else x, [ops.size(y, k) for k in order])
 
 
-@rule(Reshape(_SPREAD, t))
+@simplification(Reshape(_SPREAD, t))
 def reshape_before_broadcast(root: Value, x: Value, y: Value, s: Value, t: Value) -> Value | None:
     """reshape(broadcast(x)) = broadcast(reshape(x)), if the axes that x varies on stay whole."""
-    if holds_sizes(root) or not x.ranked:
+    if not x.ranked:
         return None
     if x.rank == 0:
         return Broadcast(x, t)
@@ -181,7 +192,7 @@ def reshape_before_broadcast(root: Value, x: Value, y: Value, s: Value, t: Value
     return Broadcast(ops.reshape(x, [sizes.get(axis, 1) for axis in range(root.rank)]), t)
 
 
-@rule(Broadcast(named(p, Reshape(_SPREAD, ys)), t))
+@simplification(Broadcast(named(p, Reshape(_SPREAD, ys)), t))
 def merge_repeats(root: Value, x: Value, y: Value, p: Value, s: Value, t: Value) -> Value | None:
     """broadcast(reshape(broadcast(x))) = reshape(broadcast(x)), as when each axis is upsampled."""
     if not (x.ranked and p.ranked and holds_sizes(s) and holds_sizes(t)) or p.rank != root.rank:
@@ -200,13 +211,13 @@ def merge_repeats(root: Value, x: Value, y: Value, p: Value, s: Value, t: Value)
     return Reshape(ops.broadcast(ops.reshape(x, narrow), wide), t)
 
 
-@rule(ops.Slice(_SPREAD, *xs))
+@simplification(ops.Slice(_SPREAD, *xs))
 def slice_before_broadcast(
     op: ops.Slice, root: Value, x: Value, y: Value, s: Value
 ) -> Value | None:
     """slice(broadcast(x)) = broadcast(slice(x)), or just a smaller broadcast of x."""
     _, start, stop = root.operands
-    if holds_sizes(root) or not x.ranked or not all(map(holds_sizes, (s, start, stop))):
+    if not x.ranked or not all(map(holds_sizes, (s, start, stop))):
         return None
     axis, shape = op.axis - y.rank + x.rank, ops.sizes(y)
     if axis >= 0 and x.shape[axis] != 1:
@@ -217,16 +228,16 @@ def slice_before_broadcast(
     return ops.broadcast(x, shape)
 
 
-@rule(ops.Pad(Broadcast(x, s), p, t, x))
+@simplification(ops.Pad(Broadcast(x, s), p, t, x))
 def pad_fill(root: Value, x: Value, s: Value) -> Value | None:
     """A fill that is padded with its own value = a larger fill."""
     _, before, after, _ = root.operands
     return Broadcast(x, s + before + after)
 
 
-@rule(x * 0)
+@simplification(x * 0)
 def multiply_integer_by_zero(root: Value, x: Value) -> Value | None:
     """x * 0 = 0, for integers only: a float may be infinite or NaN."""
-    if x.dtype in FLOATS or holds_sizes(root):
+    if x.dtype in FLOATS:
         return None
     return spread(const(0, x.dtype), root)

@@ -6,15 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from canon import Op, Value, either, named, one_of, ops, rule, variables
+from canon import Op, Value, either, literal, made_by, named, one_of, ops, variables
 from canon.ops import And, Equal, Less, LessEqual, Not, Or, Select, Xor
 
-from ..support.queries import holds_sizes, is_float, literal, made_by, scalar
+from ..support.queries import is_float, scalar
+from ..support.simplification import simplification
 from .broadcasts import spread
 
 x, y, p, c = variables("x y p c")
 _C = literal(c)
 _ORDER = one_of(Less, LessEqual)
+_WITHOUT_NOT = ("drop_repetition", "flip_comparison")
 
 
 def _has_opposite(p: Value) -> bool:
@@ -27,19 +29,19 @@ def _opposite(p: Value) -> Value:
     return y <= x if made_by(p, Less) else y < x
 
 
-@rule(Not(Not(x)), one_of(And, Or, ops.Max, ops.Min)(x, x))
+@simplification(Not(Not(x)), one_of(And, Or, ops.Max, ops.Min)(x, x))
 def drop_repetition(x: Value) -> Value:
     """not not x = x and x = x or x = max(x, x) = min(x, x) = x."""
     return x
 
 
-@rule(Not(named(p, _ORDER(x, y))))
+@simplification(Not(named(p, _ORDER(x, y))))
 def flip_comparison(p: Value) -> Value | None:
     """not x < y = y <= x, for integers."""
     return _opposite(p) if _has_opposite(p) else None
 
 
-@rule(x <= _C, x >= _C)
+@simplification(x <= _C, x >= _C)
 def make_strict(root: Value, x: Value, c: Value) -> Value | None:
     """x <= c = x < c + 1, and c <= x = c - 1 < x, for integers."""
     if is_float(x) or x.constant:
@@ -50,13 +52,13 @@ def make_strict(root: Value, x: Value, c: Value) -> Value | None:
     return c - 1 < x if (c.array > limits.min).all() else None
 
 
-@rule(Or(x < y, Equal(x, y)))
+@simplification(Or(x < y, Equal(x, y)))
 def join_comparisons(x: Value, y: Value) -> Value:
     """x < y or x == y = x <= y."""
     return x <= y
 
 
-@rule(one_of(And, Or, Xor)(x, _C))
+@simplification(one_of(And, Or, Xor)(x, _C))
 def apply_constant_mask(op: Op, root: Value, x: Value, c: Value) -> Value | None:
     """x and true = x or false = x xor false = x, x xor true = not x, and x and false = false."""
     bits = scalar(c)
@@ -67,33 +69,33 @@ def apply_constant_mask(op: Op, root: Value, x: Value, c: Value) -> Value | None
     return x if bool(bits) == isinstance(op, And) else spread(c, root)
 
 
-@rule(Equal(x, y))
+@simplification(Equal(x, y))
 def compare_booleans(x: Value, y: Value) -> Value | None:
     """x == y = not (x xor y), for Booleans."""
     return ~Xor(x, y) if x.dtype == bool else None
 
 
-@rule(Xor(~x, y))
+@simplification(Xor(~x, y), yields_to=_WITHOUT_NOT)
 def sink_not(x: Value, y: Value) -> Value | None:
     """(not x) xor y = not (x xor y)."""
-    return None if _has_opposite(x) else ~Xor(x, y)
+    return ~Xor(x, y)
 
 
-@rule(one_of(And, Or)(~x, ~y))
+@simplification(one_of(And, Or)(~x, ~y), yields_to=_WITHOUT_NOT)
 def factor_not(op: Op, x: Value, y: Value) -> Value | None:
     """not x and not y = not (x or y), and the dual."""
-    if _has_opposite(x) or _has_opposite(y):
-        return None
     return ~(x | y if isinstance(op, And) else x & y)
 
 
-@rule((x | y) & ~(x & y))
+@simplification((x | y) & ~(x & y))
 def recognize_xor(x: Value, y: Value) -> Value | None:
     """(x or y) and not (x and y) = x xor y."""
     return None if x is y else Xor(x, y)
 
 
-@rule(Select(either(Not(p), named(c, _ORDER(*variables("xs")))), x, y), group="swap_branches")
+@simplification(
+    Select(either(Not(p), named(c, _ORDER(*variables("xs")))), x, y), group="swap_branches"
+)
 def swap_branches_of_select(
     x: Value, y: Value, p: Value | None = None, c: Any = None
 ) -> Value | None:
@@ -108,11 +110,9 @@ def swap_branches_of_select(
     return Select(_opposite(c), y, x)
 
 
-@rule(Select(p, x, y))
+@simplification(Select(p, x, y))
 def decide_selection(root: Value, p: Value, x: Value, y: Value) -> Value | None:
     """select(true, x, y) = select(p, x, x) = x, and select(p, 1, 0) = cast(p)."""
-    if holds_sizes(root):
-        return None
     if x is y or scalar(p) is not None:
         return spread(x if scalar(p) else y, root)
     one, zero = scalar(x), scalar(y)

@@ -6,9 +6,9 @@ from collections import Counter
 from typing import TypeAlias
 from zlib import crc32
 
-from canon import Graph, Node, Op, Value, graph_pass, ops
+from canon import Graph, Node, Op, Value, graph_pass, made_by, ops
 
-from ..support.queries import holds_sizes, made_by
+from ..support.queries import holds_sizes
 
 # Whether it is a constant, the longest path from an input, and a hash of all that it depends on.
 Key: TypeAlias = tuple[bool, int, int]

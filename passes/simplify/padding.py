@@ -7,14 +7,15 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from canon import FLOATS, Value, const, either, exclusive, named, ops, rule, variables
+from canon import FLOATS, Value, const, either, exclusive, made_by, named, ops, variables
 from canon.ops import Conv, MaxPool, Pad, Reshape, Slice, Transpose
 from canon.symbolic import nonnegative
 
 from ..support.attributes import with_attributes
 from ..support.axes import same_axes
 from ..support.examples import example
-from ..support.queries import elements, holds_sizes, made_by, never_negative, scalar
+from ..support.queries import elements, holds_sizes, never_negative, scalar
+from ..support.simplification import simplification
 from .reshapes import can_sink
 from .slices import bounds
 
@@ -81,13 +82,13 @@ def _in_any_layout(pad: Any) -> Any:
     return named(y, either(pad, Reshape(pad, s), Transpose(pad), Transpose(Reshape(pad, s))))
 
 
-@rule(Conv(_in_any_layout(Pad(x, a, b, 0)), w))
+@simplification(Conv(_in_any_layout(Pad(x, a, b, 0)), w))
 def fold_pad_into_conv(op: Conv, y: Value, w: Value) -> Value | None:
     """conv(pad(x, 0)) = conv(x) with larger pads."""
     return _absorbed(op, y, _padding(y)[0], w)
 
 
-@rule(MaxPool(_in_any_layout(Pad(x, a, b, c))))
+@simplification(MaxPool(_in_any_layout(Pad(x, a, b, c))))
 def fold_pad_into_pool(op: MaxPool, x: Value, y: Value) -> Value | None:
     """max_pool(pad(x, c)) = max_pool(x) with larger pads, if no element is less than c."""
     padding, fill = _padding(y)
@@ -118,7 +119,7 @@ _CROPS: list[tuple[list[Any], int, list[int]]] = [
 ]
 
 
-@rule(
+@simplification(
     Slice(exclusive(named(y, Conv(x, w))), *xs, step=1),
     examples=[
         example(partial(_cropped, axis, strides), ["n", *sizes, 2], [2] * (2 + len(sizes)))

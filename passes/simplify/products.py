@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from canon import Value, const, exclusive, named, ops, rule, variables
+from canon import Value, const, exclusive, literal, made_by, named, ops, variables
 from canon.ops import MatMul, Reshape, Transpose
 
 from ..support.axes import Axes, Shape, groups, inverse
-from ..support.queries import literal, made_by
-from .reshapes import RESHAPED, can_sink
+from ..support.simplification import simplification
+from .reshapes import RESHAPE_VANISHES, RESHAPED, can_sink
 
 x, y, a, b, s, p, w = variables("x y a b s p w")
 
@@ -39,7 +39,7 @@ def before_rows(x: Value, y: Value) -> Shape | None:
     return None if shape == y.shape else shape
 
 
-@rule(MatMul(RESHAPED, w))
+@simplification(MatMul(RESHAPED, w), yields_to=RESHAPE_VANISHES)
 def sink_reshape_through_rows(x: Value, y: Value, w: Value) -> Value | None:
     """reshape(x) @ w = reshape(x @ w) for a matrix w. What makes the rows stays before it."""
     shape = w.ranked and w.rank == 2 and can_sink(y) and before_rows(x, y)
@@ -65,7 +65,7 @@ def _in_batches(operand: Value, batch: Shape) -> Value | None:
     return None
 
 
-@rule(MatMul(RESHAPED, w), MatMul(w, RESHAPED))
+@simplification(MatMul(RESHAPED, w), MatMul(w, RESHAPED), yields_to=RESHAPE_VANISHES)
 def sink_reshape_through_batches(root: Value, x: Value, y: Value, w: Value) -> Value | None:
     """reshape(a) @ reshape(b) = reshape(a @ b), if only their batch axes are reshaped."""
     if not (w.ranked and can_sink(y)) or x.rank < 2 or x.shape[-2:] != y.shape[-2:]:
@@ -83,7 +83,7 @@ def sink_reshape_through_batches(root: Value, x: Value, y: Value, w: Value) -> V
     return ops.reshape(product, ops.sizes(y)[:-2] + ops.sizes(product)[-2:])
 
 
-@rule(MatMul(x, y))
+@simplification(MatMul(x, y))
 def multiply_outer_product(root: Value, x: Value, y: Value) -> Value | None:
     """x @ y = x * y, for a column and a row."""
     if not root.ranked or x.shape[-1] != 1 or y.shape[-2] != 1:
@@ -91,7 +91,7 @@ def multiply_outer_product(root: Value, x: Value, y: Value) -> Value | None:
     return ops.Mul(*ops.align_ranks(x, y))
 
 
-@rule(MatMul(x, y))
+@simplification(MatMul(x, y))
 def trim_batch_axes(root: Value, x: Value, y: Value) -> Value | None:
     """An operand needs no leading unit axes, nor a broadcast over batches that the other has."""
     if not root.ranked or root.rank == 2:
@@ -125,7 +125,7 @@ def _is_swapped(x: Value) -> bool:
     return isinstance(x.op, Transpose) and x.op.perm == _swap(x.rank)
 
 
-@rule(MatMul(Transpose(x, perm=p), y), MatMul(y, Transpose(x, perm=p)))
+@simplification(MatMul(Transpose(x, perm=p), y), MatMul(y, Transpose(x, perm=p)))
 def sink_transpose_through_product(root: Value, x: Value, y: Value, p: Axes) -> Value | None:
     """a^T @ b^T = (b @ a)^T; a transpose of batch axes, or of rows before a matrix, is last."""
     if not y.ranked or made_by(x, Transpose):
@@ -142,7 +142,7 @@ def sink_transpose_through_product(root: Value, x: Value, y: Value, p: Axes) -> 
     return None
 
 
-@rule(Transpose(exclusive(MatMul(a, b))))
+@simplification(Transpose(exclusive(MatMul(a, b))))
 def cancel_transposes_round_product(root: Value, a: Value, b: Value) -> Value | None:
     """(a @ b^T)^T = b @ a^T, and (c @ b)^T = b^T @ c^T, which has its weights on the right."""
     if not _is_swapped(root) or b.constant:
@@ -151,7 +151,7 @@ def cancel_transposes_round_product(root: Value, a: Value, b: Value) -> Value | 
     return _swapped(b) @ _swapped(a) if fewer else None
 
 
-@rule(MatMul(Reshape(named(y, Transpose(x, perm=p)), s), literal(w)), approximate=True)
+@simplification(MatMul(Reshape(named(y, Transpose(x, perm=p)), s), literal(w)), approximate=True)
 def permute_weights(root: Value, x: Value, y: Value, p: Axes, w: Value) -> Value | None:
     """flatten(transpose(x)) @ w = flatten(x) @ w with its rows in the order of x."""
     flat, _ = root.operands

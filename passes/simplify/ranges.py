@@ -2,58 +2,20 @@
 
 from __future__ import annotations
 
-from functools import reduce
 from typing import Any
 
-import numpy as np
-
-from canon import Graph, Value, ops, rule, variables
-from canon.symbolic import Call, Expr, maximum, minimum
+from canon import Graph, Never, Value, never, ops, variables
+from canon.symbolic import Index, SliceBounds, maximum, minimum, simplest_bounds
 
 from ..support.examples import example
-from ..support.queries import Array, holds_sizes
+from ..support.simplification import simplification
 from .slices import bounds
 
 x, a, b = variables("x a b")
-_EXTREMES = {"min": np.minimum, "max": np.maximum}
-_LONGEST = 1 << 14
 
 
-def _offset(bound: Any, size: Expr) -> int | None:
-    """A limit on |c| for each piece k * size + c of `bound`, if it is piecewise linear in size."""
-    if isinstance(bound, int):
-        return abs(bound)
-    total = 0
-    for atoms, factor in bound.terms:
-        if not atoms:
-            total += abs(factor)
-        elif atoms != (size.atom,):
-            if len(atoms) > 1 or not isinstance(atoms[0], Call) or atoms[0].kind not in _EXTREMES:
-                return None
-            inner: list[Any] = [_offset(argument, size) for argument in atoms[0].arguments]
-            if None in inner:
-                return None
-            total += abs(factor) * max(inner)
-    return total
-
-
-def _values(bound: Any, size: Expr, sizes: Array) -> Array:
-    """What a `bound` that has an `_offset` is at each of `sizes`."""
-    total = np.zeros_like(sizes)
-    for atoms, factor in bound.terms if isinstance(bound, Expr) else [((), bound)]:
-        if not atoms or atoms[0] is size.atom:
-            total += factor * (sizes if atoms else 1)
-        else:
-            call: Any = atoms[0]
-            arguments = [_values(argument, size, sizes) for argument in call.arguments]
-            total += factor * reduce(_EXTREMES[call.kind], arguments)
-    return total
-
-
-def _clamped(lines: list[tuple[int, int]], size: Any, least: Any, most: Any) -> tuple[Any, Any]:
-    """Python's bounds for indices from the front (slope 0) or from the end (slope 1)."""
-    start, stop = (most(size + c, 0) if slope else least(c, size) for slope, c in lines)
-    return least(start, stop), stop
+def _index(i: int | None) -> Index:
+    return Index(0, from_end=True) if i is None else Index(i, from_end=i < 0)
 
 
 def _nested(*cuts: tuple[int, int | None]) -> Graph:
@@ -62,9 +24,9 @@ def _nested(*cuts: tuple[int, int | None]) -> Graph:
     def merged(x: Value) -> Value:
         start: Any = 0
         stop = ops.size(x, 0)
-        for cut in cuts:
-            lines = [(1, 0) if i is None else (int(i < 0), i) for i in cut]
-            low, high = _clamped(lines, stop - start, ops.minimum, ops.maximum)
+        for i, j in cuts:
+            cut = SliceBounds(_index(i), _index(j), clamped=True)
+            low, high = cut.ends(stop - start, ops.minimum, ops.maximum)
             start, stop = start + low, start + high
         return ops.slice_axis(x, 0, start, stop)
 
@@ -81,38 +43,18 @@ _EXAMPLES = [
 ]
 
 
-@rule(ops.Slice(x, a, b), examples=_EXAMPLES)
-def clamp_bounds_once(op: ops.Slice, root: Value, x: Value) -> Value | None:
+@simplification(ops.Slice(x, a, b), examples=_EXAMPLES)
+def clamp_bounds_once(op: ops.Slice, root: Value, x: Value) -> Value | Never:
     """A slice that is x[i:j] for every size has Python's bounds, or needs no clamping at all."""
     size, ends = x.shape[op.axis], bounds(root)
-    if isinstance(size, int) or size.atom is None or ends is None:
-        return None
-    offsets: list[Any] = [_offset(end, size) for end in ends]
-    if None in offsets or max(offsets) > _LONGEST or holds_sizes(root):
-        return None
-    # No two pieces cross beyond twice the offset, so these sizes stand for all.
-    sizes = np.arange(2 * max(offsets) + 3)
-    start, stop = (_values(end, size, sizes) for end in ends)
-    slopes = [int(end[-1] - end[-2]) for end in (start, stop)]
-    lines = [
-        (k, int(end[-1] - k * sizes[-1])) for k, end in zip(slopes, (start, stop), strict=True)
-    ]
-    valid = (start >= 0) & (start <= stop) & (stop <= sizes)
-    if not valid[-1] or not all(slope in (0, 1) for slope in slopes):
-        return None
-
-    def plain(size: Any, least: Any, most: Any) -> tuple[Any, ...]:
-        return tuple(size + c if slope else c for slope, c in lines)
-
-    def clamped(size: Any, least: Any, most: Any) -> tuple[Any, ...]:
-        return _clamped(lines, size, least, most)
-
-    for spelling in (plain, clamped):
-        low, high = spelling(sizes, np.minimum, np.maximum)
-        same = (high - low == stop - start) & ((low == start) | (start == stop))
-        if (same & (low >= 0) & (high <= sizes))[valid].all():
-            if spelling(size, minimum, maximum) == ends:
-                return None
-            wanted = spelling(ops.size(x, op.axis), ops.minimum, ops.maximum)
-            return ops.slice_axis(x, op.axis, wanted[0], wanted[1], op.step)
-    return None
+    if isinstance(size, int) or size.atom is None:
+        return never("the size of the axis is a number, or a sum or product of sizes")
+    if ends is None:
+        return never("the bounds are not known as sizes")
+    simplest = simplest_bounds(*ends, size)
+    if simplest is None:
+        return never("the slice is not proved to be one x[i:j] for every size")
+    if simplest.ends(size, minimum, maximum) == ends:
+        return never("the bounds are the simplest already")
+    start, stop = simplest.ends(ops.size(x, op.axis), ops.minimum, ops.maximum)
+    return ops.slice_axis(x, op.axis, start, stop, op.step)

@@ -5,16 +5,17 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from canon import Value, exclusive, named, one_of, ops, rule, variables
+from canon import Value, exclusive, made_by, named, one_of, ops, variables
 from canon.ops import ReduceMax, ReduceMean, ReduceMin, ReduceProd, ReduceSum, Reduction
 
 from ..support.axes import Axes
-from ..support.queries import elements, holds_sizes, is_float, made_by, scalar
+from ..support.queries import elements, holds_sizes, is_float, scalar
+from ..support.simplification import simplification
 
 x, y, n, p, q = variables("x y n p q")
 
 
-@rule(Reduction(x, axes=p))
+@simplification(Reduction(x, axes=p))
 def skip_unit_axes(op: Reduction, x: Value, p: Axes) -> Value | None:
     """Reducing a unit axis does nothing."""
     axes = tuple(axis for axis in p if x.shape[axis] != 1)
@@ -23,10 +24,10 @@ def skip_unit_axes(op: Reduction, x: Value, p: Axes) -> Value | None:
     return type(op)(x, axes=axes) if axes else x
 
 
-@rule(one_of(Reduction, ops.Softmax)(named(y, ops.Broadcast(x, n))))
-def reduce_before_broadcast(op: Any, root: Value, x: Value, y: Value, n: Value) -> Value | None:
+@simplification(one_of(Reduction, ops.Softmax)(named(y, ops.Broadcast(x, n))))
+def reduce_before_broadcast(op: Any, x: Value, y: Value, n: Value) -> Value | None:
     """reduce(broadcast(x)) = broadcast(reduce(x)) along axes that are not repeated; so softmax."""
-    if not x.ranked or not holds_sizes(n) or holds_sizes(root) or made_by(x, ops.Broadcast):
+    if not x.ranked or not holds_sizes(n) or made_by(x, ops.Broadcast):
         return None
     added, reduces = y.rank - x.rank, isinstance(op, Reduction)
     axes = op.axes if reduces else (op.axis,)
@@ -42,13 +43,13 @@ def _merged(op: Reduction, x: Value, p: Axes) -> Value:
     return type(op)(x, axes=sorted({*p, *op.axes}))
 
 
-@rule(*[kind(exclusive(kind(x, axes=p))) for kind in (ReduceMax, ReduceMin)])
+@simplification(*[kind(exclusive(kind(x, axes=p))) for kind in (ReduceMax, ReduceMin)])
 def merge_extremes(op: Reduction, x: Value, p: Axes) -> Value:
     """The largest of the largest = the largest over all those axes, and so for the smallest."""
     return _merged(op, x, p)
 
 
-@rule(
+@simplification(
     *[kind(exclusive(kind(x, axes=p))) for kind in (ReduceSum, ReduceMean, ReduceProd)],
     approximate=True,
 )
@@ -57,7 +58,7 @@ def merge_totals(op: Reduction, x: Value, p: Axes) -> Value:
     return _merged(op, x, p)
 
 
-@rule(one_of(ops.Div, ops.Mul)(ReduceSum(x, axes=p), n), approximate=True)
+@simplification(one_of(ops.Div, ops.Mul)(ReduceSum(x, axes=p), n), approximate=True)
 def recognize_mean(op: Any, x: Value, p: Axes, n: Value) -> Value | None:
     """sum(x) / count = sum(x) * (1 / count) = mean(x)."""
     count: Any = math.prod(x.shape[axis] for axis in p)

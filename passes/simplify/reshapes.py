@@ -5,26 +5,29 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from canon import Op, Value, named, one_of, ops, rule, variables
+from canon import Op, Value, made_by, named, one_of, ops, variables
 from canon.ops import Reshape
 
 from ..support.attributes import with_attributes
 from ..support.axes import Shape, before_reshape, groups, same_axes, wide_axes
-from ..support.queries import elements, holds_sizes, made_by
+from ..support.queries import elements, holds_sizes
+from ..support.simplification import simplification
 
 x, y, s, t, xs, ys = variables("x y s t xs ys")
 _LONGEST_RUN = 6
 RESHAPED = named(y, Reshape(x, s))
 
 
+RESHAPE_VANISHES = ("merge_reshapes", "reshape_before_broadcast")
+"""The rules that take a reshape away or upstream. Each rule that sinks one yields to them."""
+
+
 def can_sink(y: Value) -> bool:
-    """Whether `y` is a reshape whose sizes are all known, of a value that is not another."""
+    """Whether `y` is a reshape whose sizes are all known, and ends no long run of moves."""
     if not made_by(y, Reshape):
         return False
     x, shape = y.operands
-    if not (x.ranked and holds_sizes(shape)) or made_by(x, Reshape) or x.shape == y.shape:
-        return False
-    if made_by(x, ops.Broadcast) and _passes_broadcast(x, y):
+    if not (x.ranked and holds_sizes(shape)):
         return False
     # Moves that do not merge pile up, and each later op would have to pass them all.
     for _ in range(_LONGEST_RUN):
@@ -34,21 +37,12 @@ def can_sink(y: Value) -> bool:
     return False
 
 
-def _passes_broadcast(x: Value, y: Value) -> bool:
-    """Whether the reshape `y` is about to go before the broadcast `x`, and so must not sink."""
-    source, shape = x.operands
-    if not source.ranked or (source.rank and not holds_sizes(shape)):
-        return False
-    varying = [axis + x.rank - source.rank for axis in wide_axes(source.shape)]
-    return same_axes(y.shape, x.shape, varying) is not None
-
-
 def _resized(result: Value, y: Value, sizes: dict[int, ops.Size]) -> Value:
     """`result` in the shape of `y`, but for `sizes`."""
     return ops.reshape(result, [sizes[k] if k in sizes else ops.size(y, k) for k in range(y.rank)])
 
 
-@rule(Reshape(x, s))
+@simplification(Reshape(x, s))
 def merge_reshapes(root: Value, x: Value, s: Value) -> Value | None:
     """reshape(reshape(x, t), s) = reshape(x, s), and x in its own shape is x."""
     if x.facts.shape == root.facts.shape and x.ranked:
@@ -58,10 +52,10 @@ def merge_reshapes(root: Value, x: Value, s: Value) -> Value | None:
     return Reshape(x.operands[0], s) if made_by(x, Reshape) else None
 
 
-@rule(ops.Broadcast(RESHAPED, t))
+@simplification(ops.Broadcast(RESHAPED, t))
 def keep_leading_units(root: Value, x: Value, y: Value, t: Value) -> Value | None:
     """broadcast(reshape(x)) = broadcast(x), if the reshape takes off axes that come back."""
-    if not (x.ranked and y.ranked and root.ranked) or holds_sizes(root) or made_by(x, Reshape):
+    if not (x.ranked and y.ranked and root.ranked) or made_by(x, Reshape):
         return None
     returning = y.rank < x.rank <= root.rank and (1,) * (x.rank - y.rank) + y.shape == x.shape
     return ops.Broadcast(x, t) if returning else None
@@ -81,10 +75,10 @@ def _before(operand: Value, old: Shape, new: Shape) -> Shape | None:
     return None if axes is None else tuple(n if k in axes else 1 for k, n in enumerate(old))
 
 
-@rule(ops.Elementwise(*xs, RESHAPED, *ys))
+@simplification(ops.Elementwise(*xs, RESHAPED, *ys), yields_to=RESHAPE_VANISHES)
 def sink_reshape(op: Op, root: Value, x: Value, y: Value, s: Value) -> Value | None:
     """f(reshape(x), c) = reshape(f(x, c')), where each other operand takes x's shape for free."""
-    if y.facts.shape != root.facts.shape or not can_sink(y) or holds_sizes(root):
+    if y.facts.shape != root.facts.shape or not can_sink(y):
         return None
     if not all(operand is y or _follows(operand, x, y) for operand in root.operands):
         return None
@@ -114,10 +108,10 @@ def _in_shape(operand: Value, x: Value, y: Value) -> Value:
     return ops.reshape(source, [1 if n == 1 else ops.size(x, k) for k, n in enumerate(shape)])
 
 
-@rule(ops.Reduction(RESHAPED), ops.Reverse(RESHAPED))
-def sink_reshape_through_axes(op: Any, root: Value, x: Value, y: Value, s: Value) -> Value | None:
+@simplification(ops.Reduction(RESHAPED), ops.Reverse(RESHAPED), yields_to=RESHAPE_VANISHES)
+def sink_reshape_through_axes(op: Any, x: Value, y: Value, s: Value) -> Value | None:
     """reduce(reshape(x)) = reshape(reduce(x)), and so for a reversal, over whole axes of x."""
-    axes = can_sink(y) and not holds_sizes(root) and before_reshape(op.axes, x.shape, y.shape)
+    axes = can_sink(y) and before_reshape(op.axes, x.shape, y.shape)
     if not axes:
         return None
     result = with_attributes(op, axes=axes)(x)
@@ -126,7 +120,10 @@ def sink_reshape_through_axes(op: Any, root: Value, x: Value, y: Value, s: Value
     return _resized(result, y, dict.fromkeys(op.axes, 1))
 
 
-@rule(one_of(ops.Softmax, ops.CumSum, ops.CumProd, ops.ArgMax, ops.ArgMin)(RESHAPED))
+@simplification(
+    one_of(ops.Softmax, ops.CumSum, ops.CumProd, ops.ArgMax, ops.ArgMin)(RESHAPED),
+    yields_to=RESHAPE_VANISHES,
+)
 def sink_reshape_along_axis(op: Any, root: Value, x: Value, y: Value) -> Value | None:
     """softmax(reshape(x)) = reshape(softmax(x)), and the like, along an axis that stays whole."""
     axes = can_sink(y) and same_axes(x.shape, y.shape, [op.axis])
@@ -136,11 +133,11 @@ def sink_reshape_along_axis(op: Any, root: Value, x: Value, y: Value) -> Value |
     return _resized(with_attributes(op, axis=axes[0])(x), y, shrunk)
 
 
-@rule(ops.Slice(RESHAPED, t, *xs))
+@simplification(ops.Slice(RESHAPED, t, *xs), yields_to=RESHAPE_VANISHES)
 def sink_reshape_through_slice(op: ops.Slice, root: Value, x: Value, y: Value) -> Value | None:
     """slice(reshape(x)) = reshape(slice(x)), if the axis is one of x or the first part of one."""
     _, start, stop = root.operands
-    if holds_sizes(root) or not (can_sink(y) and holds_sizes(start) and holds_sizes(stop)):
+    if not (can_sink(y) and holds_sizes(start) and holds_sizes(stop)):
         return None
     for old, new in groups(x.shape, y.shape) or ():
         if len(old) == 1 and new[0] == op.axis and (op.step == 1 or len(new) == 1):
@@ -152,7 +149,7 @@ def sink_reshape_through_slice(op: ops.Slice, root: Value, x: Value, y: Value) -
     return None
 
 
-@rule(ops.Pad(RESHAPED, *xs))
+@simplification(ops.Pad(RESHAPED, *xs), yields_to=RESHAPE_VANISHES)
 def sink_reshape_through_pad(root: Value, x: Value, y: Value) -> Value | None:
     """pad(reshape(x)) = reshape(pad(x)), if the padded axes stay whole."""
     _, before, after, fill = root.operands
@@ -175,12 +172,12 @@ def sink_reshape_through_pad(root: Value, x: Value, y: Value) -> Value | None:
     return _resized(result, y, {axis: ops.size(result, k) for k, axis in origin.items()})
 
 
-@rule(ops.Concat(*xs, RESHAPED, *ys))
+@simplification(ops.Concat(*xs, RESHAPED, *ys), yields_to=RESHAPE_VANISHES)
 def sink_reshape_through_concat(
     op: ops.Concat, root: Value, x: Value, y: Value, xs: tuple[Value, ...]
 ) -> Value | None:
     """concat(reshape(x), reshape(z)) = reshape(concat(x, z)), if both join the same blocks."""
-    if not all(part.constant for part in reversed(xs)) or not can_sink(y) or holds_sizes(root):
+    if not all(part.constant for part in reversed(xs)) or not can_sink(y):
         return None
     outer = y.shape[: op.axis]
     parts = root.operands
@@ -213,7 +210,7 @@ def _piece(constant: Value, rest: tuple[Any, Any]) -> Value | None:
     return ops.reshape(constant, [*rest[0], constant.array.size // count, *rest[1]])
 
 
-@rule(ops.LayerNorm(RESHAPED, *xs))
+@simplification(ops.LayerNorm(RESHAPED, *xs), yields_to=RESHAPE_VANISHES)
 def sink_reshape_through_norm(
     op: ops.LayerNorm, root: Value, x: Value, y: Value, s: Value
 ) -> Value | None:
@@ -225,12 +222,10 @@ def sink_reshape_through_norm(
     return Reshape(ops.LayerNorm(x, *affine, axis=axes[0], epsilon=op.epsilon), s)
 
 
-@rule(ops.Gather(t, RESHAPED))
-def sink_reshaped_indices(
-    op: ops.Gather, root: Value, t: Value, x: Value, y: Value
-) -> Value | None:
+@simplification(ops.Gather(t, RESHAPED), yields_to=RESHAPE_VANISHES)
+def sink_reshaped_indices(op: ops.Gather, t: Value, x: Value, y: Value) -> Value | None:
     """gather(t, reshape(indices)) = reshape(gather(t, indices))."""
-    if not can_sink(y) or holds_sizes(root):
+    if not can_sink(y):
         return None
     shape = ops.sizes(t)
     shape[op.axis : op.axis + 1] = ops.sizes(y)

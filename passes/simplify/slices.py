@@ -7,12 +7,25 @@ from typing import Any
 
 import numpy as np
 
-from canon import FOLD_LIMIT, Op, Value, const, either, exclusive, named, ops, rule, variables
+from canon import (
+    FOLD_LIMIT,
+    Op,
+    Value,
+    const,
+    either,
+    exclusive,
+    literal,
+    made_by,
+    named,
+    ops,
+    variables,
+)
 from canon.ops import Concat, Pad, Reverse, Slice
 from canon.symbolic import nonnegative
 
 from ..support.axes import Axes
-from ..support.queries import HORIZON, elements, holds_sizes, literal, made_by
+from ..support.queries import HORIZON, elements, holds_sizes
+from ..support.simplification import simplification
 
 x, y, a, b, c, d, p, q, xs, ys = variables("x y a b c d p q xs ys")
 
@@ -24,13 +37,13 @@ def bounds(piece: Value) -> tuple[Any, Any] | None:
     return (elements(start)[0], elements(stop)[0]) if known else None
 
 
-@rule(Slice(x, a, b))
+@simplification(Slice(x, a, b))
 def tighten_slice(op: Slice, root: Value, x: Value, a: Value, b: Value) -> Value | None:
     """x[0:size] = x; a slice stops just after its last element, and a lone one needs no step."""
     if op.step == 1:
         return x if bounds(root) == (0, x.shape[op.axis]) else None
     ends = bounds(root)
-    if ends is None or holds_sizes(root) or not isinstance(span := ends[1] - ends[0], int):
+    if ends is None or not isinstance(span := ends[1] - ends[0], int):
         return None
     taken = range(0, span, op.step)
     if not taken or (len(taken) > 1 and taken[-1] + 1 == span):
@@ -39,13 +52,13 @@ def tighten_slice(op: Slice, root: Value, x: Value, a: Value, b: Value) -> Value
     return ops.slice_axis(x, op.axis, start, start + taken[-1] + 1, op.step if taken[-1] else 1)
 
 
-@rule(Slice(named(y, Slice(x, a, b)), c, d))
+@simplification(Slice(named(y, Slice(x, a, b)), c, d))
 def merge_slices(
-    op: Slice, root: Value, x: Value, y: Any, a: Value, b: Value, c: Value, d: Value
+    op: Slice, x: Value, y: Any, a: Value, b: Value, c: Value, d: Value
 ) -> Value | None:
     """x[a:b][c:d] = x[a + c : a + d]."""
     inner = y.op
-    if inner.axis != op.axis or holds_sizes(root):
+    if inner.axis != op.axis:
         return None
     if inner.step == 1:
         return Slice(x, a + c, a + d, axis=op.axis, step=op.step)
@@ -53,19 +66,19 @@ def merge_slices(
     return Slice(x, start, stop, axis=op.axis, step=op.step * inner.step)
 
 
-@rule(Slice(exclusive(named(y, Slice(x, a, b))), c, d))
+@simplification(Slice(exclusive(named(y, Slice(x, a, b))), c, d))
 def sort_slices(
-    op: Slice, root: Value, x: Value, y: Any, a: Value, b: Value, c: Value, d: Value
+    op: Slice, x: Value, y: Any, a: Value, b: Value, c: Value, d: Value
 ) -> Value | None:
     """Slices along different axes come in the order of their axes."""
-    return y.op(op(x, c, d), a, b) if op.axis < y.op.axis and not holds_sizes(root) else None
+    return y.op(op(x, c, d), a, b) if op.axis < y.op.axis else None
 
 
-@rule(Slice(named(y, Concat(*xs)), a, b))
+@simplification(Slice(named(y, Concat(*xs)), a, b))
 def slice_concat(op: Slice, root: Value, y: Any, xs: tuple[Value, ...]) -> Value | None:
     """A slice of a concatenation = the parts that it spans, or a slice of the one it lies in."""
     ends = bounds(root)
-    if y.op.axis != op.axis or ends is None or holds_sizes(root):
+    if y.op.axis != op.axis or ends is None:
         return None
     start, stop = ends
     offset: Any = 0
@@ -85,12 +98,12 @@ def slice_concat(op: Slice, root: Value, y: Any, xs: tuple[Value, ...]) -> Value
     return None
 
 
-@rule(Slice(exclusive(named(y, Concat(*xs))), a, b))
+@simplification(Slice(exclusive(named(y, Concat(*xs))), a, b))
 def slice_across_concat(
     op: Slice, root: Value, y: Any, xs: tuple[Value, ...], a: Value, b: Value
 ) -> Value | None:
     """A slice of a concatenation along another axis = the concatenation of the parts' slices."""
-    if y.op.axis == op.axis or len(xs) > HORIZON or bounds(root) is None or holds_sizes(root):
+    if y.op.axis == op.axis or len(xs) > HORIZON or bounds(root) is None:
         return None
     return Concat(*[op(part, a, b) for part in xs], axis=y.op.axis)
 
@@ -129,13 +142,13 @@ def _joined(left: Value, right: Value, axis: int) -> Value | None:
     return None
 
 
-@rule(Concat(*xs))
+@simplification(Concat(*xs))
 def flatten_concat(op: Concat, root: Value, xs: tuple[Value, ...]) -> Value | None:
     """Nested concatenations are one, with no empty part, and no neighbours that could be one."""
     if len(xs) == 1:
         return xs[0]
     # The outermost does it all, or a chain would be copied once for each link.
-    if holds_sizes(root) or (root.used_once and root.users[0].op is op):
+    if root.used_once and root.users[0].op is op:
         return None
     parts: list[Value] = []
     for part in _leaves(root):
@@ -145,17 +158,17 @@ def flatten_concat(op: Concat, root: Value, xs: tuple[Value, ...]) -> Value | No
     return op(*parts) if parts and tuple(parts) != xs else None
 
 
-@rule(Reverse(either(Reverse(x, axes=p), x), axes=q))
-def merge_reversals(root: Value, x: Value, q: Axes, p: Axes = ()) -> Value | None:
+@simplification(Reverse(either(Reverse(x, axes=p), x), axes=q))
+def merge_reversals(x: Value, q: Axes, p: Axes = ()) -> Value | None:
     """Reversing an axis twice, or a unit axis, does nothing."""
     axes = [k for k, size in enumerate(x.shape) if (k in p) != (k in q) and size != 1]
     return Reverse(x, axes=axes) if axes else x
 
 
-@rule(Slice(Reverse(x, axes=p), a, b))
+@simplification(Slice(Reverse(x, axes=p), a, b))
 def sink_reversal(op: Slice, root: Value, x: Value, p: Axes, a: Value, b: Value) -> Value | None:
     """A slice of a reversal = the reversal of the mirrored slice."""
-    if holds_sizes(root) or bounds(root) is None:
+    if bounds(root) is None:
         return None
     if op.axis in p:
         size = ops.size(x, op.axis)
@@ -165,32 +178,32 @@ def sink_reversal(op: Slice, root: Value, x: Value, p: Axes, a: Value, b: Value)
     return Reverse(op(x, a, b), axes=p)
 
 
-@rule(ops.Elementwise(*xs, Reverse(x, axes=p), *ys))
+@simplification(ops.Elementwise(*xs, Reverse(x, axes=p), *ys))
 def sink_reversal_through_elements(op: Op, root: Value, p: Axes) -> Value | None:
     """f(reverse(x), reverse(z)) = reverse(f(x, z))."""
     operands, reversal = root.operands, Reverse(axes=p)
-    if not root.ranked or any(v.rank not in (0, root.rank) for v in operands) or holds_sizes(root):
+    if not root.ranked or any(v.rank not in (0, root.rank) for v in operands):
         return None
     if not all(v.op is reversal or v.constant or not v.rank for v in operands):
         return None
     return reversal(op(*[reversal(v) if v.rank else v for v in operands]))
 
 
-@rule(Concat(Reverse(x, axes=p), *ys))
+@simplification(Concat(Reverse(x, axes=p), *ys))
 def sink_reversal_through_concat(op: Concat, root: Value, p: Axes) -> Value | None:
     """concat(reverse(x), reverse(z)) = reverse(concat(x, z)), or of (z, x) along that axis."""
     parts, reversal = root.operands, Reverse(axes=p)
-    if any(part.op is not reversal for part in parts) or holds_sizes(root):
+    if any(part.op is not reversal for part in parts):
         return None
     sources = [part.operands[0] for part in parts]
     return reversal(op(*(sources[::-1] if op.axis in p else sources)))
 
 
-@rule(Reverse(exclusive(named(y, Concat(*xs))), axes=p))
-def reverse_stack(root: Value, y: Any, xs: tuple[Value, ...], p: Axes) -> Value | None:
+@simplification(Reverse(exclusive(named(y, Concat(*xs))), axes=p))
+def reverse_stack(y: Any, xs: tuple[Value, ...], p: Axes) -> Value | None:
     """The reversal of a concatenation of unit parts = the parts in the other order."""
     axis = y.op.axis
-    if axis not in p or not _is_stack(y, axis) or holds_sizes(root):
+    if axis not in p or not _is_stack(y, axis):
         return None
     others = [k for k in p if k != axis]
     joined = Concat(*xs[::-1], axis=axis)
@@ -206,11 +219,11 @@ def _spacing(c: Value) -> int:
     return 0 if indices.min() < 0 or (np.diff(indices) != step).any() else step
 
 
-@rule(ops.Gather(x, literal(c)))
-def slice_regular_gather(op: ops.Gather, root: Value, x: Value, c: Value) -> Value | None:
+@simplification(ops.Gather(x, literal(c)))
+def slice_regular_gather(op: ops.Gather, x: Value, c: Value) -> Value | None:
     """A gather of evenly spaced indices = a slice, reversed if they descend."""
     step = _spacing(c)
-    if not step or holds_sizes(root):
+    if not step:
         return None
     low, high, size = int(c.array.min()), int(c.array.max()), x.shape[op.axis]
     if isinstance(size, int) and high >= size:
@@ -224,7 +237,7 @@ def slice_regular_gather(op: ops.Gather, root: Value, x: Value, c: Value) -> Val
     return ops.reshape(piece if step > 0 else Reverse(piece, axes=[op.axis]), shape)
 
 
-@rule(Pad(x, a, b, c))
+@simplification(Pad(x, a, b, c))
 def merge_pads(x: Value, a: Value, b: Value, c: Value) -> Value | None:
     """pad(pad(x)) = pad(x) with the sums, for one fill; and a pad of nothing is x."""
     if a.splat == 0 and b.splat == 0:
@@ -235,7 +248,7 @@ def merge_pads(x: Value, a: Value, b: Value, c: Value) -> Value | None:
     return Pad(source, before + a, after + b, c)
 
 
-@rule(Slice(exclusive(named(y, Pad(x, a, b, c))), *xs, step=1))
+@simplification(Slice(exclusive(named(y, Pad(x, a, b, c))), *xs, step=1))
 def crop_pad(
     op: Slice, root: Value, x: Value, y: Value, a: Value, b: Value, c: Value
 ) -> Value | None:
@@ -252,37 +265,39 @@ def crop_pad(
     return Pad(x, ops.vector(before), ops.vector(after), c)
 
 
-@rule(ops.Gather(x, either(ops.Iota(a), ops.Cast(ops.Iota(a), to=np.int32))))
-def slice_leading_gather(op: ops.Gather, root: Value, x: Value, a: Value) -> Value | None:
+@simplification(ops.Gather(x, either(ops.Iota(a), ops.Cast(ops.Iota(a), to=np.int32))))
+def slice_leading_gather(op: ops.Gather, x: Value, a: Value) -> Value | None:
     """A gather of 0, 1, ..., n - 1 = the first n."""
-    return None if holds_sizes(root) else ops.slice_axis(x, op.axis, 0, a)
+    return ops.slice_axis(x, op.axis, 0, a)
 
 
-@rule(ops.Gather(x, named(y, ops.Cast(a))))
-def drop_index_cast(op: Op, root: Value, x: Value, y: Value, a: Value) -> Value | None:
+@simplification(ops.Gather(x, named(y, ops.Cast(a))))
+def drop_index_cast(op: Op, x: Value, y: Value, a: Value) -> Value | None:
     """gather(x, indices cast from int32) = gather(x, indices)."""
-    return op(x, a) if a.dtype == np.int32 and not holds_sizes(root) else None
+    return op(x, a) if a.dtype == np.int32 else None
 
 
-@rule(ops.Gather(named(y, ops.Gather(x, literal(a))), literal(b)))
+@simplification(
+    ops.Gather(named(y, ops.Gather(x, literal(a))), literal(b)), yields_to="slice_regular_gather"
+)
 def merge_gathers(op: ops.Gather, x: Value, y: Value, a: Value, b: Value) -> Value | None:
-    """x[a][b] = x[a[b]], along one axis, unless either is about to be a slice."""
-    if y.op is not op or a.rank != 1 or _spacing(a) or _spacing(b):
+    """x[a][b] = x[a[b]], along one axis."""
+    if y.op is not op or a.rank != 1:
         return None
     return op(x, ops.Gather(a, b, axis=0))
 
 
-@rule(ops.Gather(x, a))
-def slice_single_gather(op: ops.Gather, root: Value, x: Value, a: Value) -> Value | None:
+@simplification(ops.Gather(x, a))
+def slice_single_gather(op: ops.Gather, x: Value, a: Value) -> Value | None:
     """A gather at one index that is computed from sizes = a slice."""
-    if a.constant or not holds_sizes(a) or len(elements(a)) != 1 or holds_sizes(root):
+    if a.constant or not holds_sizes(a) or len(elements(a)) != 1:
         return None
     (index,), shape = ops.entries(a), ops.sizes(x)
     shape[op.axis : op.axis + 1] = [1] * a.rank
     return ops.reshape(ops.slice_axis(x, op.axis, index, index + 1), shape)
 
 
-@rule(Slice(exclusive(named(y, Concat(*xs))), literal(a), literal(b), step=1))
+@simplification(Slice(exclusive(named(y, Concat(*xs))), literal(a), literal(b), step=1))
 def trim_concat(op: Slice, y: Any, xs: tuple[Value, ...], a: Value, b: Value) -> Value | None:
     """A slice of a concatenation that has no other use = a concatenation of what it keeps."""
     if y.op.axis != op.axis or not isinstance(y.shape[op.axis], int) or holds_sizes(y):

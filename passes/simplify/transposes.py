@@ -9,22 +9,25 @@ from collections.abc import Sequence
 from functools import reduce
 from typing import Any
 
-from canon import Node, Op, Value, either, exclusive, named, one_of, ops, rule, variables
+from canon import Node, Op, Value, either, exclusive, made_by, named, one_of, ops, variables
 from canon.ops import Reshape, Transpose
 
 from ..support.attributes import with_attributes
 from ..support.axes import Axes, Shape, inverse, keeps_order, subdivision, wide_axes
 from ..support.examples import example
-from ..support.queries import HORIZON, holds_sizes, is_float, made_by, reaches
+from ..support.queries import HORIZON, holds_sizes, is_float, reaches
+from ..support.simplification import simplification
 
 x, y, s, p, q, xs, ys = variables("x y s p q xs ys")
 TRANSPOSED = named(y, Transpose(x, perm=p))
+# The rules that take a transpose away or respell it. Each rule that sinks one yields to them.
+_TRANSPOSE_VANISHES = ("merge_transposes", "spell_rearrangement")
 
 _WINDOWS = (ops.Conv, ops.ConvTranspose, ops.MaxPool, ops.AvgPool, ops.Resize)
 _IN_PLACE = (ops.Elementwise, ops.Concat, ops.Pad, ops.Slice, ops.Reverse, ops.Broadcast)
 
 
-@rule(Transpose(Transpose(x, perm=p), perm=q))
+@simplification(Transpose(Transpose(x, perm=p), perm=q))
 def merge_transposes(x: Value, p: Axes, q: Axes) -> Value:
     """transpose(transpose(x, p), q) = transpose(x, p[q])."""
     return ops.transpose(x, [p[axis] for axis in q])
@@ -84,14 +87,12 @@ def _plan(source: Shape, shape: Shape, perm: Axes, target: Shape) -> tuple[Shape
     return None if 0 in shape else (before, order)
 
 
-@rule(TRANSPOSED, Reshape(TRANSPOSED, s))
+@simplification(TRANSPOSED, Reshape(TRANSPOSED, s))
 def spell_rearrangement(root: Value, x: Value, p: Axes, s: Any = None) -> Value | None:
     """A transpose between reshapes = the same with the fewest of them, and if it can, last.
 
     A transpose that only moves unit axes is a reshape.
     """
-    if holds_sizes(root):
-        return None
     if keeps_order(x.shape, p):
         return ops.reshape(x, [ops.size(x, axis) for axis in p]) if s is None else Reshape(x, s)
     source = x.operands[0] if made_by(x, Reshape) and holds_sizes(x.operands[1]) else x
@@ -115,7 +116,7 @@ def spell_rearrangement(root: Value, x: Value, p: Axes, s: Any = None) -> Value 
 _JOINED = exclusive(named(x, ops.Concat(*xs)))
 
 
-@rule(
+@simplification(
     Transpose(named(y, either(_JOINED, exclusive(Reshape(_JOINED, s)))), perm=p),
     examples=[
         example(
@@ -127,9 +128,9 @@ _JOINED = exclusive(named(x, ops.Concat(*xs)))
         )
     ],
 )
-def stack_in_place(root: Value, x: Any, y: Value, p: Axes, xs: tuple[Value, ...]) -> Value | None:
+def stack_in_place(x: Any, y: Value, p: Axes, xs: tuple[Value, ...]) -> Value | None:
     """A stack that is transposed so that only its new axis moves = a stack along that axis."""
-    if not y.ranked or len(xs) < 2 or holds_sizes(root) or keeps_order(y.shape, p):
+    if not y.ranked or len(xs) < 2 or keeps_order(y.shape, p):
         return None
     along = x.op.axis
     if 0 in y.shape or any(part.shape[along] != xs[0].shape[along] for part in xs):
@@ -191,18 +192,11 @@ def _transposed(x: Value, perm: Axes) -> Value:
     return x.op(*[_transposed(operand, perm) for operand in x.operands])
 
 
-def _stays(x: Value, perm: Axes) -> bool:
-    """Whether the transpose of `x` is not about to merge or to become a reshape."""
-    return not made_by(x, Transpose) and not keeps_order(x.shape, perm)
-
-
 def _leads(y: Value, root: Value) -> bool:
     """Whether the layout of the source of `y` is the one to compute `root` in."""
     if not isinstance(y.op, Transpose):
         return False
     (x,), back = y.operands, inverse(y.op.perm)
-    if not _stays(x, y.op.perm):
-        return False
     if not made_by(root, ops.Concat) and wide_axes(y.shape) != wide_axes(root.shape):
         return False
     costly = [operand for operand in root.operands if not _absorbs(operand, back)]
@@ -260,17 +254,21 @@ def _has_transpose(x: Value, perm: Axes) -> bool:
     return any(user.op is Transpose(perm=perm) for user in x.users)
 
 
-@rule(ops.Elementwise(*xs, TRANSPOSED, *ys), ops.Concat(*xs, TRANSPOSED, *ys))
+@simplification(
+    ops.Elementwise(*xs, TRANSPOSED, *ys),
+    ops.Concat(*xs, TRANSPOSED, *ys),
+    yields_to=_TRANSPOSE_VANISHES,
+)
 def sink_transpose(op: Op, root: Value, xs: tuple[Value, ...]) -> Value | None:
     """f(transpose(x), transpose(z)) = transpose(f(x, z)), for elementwise ops and Concat."""
-    if any(made_by(v, Transpose) for v in reversed(xs)) or not root.ranked or holds_sizes(root):
+    if any(made_by(v, Transpose) for v in reversed(xs)) or not root.ranked:
         return None
     operands = root.operands
     if any(operand.rank not in (0, root.rank) for operand in operands):
         return None
     choices: dict[Axes, list[Value]] = {}
     for operand in operands:
-        if isinstance(operand.op, Transpose):
+        if isinstance(operand.op, Transpose) and operand.rank:
             choices.setdefault(operand.op.perm, []).append(operand)
     # Of a Concat's many operands one speaks for all, so that this stays linear.
     asked = slice(-1, None) if isinstance(op, ops.Concat) else slice(None)
@@ -290,11 +288,9 @@ _ALONG_AXES = one_of(
 )
 
 
-@rule(_ALONG_AXES(TRANSPOSED), ops.Slice(TRANSPOSED, *xs))
+@simplification(_ALONG_AXES(TRANSPOSED), ops.Slice(TRANSPOSED, *xs), yields_to=_TRANSPOSE_VANISHES)
 def sink_transpose_along_axes(op: Any, root: Value, x: Value, p: Axes) -> Value | None:
     """f(transpose(x, p), axis) = transpose(f(x, p[axis]), p)."""
-    if holds_sizes(root) or not _stays(x, p):
-        return None
     fragile = isinstance(op, ops.ReduceProd) and is_float(x)
     if fragile and not keeps_order(x.shape, [p[axis] for axis in op.axes]):
         return None  # In another order a partial product might underflow.
@@ -306,11 +302,9 @@ def sink_transpose_along_axes(op: Any, root: Value, x: Value, p: Axes) -> Value 
     return Transpose(result, perm=p)
 
 
-@rule(ops.Pad(TRANSPOSED, *xs), ops.Tile(TRANSPOSED, *xs))
+@simplification(ops.Pad(TRANSPOSED, *xs), ops.Tile(TRANSPOSED, *xs), yields_to=_TRANSPOSE_VANISHES)
 def sink_transpose_through_counts(op: Op, root: Value, x: Value, p: Axes) -> Value | None:
     """pad(transpose(x), counts) = transpose(pad(x, counts in the order of x)), and so for tiles."""
-    if holds_sizes(root) or not _stays(x, p):
-        return None
 
     def reordered(counts: Value) -> Value:
         entries = ops.entries(ops.reshape(counts, [x.rank]))
@@ -321,12 +315,10 @@ def sink_transpose_through_counts(op: Op, root: Value, x: Value, p: Axes) -> Val
     return Transpose(op(x, *map(reordered, others), *fill), perm=p)
 
 
-@rule(ops.Gather(TRANSPOSED, s))
-def sink_transpose_through_gather(
-    op: ops.Gather, root: Value, x: Value, p: Axes, s: Value
-) -> Value | None:
+@simplification(ops.Gather(TRANSPOSED, s), yields_to=_TRANSPOSE_VANISHES)
+def sink_transpose_through_gather(op: ops.Gather, x: Value, p: Axes, s: Value) -> Value | None:
     """gather(transpose(x), indices) = transpose(gather(x, indices))."""
-    if not s.ranked or holds_sizes(root) or not _stays(x, p):
+    if not s.ranked:
         return None
     taken = p[op.axis]
     perm: list[int] = []
@@ -336,18 +328,18 @@ def sink_transpose_through_gather(
     return ops.transpose(ops.Gather(x, s, axis=taken), perm)
 
 
-@rule(ops.LayerNorm(TRANSPOSED, *xs))
+@simplification(ops.LayerNorm(TRANSPOSED, *xs), yields_to=_TRANSPOSE_VANISHES)
 def sink_transpose_through_norm(op: ops.LayerNorm, root: Value, x: Value, p: Axes) -> Value | None:
     """layer_norm(transpose(x)) = transpose(layer_norm(x)), if only the leading axes move."""
-    if p[op.axis :] != tuple(range(op.axis, len(p))) or not _stays(x, p):
+    if p[op.axis :] != tuple(range(op.axis, len(p))):
         return None
     return Transpose(op(x, *root.operands[1:]), perm=p)
 
 
-@rule(ops.Broadcast(TRANSPOSED, s))
+@simplification(ops.Broadcast(TRANSPOSED, s), yields_to=_TRANSPOSE_VANISHES)
 def sink_transpose_through_broadcast(root: Value, x: Value, p: Axes, s: Value) -> Value | None:
     """broadcast(transpose(x)) = transpose(broadcast(x))."""
-    if not holds_sizes(s) or keeps_order(x.shape, p) or made_by(x, Transpose, ops.Broadcast):
+    if not holds_sizes(s) or not x.ranked or made_by(x, ops.Broadcast):
         return None
     if root.used_once and isinstance(root.users[0].op, ops.Broadcast):
         return None  # The two broadcasts merge first.

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from canon import Value, either, one_of, ops, rule, variables
+from canon import Value, either, one_of, ops, variables
 from canon.ops import AvgPool, Conv, ConvTranspose, MaxPool
 
 from ..support.attributes import with_attributes
-from .reshapes import RESHAPED, can_sink
+from ..support.simplification import simplification
+from .reshapes import RESHAPE_VANISHES, RESHAPED, can_sink
 
 x, w = variables("x w")
 _POOL = one_of(MaxPool, AvgPool)
@@ -21,7 +22,7 @@ def _spans(op: Any, operands: tuple[Value, ...]) -> list[Any]:
     return [(n - 1) * d + 1 for n, d in zip(operands[1].shape[2:], op.dilations, strict=True)]
 
 
-@rule(Conv(x, w), _POOL(x))
+@simplification(Conv(x, w), _POOL(x))
 def trim_window(op: Any, root: Value, x: Value) -> Value | None:
     """Unread padding, the stride of a lone window and the dilation of a lone tap all go."""
     operands = root.operands
@@ -42,7 +43,7 @@ def trim_window(op: Any, root: Value, x: Value) -> Value | None:
     return with_attributes(op, **changes)(*operands)
 
 
-@rule(_POOL(x))
+@simplification(_POOL(x))
 def reduce_whole_image(op: Any, x: Value) -> Value | None:
     """A pool whose window spans each axis or is one cell = a reduction over those that it spans."""
     rows = list(enumerate(zip(x.shape[2:], op.window, op.strides, op.pads, strict=True), 2))
@@ -57,7 +58,7 @@ def reduce_whole_image(op: Any, x: Value) -> Value | None:
 _ROW = either(RESHAPED, ops.Transpose(RESHAPED))
 
 
-@rule(one_of(Conv, ConvTranspose)(_ROW, w), _POOL(_ROW))
+@simplification(one_of(Conv, ConvTranspose)(_ROW, w), _POOL(_ROW), yields_to=RESHAPE_VANISHES)
 def drop_unit_window_axis(op: Any, root: Value, y: Value, w: Any = None) -> Value | None:
     """A window op on an image that was reshaped to one row = the op with one axis fewer."""
     image = root.operands[0]

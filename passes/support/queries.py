@@ -8,7 +8,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from canon import FLOATS, Op, Value, named, one_of, ops
+from canon import FLOATS, Value, ops
+from canon import literal as literal
+from canon import made_by as made_by
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 
@@ -19,18 +21,8 @@ _LINEAR = (ops.Add, ops.Sub, ops.Mul, ops.Div, ops.Neg, ops.Max, ops.Min, ops.Ca
 _STEPS = (ops.Floor, ops.Ceil, ops.Round, ops.Rem, ops.Sign, ops.Comparison)
 
 
-def literal(variable: Any) -> Any:
-    """A pattern for a Const. Unlike `constant` it is indexed, and it never waits."""
-    return named(variable, one_of(ops.Const)())
-
-
-def made_by(x: Value, *kinds: type[Op]) -> bool:
-    """Whether an op of one of `kinds` makes `x`."""
-    return isinstance(x.op, kinds)
-
-
 def holds_sizes(x: Value) -> bool:
-    """Whether every element of `x` is known as a size. `rebuild_sizes` then has the last word."""
+    """Whether every element of `x` is known, as a number or a symbolic size."""
     return x.facts.elements is not None and None not in x.facts.elements
 
 

@@ -6,6 +6,7 @@ import pytest
 import canon
 from canon.testing import cases, check, check_on
 from canon_passes.fuse.rows import reshape_rows_once
+from canon_passes.fuse.scales import fold_scale_into_weights
 from canon_passes.simplify.activations import spell_rectifier
 from canon_passes.simplify.broadcasts import sink_broadcast, trim_broadcast
 from canon_passes.simplify.control import trim_loop
@@ -181,3 +182,26 @@ def main(x: float32[k], z: float32[j], limit: int64[1]):
     return {{"a": a, "b": b, "c": c}}
 """
     check_on(trim_loop, before, {"x": [1, 1, 1], "z": [1, 1, 1], "limit": [0]})
+
+
+def test_float64_weights_are_not_scaled_to_zero():
+    before = """canon 1
+def main(x: float64[1, 1]):
+    w = Const(float64[1, 1], [1e-200])
+    product = MatMul(x, w)
+    c = Const(float64[()], 1e-200)
+    y = Mul(product, c)
+    return {"y": y}
+"""
+    check_on(fold_scale_into_weights, before, {"x": [[1e300]]})
+
+
+def test_a_transposed_scalar_does_not_choose_the_layout():
+    before = """canon 1
+def main(x: int32[1], s: int32[()]):
+    a = Transpose(x, perm=[0])
+    b = Transpose(s, perm=[])
+    y = Sub(a, b)
+    return {"y": y}
+"""
+    check_on(sink_transpose, before, {"x": [5], "s": 2})

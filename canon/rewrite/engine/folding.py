@@ -8,6 +8,7 @@ computed once, from its first source.
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 from ...errors import CanonError
 from ...ir import (
@@ -25,6 +26,7 @@ from ...ir import (
     const,
 )
 from ...ir.dtype import DTYPES
+from ...ir.equality import is_copy
 from ...ir.facts import ABSENT, NOTHING
 from ...ir.interpret import run_op
 from ...ops import cast, compute_size, reshape, vector
@@ -100,6 +102,16 @@ class Rebuilder:
             if operand.facts._traced and operand.node.graph is None:
                 operands[position] = self.form(operand)
         return operands
+
+    def replacement(self, root: Node, values: Sequence[Value]) -> Sequence[Value] | None:
+        """What a rule built for `root`, with sizes in their form. None if that is `root` again.
+
+        So no rule can fight with rebuilding, which would only undo its work.
+        """
+        if not values[0].facts._traced or len(values) > 1:
+            return values
+        rebuilt = [self.form(values[0])]
+        return None if is_copy(rebuilt, root, commuted=True) else rebuilt
 
     def _build(self, value: Value) -> tuple[Value, list[Symbol]]:
         if value.constant:

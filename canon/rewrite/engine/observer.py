@@ -49,6 +49,9 @@ class Observer:
     def after_rewrite(self, rewrite: Rewrite) -> None:
         """A rule or a whole-graph pass has changed the graph."""
 
+    def _yielded(self, rule: str, root: Node, other: str, place: Node) -> None:
+        """`rule` would have fired at `root`, but lets the rule `other` go first at `place`."""
+
     def _nested(self) -> Observer | None:
         """Who watches the trial runs that a lowering makes on scratch copies of a loop body."""
         return None

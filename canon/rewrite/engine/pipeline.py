@@ -40,6 +40,15 @@ class Phase:
     def _index(self) -> RuleIndex:
         return RuleIndex(self.rules)
 
+    @cached_property
+    def _preferred(self) -> dict[Rule, frozenset[Rule]]:
+        """For each rule that yields to others, those of them that are in this phase."""
+        return {
+            rule: frozenset(other for other in self.rules if _is_named(other, rule.yields_to))
+            for rule in self.rules
+            if rule.yields_to
+        }
+
     def _index_beyond(self, earlier: Phase) -> RuleIndex:
         """An index of the rules that `earlier` does not have."""
         known = set(earlier.rules)

@@ -11,13 +11,16 @@ from ...ir import Const, Input, Node, Value
 from ...ir.editor import Editor, own_operands
 from ...ir.equality import is_copy
 from ..pattern.outcome import Wait
-from ..pattern.rule import Replacement
+from ..pattern.rule import Replacement, Rule, holds_sizes
 from .folding import Rebuilder, evaluated
 from .observer import Rewrite
 from .pipeline import FOLD, REBUILD, Phase
 
 if TYPE_CHECKING:
     from .manager import Run
+
+_NEARBY = 12
+"""How many nodes upstream of its root, constants aside, a rule looks for one to yield to."""
 
 
 class LimitReached(Exception):
@@ -29,23 +32,17 @@ class Visitor:
 
     def __init__(self, run: Run, phase: Phase, editor: Editor) -> None:
         self._run, self._editor, self._candidates = run, editor, phase._index.candidates
+        self._preferred = phase._preferred
         self._rebuilder = Rebuilder(editor.graph) if run.folding else None
         self._operands = self._rebuilder.operands if self._rebuilder else own_operands
         self.read: list[Node] = []
 
     def visit(self, node: Node) -> str | None:
         """Apply the first rule that changes `node`, and return its name."""
-        operands, first = node._operands, node.results[0]
-        if not operands and type(node.op) is Input:
+        if not node._operands and type(node.op) is Input:
             return None
-        if self._rebuilder:
-            if first.facts._traced and len(node.results) == 1:
-                if self._fold(node, [self._rebuilder.form(first)]):
-                    return FOLD if first.facts._known else REBUILD
-            elif (not operands or type(operands[0].node.op) is Const) and self._fold(
-                node, evaluated(node)
-            ):
-                return FOLD
+        if self._rebuilder and (folded := self._fold(node, self._rebuilder)):
+            return folded
         candidates = self._candidates(node)
         if not candidates:
             return None
@@ -57,12 +54,16 @@ class Visitor:
             start = perf_counter()
             outcome = rule._attempt(node, matcher, read)
             statistics.seconds += perf_counter() - start
-            if type(outcome) is Replacement:
-                if values := self._settled(node, outcome.values):
+            if type(outcome) is Wait:
+                statistics.deferrals += 1
+            elif type(outcome) is Replacement and (values := self._change(node, outcome.values)):
+                place = self._yields_at(rule, node, outcome.matched) if rule.yields_to else None
+                if place is None:
                     self._commit(rule.name, node, values, outcome.matched)
                     return rule.name
-            elif type(outcome) is Wait:
-                statistics.deferrals += 1
+                if place is not node:
+                    self._editor.wake(node)  # It comes up again after `place`, which is queued.
+                    return None
         # A change to the node's own operands wakes it anyway; these are the nodes beyond them.
         for watched in read:
             if watched._watchers is None:
@@ -70,22 +71,44 @@ class Visitor:
             watched._watchers[node] = None
         return None
 
-    def _fold(self, node: Node, values: Sequence[Value] | None) -> bool:
+    def _fold(self, node: Node, rebuilder: Rebuilder) -> str | None:
+        """Replace `node` by constants or by rebuilt sizes, and return the name of that rewrite."""
+        values: Sequence[Value] | None = None
+        if holds_sizes(node):
+            values = [rebuilder.form(node.results[0])]
+        elif not node._operands or type(node._operands[0].node.op) is Const:
+            values = evaluated(node)
         if values is None or is_copy(values, node, commuted=True):
-            return False
-        self._commit(FOLD if values[0].constant else REBUILD, node, values, ())
-        return True
+            return None
+        name = FOLD if values[0].constant else REBUILD
+        self._commit(name, node, values, ())
+        return name
 
-    def _settled(self, node: Node, values: Sequence[Value]) -> Sequence[Value] | None:
+    def _change(self, node: Node, values: Sequence[Value]) -> Sequence[Value] | None:
         """A rule's replacement with its sizes rebuilt, or None if that changes nothing."""
-        first = values[0]
         if is_copy(values, node, commuted=True):
             return None if is_copy(values, node) else values
-        if self._rebuilder and first.facts._traced and len(values) == 1:
-            # So no rule can fight with rebuilding, which would only undo its work.
-            values = [self._rebuilder.form(first)]
-            return None if is_copy(values, node, commuted=True) else values
-        return values
+        return self._rebuilder.replacement(node, values) if self._rebuilder else values
+
+    def _yields_at(self, rule: Rule, root: Node, matched: Sequence[Node]) -> Node | None:
+        """The node at which a rule that `rule` yields to would fire, if there is one.
+
+        Only rules that have yet to be tried count: at the root, the later ones; upstream, those at
+        a node that is still in the worklist. So rules that yield to each other cannot deadlock.
+        """
+        preferred = self._preferred[rule]
+        for node in (*_queued_before(root, matched), root):
+            candidates = self._candidates(node)
+            if node is root:
+                position = [other for other, _ in candidates].index(rule)
+                candidates = [pair for pair in candidates[position:] if pair[0] is not rule]
+            for other, matcher in candidates:
+                outcome = other._attempt(node, matcher, self.read) if other in preferred else None
+                if type(outcome) is Replacement and self._change(node, outcome.values):
+                    for observer in self._run.observers:
+                        observer._yielded(rule.name, root, other.name, node)
+                    return node
+        return None
 
     def _commit(
         self, name: str, node: Node, values: Sequence[Value], matched: Sequence[Node]
@@ -103,3 +126,15 @@ class Visitor:
             observer.after_rewrite(Rewrite(run.rewrites + 1, name, graph, node, matched, values))
         run.rewrites += 1
         run.statistics[name].firings += 1
+
+
+def _queued_before(root: Node, matched: Sequence[Node]) -> list[Node]:
+    """The nodes in the worklist among `matched` and the nearest others that `root` depends on."""
+    nearest = [root]
+    for node in nearest:  # Breadth first: the list grows meanwhile.
+        for operand in node._operands[:_NEARBY]:
+            if operand.node._operands and operand.node not in nearest:
+                nearest.append(operand.node)
+        if len(nearest) > _NEARBY:
+            break
+    return [node for node in (*matched, *nearest[1 : _NEARBY + 1]) if node._queued]

@@ -16,8 +16,9 @@ from ...errors import CanonError
 from ...ir import Node, Value
 from ...ir.brief import describe
 from ...ir.equality import is_copy
+from ..engine.folding import Rebuilder
 from ..pattern.matcher import Matcher
-from ..pattern.outcome import Never, Wait
+from ..pattern.outcome import LEFT_TO_REBUILDING, WHOLE_MATCH, Never, Wait
 from ..pattern.rule import Replacement, Rule
 from ..pattern.terms import Constrained, Pattern, Variable, _substitute, walk
 
@@ -49,6 +50,13 @@ def attempt(rule: Rule, node: Node) -> Attempt | None:
     if isinstance(outcome, Replacement):
         if is_copy(outcome.values, node):
             return Attempt("misses", "the replacement is a mere copy", _WHOLE, texts, inner)
+        swaps = is_copy(outcome.values, node, commuted=True)
+        if (
+            node.graph
+            and not swaps
+            and Rebuilder(node.graph).replacement(node, outcome.values) is None
+        ):
+            return Attempt("misses", str(LEFT_TO_REBUILDING), _WHOLE, texts, inner)
         return Attempt("fires", "the rule would have fired", _WHOLE + 2, texts, inner)
     if isinstance(outcome, Wait):
         lacking = _lacking(outcome, bound, line)
@@ -59,7 +67,8 @@ def attempt(rule: Rule, node: Node) -> Attempt | None:
         said = str(outcome)
         reason = said if said == str(Never()) else f"the rule said never({said!r})"
         return Attempt("misses", f"{reason} at {line}", _WHOLE, texts, inner)
-    return Attempt("misses", str(outcome), _WHOLE - 1 / (outcome._progress + 1), texts, inner)
+    nearness = _WHOLE if outcome._progress == WHOLE_MATCH else _WHOLE - 1 / (outcome._progress + 1)
+    return Attempt("misses", str(outcome), nearness, texts, inner)
 
 
 def spellings(rule: Rule) -> dict[str, str]:

@@ -90,6 +90,7 @@ class _Record:
     phase: str
     last: Attempt
     waited: Attempt | None = None
+    yielded: str = ""
     spoiler: str = ""
     fate: str = ""
 
@@ -104,6 +105,7 @@ class _Watcher(Observer):
         self.rule, self.focus = rule, focus
         self.trial_phases: dict[Graph | None, str] = {}
         self._phases = [p.name for p in pipeline.phases if rule in (*p.rules, *p.passes)]
+        self._known_names = pipeline._names
         self._phase, self._done, self._trying = "", 0, False
         self._records: dict[Node, _Record] = {}
         self._roots_of: dict[Node, list[Node]] = {}
@@ -128,6 +130,12 @@ class _Watcher(Observer):
             if rewrite.rule == self.rule.name:
                 self._fired[rewrite.number] = Finding(None, "the graph", f"rewrite {self._done}")
             self.sweep(rewrite.graph)
+
+    def _yielded(self, rule: str, root: Node, other: str, place: Node) -> None:
+        if rule == self.rule.name:
+            self._look(root)
+            if record := self._records.get(root):
+                record.yielded = f"it yielded to {other} at {place}"
 
     def _nested(self) -> Observer | None:
         return None if self._trying else self._inner
@@ -189,9 +197,12 @@ class _Watcher(Observer):
     def _firing(self, root: Node, when: str) -> Finding:
         record = self._records.get(root)
         found = record.last if record else self._try(root)
-        waited = record and record.waited
-        notes = (f"at first it had to wait for {waited.reason}",) if waited else ()
-        return Finding(root.name, root.kind, when, found.bindings if found else {}, notes)
+        notes = []
+        if record and record.waited:
+            notes.append(f"at first it had to wait for {record.waited.reason}")
+        if record and record.yielded:
+            notes.append(f"at first {record.yielded}")
+        return Finding(root.name, root.kind, when, found.bindings if found else {}, tuple(notes))
 
     def story(self, graph: Graph, report: Report) -> Story:
         alive = dict.fromkeys(all_nodes(graph))
@@ -225,7 +236,9 @@ class _Watcher(Observer):
     def _miss(self, node: Node, record: _Record, alive: bool) -> Finding:
         best, notes = record.best, []
         reason = f"it waited for {best.reason}" if best.verdict == "waits" else best.reason
-        if best.verdict == "fires":
+        if best.verdict == "fires" and record.yielded:
+            reason += f", but {record.yielded}"
+        elif best.verdict == "fires":
             absent = f"in phase {record.phase!r}, but it does not run there"
             reason += ", but another came first" if record.phase in self._phases else f" {absent}"
         if record.spoiler:
@@ -242,6 +255,9 @@ class _Watcher(Observer):
             yield f"where {name} = {respelt(spelling, parts)}"
         if not self._phases:
             yield "it is not in the pipeline"
+        for name in self.rule.yields_to if isinstance(self.rule, Rule) else ():
+            if name not in self._known_names:
+                yield f"it would yield to {name}, which is not in the pipeline"
         if self._records or self._fired or not isinstance(self.rule, Rule):
             return
         roots = [kind.name for kind in self.rule._roots]
@@ -271,6 +287,9 @@ class _Inner(Observer):
     def before_rewrite(self, rewrite: Rewrite) -> None:
         when = f"part of rewrite {self._watcher._done + 1}"
         self._watcher.note(rewrite, when, (when, str(rewrite.root)))
+
+    def _yielded(self, rule: str, root: Node, other: str, place: Node) -> None:
+        self._watcher._yielded(rule, root, other, place)
 
     def _nested(self) -> Observer:
         return self

@@ -35,6 +35,9 @@ class Never:
         return self.reason or "the rule returned None"
 
 
+LEFT_TO_REBUILDING = Never("the root holds only sizes, and rebuild_sizes spells those")
+
+
 def wait(reason: str) -> Wait:
     """Defer, as `return False` does, and say what for: `wait("the rank of x")`."""
     return Wait(reason)

@@ -16,7 +16,7 @@ from ...errors import CanonError, RuleError
 from ...ir import PENDING, Graph, Node, Op, Unknown, Value
 from ...ir.node import READS
 from .matcher import Matcher
-from .outcome import WHOLE_MATCH, Never, Wait
+from .outcome import LEFT_TO_REBUILDING, WHOLE_MATCH, Never, Wait
 from .terms import Apply, Pattern, Rest, Variable, alternatives, apply, as_pattern, unwrap, walk
 
 
@@ -26,6 +26,11 @@ class Replacement:
 
     values: Sequence[Value]
     matched: Sequence[Node]
+
+
+def holds_sizes(node: Node) -> bool:
+    """Whether `node` has one result, and each element of that is known as a number or a size."""
+    return node.results[0].facts._traced and len(node.results) == 1
 
 
 @attrs.frozen(eq=False, repr=False, slots=False)
@@ -38,6 +43,8 @@ class Rule:
     approximate: bool = False
     examples: tuple[Any, ...] = ()
     group: str | None = None
+    yields_to: tuple[str, ...] = ()
+    on_sizes: bool = True
 
     @cached_property
     def _body(self) -> Callable[..., Any]:
@@ -61,9 +68,10 @@ class Rule:
         """Try one alternative at `node`, and put why it fails into `misses`. Nothing is edited."""
         waiting = None
         results = node.results
+        left_alone = not self.on_sizes and holds_sizes(node)
         for arguments, matched in matcher.matches(results[0], read, misses):
             try:
-                result = self.function(*arguments)
+                result = LEFT_TO_REBUILDING if left_alone else self.function(*arguments)
             except Unknown as unknown:
                 result = Wait("", unknown.value, unknown.fact)
             except Exception as error:
@@ -140,6 +148,8 @@ def rule(
     approximate: bool = False,
     examples: Iterable[Any] = (),
     group: str | None = None,
+    yields_to: str | Iterable[str] = (),
+    on_sizes: bool = True,
 ) -> Callable[[Callable[..., Any]], Rule]:
     """Make a function the rule for `patterns`.
 
@@ -152,7 +162,12 @@ def rule(
     An `approximate` rule is right over the reals but may move rounding. `examples` are graphs on
     which it fires, for the rare rule that the checker finds vacuous. `group` is a second name,
     which several rules can share: wherever a name chooses rules, it stands for them all.
+
+    `yields_to` names the rules or groups that go first, if they are in the same phase and would
+    fire at the root or shortly before it. With `on_sizes=False`, the rule leaves alone a root
+    whose elements are all known as sizes: the manager has its own spelling for those.
     """
+    preferred = (yields_to,) if isinstance(yields_to, str) else tuple(yields_to)
 
     def define(function: Callable[..., Any]) -> Rule:
         body = _undecorated(function)
@@ -160,6 +175,8 @@ def rule(
         try:
             if not patterns:
                 raise RuleError("there is no pattern")
+            if not all(isinstance(name, str) for name in preferred):
+                raise RuleError("yields_to takes the names of rules, as strings")
             made = tuple(_pattern_for(pattern, body) for pattern in patterns)
             for pattern in made:
                 for alternative in alternatives(pattern):
@@ -167,7 +184,8 @@ def rule(
         except RuleError as error:
             place = f"{code.co_filename}:{code.co_firstlineno}"
             raise RuleError(f"{place}: rule {function.__name__}: {error}") from None
-        return Rule(function.__name__, made, function, approximate, tuple(examples), group)
+        name = function.__name__
+        return Rule(name, made, function, approximate, tuple(examples), group, preferred, on_sizes)
 
     if patterns and inspect.isfunction(patterns[0]):
         raise RuleError(f"rule {patterns[0].__name__} needs a pattern: @rule(Neg(Neg(x)))")

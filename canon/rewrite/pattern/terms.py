@@ -12,7 +12,7 @@ import attrs
 import numpy as np
 
 from ...errors import CanonError, RuleError
-from ...ir import Absent, Op, Value
+from ...ir import Absent, Const, Op, Value
 from ...ir.arithmetic import Arithmetic
 from ...ir.dtype import FLOATS
 
@@ -143,6 +143,11 @@ def variables(names: str) -> Any:
 def constant(pattern: Any) -> Any:
     """Matches a constant. The rule waits while the value is not one."""
     return Constrained(as_pattern(pattern), "constant")
+
+
+def literal(variable: Any) -> Any:
+    """Matches a Const node, and binds `variable` to it. Unlike `constant`, it never waits."""
+    return named(variable, one_of(Const)())
 
 
 def ranked(pattern: Any) -> Any:

@@ -13,12 +13,13 @@ from typing import Any, NamedTuple
 import attrs
 
 from ...ir import Value
+from ...ir.node import made_by
 
 _MAX_STEPS = 10_000
 _READERS = {
     id(getattr(Value, name).fget.__code__): name
     for name in ("op", "splat", "array", "ints", "constant", "rank", "ranked", "pending")
-}
+} | {id(made_by.__code__): "op"}
 
 
 @attrs.frozen(eq=False)
@@ -89,7 +90,9 @@ class Trace:
         name = _READERS.get(id(frame.f_code))
         if name and frame.f_back and frame.f_back.f_trace_opcodes:
             steps = tuple(self._steps[-2:])
-            self.questions.append(Question(frame.f_locals["self"], name, steps))
+            self.questions.append(
+                Question(frame.f_locals[frame.f_code.co_varnames[0]], name, steps)
+            )
         return None
 
     def _follow(self, frame: FrameType) -> Any:
