@@ -1,4 +1,4 @@
-"""Graph canonicalization: TensorFlow in, a small canonical op set, ONNX out.
+"""Graph canonicalization: ONNX or TensorFlow in, a small canonical op set, ONNX out.
 
 The public API is what this module, `canon.ops`, `canon.symbolic`, `canon.testing`, `canon.text`
 and the modules of `canon.dialects` list in `__all__`. Every other module is internal.

@@ -11,7 +11,7 @@ import numpy as np
 
 from .errors import CanonError
 from .ir import Array, Facts, Graph
-from .ir.dtype import FLOATS
+from .ir.dtype import FLOATS, Carried, as_carried
 from .ir.interpret import run_graph
 from .ir.weights import require_intact_weights
 from .symbolic import Dim, Expr, substitute, symbols
@@ -30,7 +30,7 @@ def feeds_for(graph: Graph, feeds: Mapping[str, Any]) -> dict[str, Any]:
     """The feed for each input of `graph`, under the input's name."""
     keys = {name: name if name in feeds else f"{name}:0" for name in graph.inputs}
     for name, key in keys.items():
-        if key not in feeds:
+        if key not in feeds and name not in graph._defaults:
             given, facts = ", ".join(map(repr, feeds)) or "none", graph.inputs[name].facts
             raise CanonError(f"input {name!r} ({facts}) is not fed; the feeds are {given}")
     strays = [key for key in feeds if key not in keys.values()]
@@ -40,7 +40,7 @@ def feeds_for(graph: Graph, feeds: Mapping[str, Any]) -> dict[str, Any]:
                 f"{name!r} is fed, but it was frozen to its default when the model was read; keep "
                 f"it as an input with --input {name}, or in Python with inputs={{{name!r}: None}}"
             )
-    fed = {name: feeds[key] for name, key in keys.items()}
+    fed = {name: feeds[key] for name, key in keys.items() if key in feeds}
     if strays:
         _arrays(graph, fed)  # If the feeds are wrong as well, that error is all that needs saying.
         ignored, known = (", ".join(map(repr, names)) for names in (strays, keys))
@@ -59,6 +59,7 @@ def run_on(graph: Graph, feeds: Mapping[str, Any]) -> list[Array]:
 def _arrays(graph: Graph, feeds: Mapping[str, Any]) -> list[Array]:
     """The feeds in the inputs' order and dtypes. Their sizes must agree with the inputs'."""
     sizes: dict[Dim, int] = {}
+    feeds = {**{name: default.array for name, default in graph._defaults.items()}, **feeds}
     arrays = [_checked(name, feeds[name], x.facts, sizes) for name, x in graph.inputs.items()]
     _check_computed_sizes(sizes)
     return arrays
@@ -78,6 +79,8 @@ def _check_computed_sizes(sizes: Mapping[Dim, int]) -> None:
 
 
 def _checked(name: str, feed: Any, facts: Facts, sizes: dict[Dim, int]) -> Array:
+    if isinstance(facts.dtype, Carried):  # Only the op that takes it can tell whether it is right.
+        return as_carried(feed)
     try:
         given = np.asarray(feed)
     except ValueError as error:

@@ -34,6 +34,8 @@ class _Digests:
         self._sizes: dict[Dim, str] = {}
         inputs = list(enumerate(graph.inputs.values())) if nested else sorted(graph.inputs.items())
         self.inputs: dict[Any, object] = {name: self._attribute(v.facts) for name, v in inputs}
+        for optional in graph._defaults.keys() & self.inputs.keys():
+            self.inputs[optional] = self.inputs[optional], graph._defaults[optional].digest
         for name, value in inputs:
             self.nodes[value.node] = _hash(name, self.inputs[name])
         impure = 0

@@ -33,7 +33,10 @@ def channels_first(graph: Graph, *names: str, pipeline: Pipeline | None = None) 
         else value
         for name, value in zip(graph.outputs, graph.inline(operands), strict=True)
     }
-    return graph._derived(inputs, outputs)
+    moved = graph._derived(inputs, outputs)
+    moved._contract = graph._contract and graph._contract.without(names)
+    moved._defaults = {name: x for name, x in graph._defaults.items() if name not in names}
+    return moved
 
 
 def _permutation(name: str, value: Value) -> tuple[int, ...]:

@@ -50,11 +50,16 @@ _PREPARE = [
     transposes.merge_transposes,
 ]
 
+# Importing onnx takes longer than converting a TensorFlow model, so these wait for their dialect.
+_ONNX = "canon.dialects.onnx"
+_LOWER_ONNX = rules_of("lower_onnx", f"{__package__}.onnx.lowerings", when_imported=_ONNX)
+_CARRY_ONNX = rules_of("carry_onnx", f"{__package__}.onnx.carrying", when_imported=_ONNX)
+
 STANDARD = Pipeline(
     [
         # Rules over several source ops must run before lowering takes their patterns apart.
         Phase("source", _passes(dilation, splits)),
-        Phase("lower", [LOWER]),
+        Phase("lower", [LOWER, _LOWER_ONNX, _CARRY_ONNX]),
         # These go first, or a reshape or transpose could sink away before they see it.
         Phase("prepare", [RuleSet("prepare", _PREPARE)]),
         Phase("simplify", _SIMPLIFY),

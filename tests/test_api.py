@@ -22,6 +22,7 @@ MODULES = [
     "canon.text",
     "canon.testing",
     "canon.dialects.lists",
+    "canon.dialects.onnx",
     "canon.dialects.tensorflow",
 ]
 # These have no public name, but public objects hold them.

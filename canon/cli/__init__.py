@@ -110,7 +110,7 @@ def _parser(program: str, description: str | None) -> argparse.ArgumentParser:
 
 def _overview(argv: Sequence[str]) -> int:
     listed = "".join(f"\n  {name:7}{summary}" for name, summary in COMMANDS.items())
-    headline = "Graph canonicalization: TensorFlow in, a small canonical op set, ONNX out."
+    headline = "Graph canonicalization: ONNX or TensorFlow in, a small canonical op set, ONNX out."
     parser = _parser("canon", f"{headline}\n\ncommands:{listed}")
     parser.usage, parser.epilog = "canon COMMAND [arguments]", _GUIDE
     parser.add_argument("--version", action="store_true", help="print the version and exit")

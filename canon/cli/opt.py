@@ -1,5 +1,6 @@
 """Canonicalize a model, and write it as ONNX or as text.
 
+  canon opt bert.onnx -o bert.opt.onnx               optimize
   canon opt bert.pb -o bert.onnx                     convert
   canon opt bert.pb -o bert.canon                    write the text form, to read or to edit
   canon opt bert.pb --input ids=batch,128            give a shape that the model lacks
@@ -7,7 +8,8 @@
   canon opt bert.pb --load rules.py --verify         find the rewrite that changes the results
 
 Exit status 1: the result is not canonical, and the report says what it waits for; such a graph is
-never written as ONNX. Or --verify found a difference, and nothing is written."""
+never written as ONNX. An ONNX op that is carried counts only with --strict.
+Or --verify found a difference, and nothing is written."""
 
 from __future__ import annotations
 
@@ -37,6 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_model(parser)
     parser.add_argument("-o", dest="out", metavar="OUT", help="write a .onnx, .canon or .dot file")
     options.add_opset(parser)
+    parser.add_argument("--strict", action="store_true", help="fail if any ONNX op is carried")
     parser.add_argument("--json", action="store_true", help="print the outcome as JSON")
     parser.add_argument(
         "--channels-first", metavar="A,B", type=options.names_in, action="extend", default=[],
@@ -66,7 +69,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     out = arguments.out
     pipeline = options.pipeline(arguments)
-    any_graph = out is not None and format_to_write(out).any_graph
+    kind = None if out is None else format_to_write(out)
     feeds = {path: read_arrays(path) for path in arguments.feed}
     printing = PrintAfter(pipeline, arguments.print_after)
     graph = source = options.model(arguments)
@@ -81,12 +84,17 @@ def run(arguments: argparse.Namespace) -> int:
     outcome = _outcome(report, before, op_counts(graph)) | {"frozen": list(graph._frozen)}
     if not arguments.json:
         _summarise(outcome, report, arguments.stats)
+    # A carried op is no fault, unless the user says so or the file cannot hold it.
+    may_carry = not arguments.strict and (kind is None or kind.carries or kind.any_graph)
+    finished = report.complete or (may_carry and report._portable)
+    if finished and not report.complete and not arguments.json:
+        terminal.say(str(report), "yellow")
     verification = None
     try:
         if graph is not source:
             verification = _verified(source, graph, pipeline, report, feeds)
         right = verification is None or verification.same
-        if out is not None and right and (report.complete or any_graph):
+        if kind is not None and right and (finished or kind.any_graph):
             right = _write(graph, out, arguments.opset, verification)
             outcome["written"] = out if right else None
     finally:  # After an error too, the user must know whether there is a new file.
@@ -97,9 +105,9 @@ def run(arguments: argparse.Namespace) -> int:
                 terminal.say(f"wrote {out}" if outcome["written"] else f"did not write {out}")
     if arguments.json:
         terminal.say_json(outcome | {"verify": verification and verification.outcome})
-    if not report.complete:
+    if not finished:
         terminal.error(str(report))
-    return int(not right or not report.complete)
+    return int(not right or not finished)
 
 
 def _verified(
@@ -115,7 +123,7 @@ def _verified(
         verification = Verification(source, graph, feeds)
         verification.check_rewrites(pipeline, report.rewrites)
     except CanonError as error:
-        if report.complete:
+        if report._portable:
             raise
         terminal.warn(str(error))  # The report's cause is the first thing to mend.
         return None

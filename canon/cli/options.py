@@ -20,7 +20,7 @@ from . import terminal
 from .arrays import read_array
 
 T = TypeVar("T")
-MODEL_HELP = "a GraphDef (.pb, .pbtxt), a SavedModel folder, or a .canon file"
+MODEL_HELP = "an ONNX file, a GraphDef (.pb, .pbtxt), a SavedModel folder, or a .canon file"
 
 
 def add_model(parser: argparse.ArgumentParser, *names: str) -> None:
@@ -91,7 +91,7 @@ def pipeline(arguments: argparse.Namespace) -> Pipeline:
     whole = loaded_pipeline(arguments)
     whole._check(arguments.disable)
     result = whole.only(*arguments.only) if arguments.only else whole
-    result = result.without(*[name for name in arguments.disable if name in result._names])
+    result = result._without(arguments.disable)  # --only may have left some of them out already.
     return (result.exact() if arguments.exact else result).enable(*arguments.optional)
 
 

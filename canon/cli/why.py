@@ -27,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     pipeline = options.pipeline(arguments)
     # A rule that a flag has left out still has a story.
-    known = arguments.rule in pipeline._names
+    known = arguments.rule in pipeline._awake()._names or arguments.rule in pipeline._names
     rules = find_rules(pipeline if known else options.loaded_pipeline(arguments), arguments.rule)
     story = story_of(arguments.rule, rules, options.model(arguments), arguments.node, pipeline)
     if arguments.json:

@@ -71,7 +71,7 @@ def _rewritten(source: Graph, pipeline: Pipeline, limit: int, *observers: Observ
 def _examine(trial: Trial, pipeline: Pipeline, number: int) -> Culprit:
     witness = _Witness(trial, number)
     _rewritten(trial.graph, pipeline, number, witness)
-    everything = pipeline._members
+    everything = pipeline._awake()._members
     own = witness.own[0] if witness.own else Site(witness.rule, None, [])
     # A rewrite within a loop is more to the point than the lowering that set it off.
     inner = list(witness.inner.values()) if own.node and own.node.op.regions else []

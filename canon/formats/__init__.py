@@ -31,7 +31,7 @@ def load(
     signature: str | None = None,
     tags: Sequence[str] | None = None,
 ) -> Graph:
-    """Read a TensorFlow GraphDef, a SavedModel, a .canon file, or a registered format.
+    """Read an ONNX model, a TensorFlow GraphDef or SavedModel, .canon, or a registered format.
 
     `inputs` gives shapes to inputs, or cuts the graph at other tensors: a size is a number, a name
     or None. `outputs` defaults to the graph's sinks. `constants` binds inputs to values.
@@ -47,9 +47,10 @@ def load(
 
 @few_collections()
 def save(graph: Graph, path: str | os.PathLike[str], *, opset: int | None = None) -> None:
-    """Write `graph` as .onnx, which only a canonical graph can be, as .canon text, or as .dot.
+    """Write `graph` as .onnx, which holds canonical and ONNX ops only, as .canon text, or as .dot.
 
-    The file is written whole or not at all. `opset` is ONNX's, from 11 up.
+    The file is written whole or not at all. `opset` is ONNX's, from 11 up; by default a model that
+    was read from ONNX keeps its own.
     """
     with saving(graph, path, opset):
         pass
@@ -90,6 +91,12 @@ def _read_tensorflow(path: Path, request: Request) -> Graph:
     return tensorflow.read(path, request)
 
 
+def _read_onnx(path: Path, request: Request) -> Graph:
+    from .onnx.read import read  # So is onnx, which takes a second.
+
+    return read(path, request)
+
+
 def _write_onnx(graph: Graph, draft: Draft, opset: int | None) -> None:
     from .onnx.write import write
 
@@ -100,6 +107,6 @@ def _write_dot(graph: Graph, draft: Draft, opset: int | None) -> None:
     draft.file.write_bytes(to_dot(graph).encode())
 
 
-FORMATS[".onnx"] = Format(write=_write_onnx)
+FORMATS[".onnx"] = Format(_read_onnx, _write_onnx, carries=True)
 FORMATS[".canon"] = Format(_read_text, lambda graph, draft, _: text.write(graph, draft), True)
 FORMATS[".dot"] = Format(write=_write_dot, any_graph=True)

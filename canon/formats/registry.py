@@ -22,6 +22,8 @@ class Format:
     write: Callable[[Graph, Draft, int | None], None] | None = None
     any_graph: bool = False
     """Whether a command may write a graph that a run has left unfinished."""
+    carries: bool = False
+    """Whether it can hold the source ops that a run has carried."""
     module: str | None = None
     """The user's module that added it."""
 

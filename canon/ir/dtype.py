@@ -6,6 +6,7 @@ Ask what a dtype is with `dtype in FLOATS`. numpy's `.kind` does not know bfloat
 from __future__ import annotations
 
 import importlib
+import re
 from typing import Any, TypeAlias
 
 import attrs
@@ -23,6 +24,9 @@ _TABLE = {
     "unsigned": "uint8 uint16 uint32 uint64",
     "bool": "bool",
 }
+_CARRIED = re.compile(
+    r"float[468]e\w+|u?int[24]|complex\d+|string|map|sparse_tensor|opaque|(sequence|optional)_of_\w+"
+)
 FLOAT32, FLOAT64, FLOAT16, INT32, INT64, BOOL = map(
     np.dtype, ("float32", "float64", "float16", "int32", "int64", "bool")
 )
@@ -82,6 +86,20 @@ def as_dtype(like: Any) -> DType:
     except (KeyError, TypeError, ValueError, SyntaxError):
         names = ", ".join([*(dtype.name for dtype in DTYPES), "bfloat16"])
         raise CanonError(f"{like} is not a supported dtype; there are {names}") from None
+
+
+def as_type(name: str) -> DType | Carried:
+    """As `as_dtype`, but `name` may also be that of a carried type."""
+    return Carried(name) if _CARRIED.fullmatch(name) else as_dtype(name)
+
+
+def as_carried(value: Any) -> Array:
+    """A carried value in a run: a tensor as it is, and any other in a scalar of dtype object."""
+    if value is not None and not isinstance(value, list | dict):
+        return np.asarray(value)
+    box = np.empty((), object)
+    box[()] = value
+    return box
 
 
 def limits(dtype: DType) -> tuple[Any, Any]:

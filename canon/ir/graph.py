@@ -13,6 +13,7 @@ from ..errors import CanonError, require
 from .editor import Editor, Operands, Witness, own_operands, upstream
 from .node import Node, Value
 from .op import CanonicalOp, Input, Nested, Op, Output
+from .tensor import Tensor
 from .views import Neighbours, NodeData, edges_from, edges_into, read_only
 
 if TYPE_CHECKING:
@@ -50,6 +51,10 @@ class Graph(_DiGraph, Nested):
         self._labels: Counter[str] = Counter()
         self._frozen: tuple[str, ...] = ()
         """The optional inputs of the model that the reader replaced with their defaults."""
+        self._defaults: dict[str, Tensor] = {}
+        """The value of each optional input that is still one, for a run that does not feed it."""
+        self._contract: Any = None
+        """What the file that it came from declared, for a writer of the same format to keep."""
         self._inputs: dict[str, Value] = {}
         for value in inputs:
             name = value.node.name or ""
@@ -132,8 +137,11 @@ class Graph(_DiGraph, Nested):
         """Another graph of the same model, which keeps what is known about that model."""
         twin = Graph(inputs, outputs)
         twin.graph.update(self.graph)
-        twin._frozen = self._frozen
+        vars(twin).update(self._notes())
         return twin
+
+    def _notes(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("_frozen", "_defaults", "_contract")}
 
     def __copy__(self) -> Any:
         return self.copy()
@@ -148,7 +156,7 @@ class Graph(_DiGraph, Nested):
             (n.op, [(position[v.node], v.index) for v in n._operands], n.name, n.origins)
             for n in position
         ]
-        return _rebuild, (steps, self.graph, self._frozen)
+        return _rebuild, (steps, self.graph, self._notes())
 
     def _positions(self) -> dict[Node, int]:
         """Where each node stands in `ordered()`, which is the same in a copy."""
@@ -218,7 +226,7 @@ def map_regions(op: Op, change: Callable[[Graph], Graph]) -> Op:
     return op._make({name: visit(value) for name, value in op.attributes.items()})
 
 
-def _rebuild(steps: list[_Step], data: dict[str, Any], frozen: tuple[str, ...] = ()) -> Graph:
+def _rebuild(steps: list[_Step], data: dict[str, Any], notes: Any = ()) -> Graph:
     nodes: list[Node] = []
     inputs, outputs = [], {}
     for op, operands, name, origins in steps:
@@ -230,5 +238,5 @@ def _rebuild(steps: list[_Step], data: dict[str, Any], frozen: tuple[str, ...] =
             outputs[name or ""] = node._operands[0]
     graph = Graph(inputs, outputs)
     graph.graph.update(data)
-    graph._frozen = frozen
+    vars(graph).update(notes)
     return graph

@@ -20,7 +20,7 @@ from ..symbolic import Dim, Expr, symbol
 from .arithmetic import Arithmetic
 from .dtype import FLOATS, Array, Carried, DType, as_dtype
 from .facts import ABSENT, PENDING, Facts, Unknown
-from .op import Absent, Const, Input, Op, Opaque
+from .op import Absent, Const, Input, Op
 from .tensor import Tensor
 
 if TYPE_CHECKING:
@@ -109,7 +109,7 @@ class Node:
     @property
     def kind(self) -> str:
         """The op's name, also where the op is opaque."""
-        return self.op.kind if isinstance(self.op, Opaque) else self.op.name
+        return self.op._title
 
     def __repr__(self) -> str:
         """Unique within a graph, since networkx's writers know a node by its text alone.

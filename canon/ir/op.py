@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import importlib
 import inspect
 import re
 import sys
@@ -31,6 +32,9 @@ OPS: dict[str, type[Op]] = {}
 A later class takes the place of an earlier one, as when a file is loaded again, but never that of
 a built-in op.
 """
+
+LAZY_DIALECTS: dict[str, str] = {}
+"""The module of each dialect that makes its classes when they are asked for."""
 
 # Attributes of these types are the same if they are equal, so their normalisation can be cached.
 _SIMPLE = {int, bool, str, *map(type, DTYPES)}
@@ -79,6 +83,8 @@ class Op:
     operand_names: ClassVar[tuple[str, ...]] = ()
     variadic: ClassVar[bool] = True
     """Whether any number of operands may follow those in `operand_names`."""
+    _portable: ClassVar[bool] = False
+    """Whether it is a source op that can be written back as it is, if no rule lowers it."""
     _optional: ClassVar[Collection[int]] = ()
     """The positions of the operands that may be absent."""
     _fields: ClassVar[dict[str, tuple[Converter, Any]]] = {}
@@ -164,6 +170,11 @@ class Op:
     def result_count(self) -> int:
         return 1
 
+    @property
+    def _title(self) -> str:
+        """Its name for users, which for a stand-in is that of the op it stands for."""
+        return self.name
+
     @cached_property
     def regions(self) -> tuple[Graph, ...]:
         """The nested graphs among the attributes."""
@@ -224,6 +235,14 @@ class Op:
     def __repr__(self) -> str:
         listed = ", ".join(f"{name}={value!r}" for name, value in self.attributes.items())
         return f"{self.name}({listed})" if listed else self.name
+
+
+def find_op(name: str) -> type[Op] | None:
+    """The op of that full name. A dialect that is slow to import is imported only now."""
+    dialect, _, own = name.partition(".")
+    if name not in OPS and dialect in LAZY_DIALECTS and own.isidentifier():
+        getattr(importlib.import_module(LAZY_DIALECTS[dialect]), own, None)
+    return OPS.get(name)
 
 
 def is_built_in(kind: type[Op]) -> bool:
@@ -367,6 +386,10 @@ class Opaque(Op):
     @property
     def result_count(self) -> int:
         return self.results
+
+    @property
+    def _title(self) -> str:
+        return self.kind
 
     def evaluate(self, *operands: Array) -> Array:
         raise CanonError(self.reason or "it is not supported")

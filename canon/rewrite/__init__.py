@@ -11,7 +11,8 @@ from .engine.report import Report
 from .explain.story import Story
 from .explain.why import why
 from .pattern.outcome import Never, Wait, never, wait
-from .pattern.rule import GraphPass, Rule, RuleSet, graph_pass, members, rule, rules_of
+from .pattern.passes import GraphPass, RuleSet, graph_pass, members, rules_of
+from .pattern.rule import Rule, rule
 from .pattern.terms import constant, either, exclusive, literal, named, one_of, ranked, variables
 
 __all__ = [

@@ -15,8 +15,9 @@ import numpy as np
 
 from ..errors import CanonError, require, unknown_name
 from ..ir import OPS, PENDING, Array, Const, Facts, Graph, Input, Node, Output, Tensor, Value, const
-from ..ir.dtype import as_dtype
+from ..ir.dtype import as_dtype, as_type
 from ..ir.facts import MAX_WEIGHT
+from ..ir.op import find_op
 from ..symbolic import Dim, symbol
 from ..symbolic._algebra import FUNCTIONS
 from ._syntax import MAIN, UNNAMED, VERSION
@@ -75,6 +76,7 @@ class Parser:
                     raise CanonError(f"input {parameter.arg} needs a type, as in float32[batch, 4]")
                 annotation, name = _split_source(parameter.annotation)
                 op = Input(facts=self._facts(annotation))
+                require(None not in (op.facts.shape or ()), "None is not a size: give it a name")
                 _bind(scope, [parameter.arg], Node(op, name=name or parameter.arg))
         inputs = list(scope.values())
         *assignments, last = function.body
@@ -102,9 +104,9 @@ class Parser:
         kind = ast.unparse(call.func)
         if kind == Const.name:
             node = Node(Const(value=self._tensor(call)), name=name)
-        elif kind in OPS and OPS[kind] not in (Input, Output):
+        elif (found := find_op(kind)) and found not in (Input, Output):
             attributes = {k.arg or "": self._value(k.value) for k in call.keywords}
-            node = Node(OPS[kind](**attributes), [_lookup(scope, a) for a in call.args], name)
+            node = Node(found(**attributes), [_lookup(scope, a) for a in call.args], name)
         else:
             raise CanonError(f"{unknown_name('op', kind, OPS)} (an op of your own needs --load)")
         _bind(scope, variables, node)
@@ -132,15 +134,16 @@ class Parser:
             case ast.Name("pending"):
                 return PENDING
             case ast.Subscript(ast.Name(dtype), ast.Constant(value)) if value is ...:
-                return Facts(as_dtype(dtype))
+                return Facts(as_type(dtype))
             case ast.Subscript(ast.Name(dtype), sizes):
                 listed = sizes.elts if isinstance(sizes, ast.Tuple) else [sizes]
-                return Facts(as_dtype(dtype), list(map(_size, listed)))
+                return Facts(as_type(dtype), [None if _is_none(n) else _size(n) for n in listed])
         raise CanonError(f"{ast.unparse(tree)} is not a type, as float32[batch, 4] is")
 
     def _tensor(self, call: ast.Call) -> Tensor:
         require(call.args, "a constant is written as Const(int64[2], [3, 4])")
         facts = self._facts(call.args[0])
+        as_dtype(facts.dtype)
         require(facts.static, "a constant's sizes must be numbers")
         given = {keyword.arg: self._value(keyword.value) for keyword in call.keywords}
         if len(call.args) == 2 and not given:
@@ -191,6 +194,11 @@ def _name(tree: ast.expr) -> str:
     if not isinstance(tree, ast.Name):
         raise CanonError(f"expected a variable, not {ast.unparse(tree)}")
     return tree.id
+
+
+def _is_none(tree: ast.expr) -> bool:
+    """Only an attribute's facts can have a size that is unknown and has no name."""
+    return isinstance(tree, ast.Constant) and tree.value is None
 
 
 def _size(tree: ast.expr) -> Dim:

@@ -102,8 +102,8 @@ class Printer:
             return repr(value)
         raise CanonError(f"the text form has no spelling for the attribute {value!r}")
 
-    def _size(self, size: Dim) -> str:
-        return spell(size, self._symbol)
+    def _size(self, size: Dim | None) -> str:
+        return "None" if size is None else spell(size, self._symbol)
 
     def _symbol(self, symbol: Symbol) -> str:
         name = self._renumbered(symbol.name)

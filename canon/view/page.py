@@ -9,7 +9,7 @@ from importlib.resources import files
 from typing import Any
 
 from ..errors import CanonError
-from ..ir import Const, Graph, Input, Node, Output
+from ..ir import Const, Graph, Input, Node, Output, all_nodes
 from ..ir.memory import few_collections
 from ..rewrite import Observer, Pipeline, Report, canonicalize
 from ..rewrite.engine.pipeline import FOLD, REBUILD
@@ -64,17 +64,12 @@ def rewriting_page(
 
 def notebook_cell(graph: Graph) -> str | None:
     """A drawing of `graph` as HTML, or None if it is too large to take in."""
-    if len(graph) > _NOTEBOOK_NODES or len(_every_node(graph)) > _NOTEBOOK_NODES:
+    if len(graph) > _NOTEBOOK_NODES or len(list(all_nodes(graph))) > _NOTEBOOK_NODES:
         return None
     pictures = Pictures()
     page = _page("cell", "graph", {"result": pictures.whole(graph)} | pictures.tables())
     frame = 'sandbox="allow-scripts" style="width: 100%; height: 480px; border: 0"'
     return f'<div><iframe {frame} srcdoc="{html.escape(page)}"></iframe></div>'
-
-
-def _every_node(graph: Graph) -> list[Node]:
-    nodes = graph.ordered()
-    return nodes + [n for node in nodes for region in node.op.regions for n in _every_node(region)]
 
 
 def _after_error(
@@ -84,7 +79,7 @@ def _after_error(
 
     A report would try the rules again to find its causes, and meet the same error.
     """
-    nodes, message = _every_node(graph), str(error)
+    nodes, message = list(all_nodes(graph)), str(error)
     # Only a node that has been printed has a label. One label may be the start of another.
     labelled = [(node._label, node) for node in nodes if node._label and node._label in message]
     labelled.sort(key=lambda pair: (message.index(pair[0]), -len(pair[0])))
@@ -95,7 +90,7 @@ def _after_error(
 
 
 def _descriptions(pipeline: Pipeline) -> list[tuple[str, str]]:
-    found = [(item.name, item.function.__doc__ or "") for item in pipeline._members]
+    found = [(item.name, item.function.__doc__ or "") for item in pipeline._awake()._members]
     found.append((FOLD, "A node whose results are known = constants."))
     found.append((REBUILD, "A tensor of known sizes = those sizes, each read from its source."))
     found.append((MERGE, "Two nodes with one op and the same operands = one of them."))

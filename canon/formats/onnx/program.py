@@ -18,11 +18,17 @@ class Wire:
     tensor: Tensor | None = None
     source: Node | None = None
     """The node that it was made for, after which it is named."""
+    header: bytes = b""
+    """For a constant of a carried type: its TensorProto, but for the bytes that `tensor` has."""
 
 
 @attrs.define(eq=False)
 class Instruction:
-    """An ONNX node. An input that is None is left out, and an attribute may be a Block."""
+    """An ONNX node. An input that is None is left out, and an attribute may be a Block.
+
+    The kind of a carried node is `domain::name`, so that nothing takes it for one that was emitted.
+    Its attributes are Blocks or encoded AttributeProtos.
+    """
 
     kind: str
     inputs: tuple[Wire | None, ...]
@@ -30,6 +36,8 @@ class Instruction:
     results: tuple[Wire, ...]
     caveat: str = ""
     """What the user must be told if this is written."""
+    omitted: tuple[int, ...] = ()
+    """The positions of the optional results that it does not give."""
 
     @property
     def blocks(self) -> list[Block]:
@@ -44,6 +52,8 @@ class Port:
     wire: Wire
     facts: Facts
     name: str | None = None
+    declared: Any = None
+    """The ValueInfoProto that it had in the file that it came from."""
 
 
 class Block:

@@ -6,11 +6,10 @@ whole conversion. The generated module needs protobuf alone, so it is loaded by 
 
 from __future__ import annotations
 
+from functools import cache
 from importlib.machinery import PathFinder
 from importlib.util import find_spec, module_from_spec
-from typing import TYPE_CHECKING
-
-import numpy as np
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from onnx import onnx_ml_pb2 as pb
@@ -19,11 +18,12 @@ else:
     pb = module_from_spec(_spec)
     _spec.loader.exec_module(pb)
 
-__all__ = ["DATA_TYPES", "pb"]
+__all__ = ["data_type", "pb"]
 
-_NAMES = {"FLOAT": "float32", "DOUBLE": "float64", "FLOAT16": "float16", "BOOL": "bool"} | {
-    f"{kind}{bits}": f"{kind.lower()}{bits}" for kind in ("INT", "UINT") for bits in (8, 16, 32, 64)
-}
-DATA_TYPES: dict[object, int] = {
-    np.dtype(dtype): pb.TensorProto.DataType.Value(name) for name, dtype in _NAMES.items()
-}
+_RENAMED = {"float32": "FLOAT", "float64": "DOUBLE"}
+
+
+@cache
+def data_type(dtype: Any) -> int:
+    """The TensorProto.DataType of a dtype, or of a carried type that is a tensor's."""
+    return int(pb.TensorProto.DataType.Value(_RENAMED.get(dtype.name, dtype.name.upper())))

@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 from ...errors import CanonError
-from .parse import KERAS_FILE
+from ..other_files import KERAS_FILE
 
 _FILE_NAMES = ("saved_model.pb", "saved_model.pbtxt")
 _CHECKPOINT_FILE = re.compile(r"checkpoint|.+\.(index|meta|data-\d+-of-\d+)", re.IGNORECASE)

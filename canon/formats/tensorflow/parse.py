@@ -11,6 +11,7 @@ from google.protobuf.message import DecodeError
 
 from ...errors import CanonError
 from ...files import contents
+from ..other_files import refuse_other_files
 from ..wire import Payloads, without_payloads
 from .schema import MESSAGES
 
@@ -22,34 +23,9 @@ _PAYLOADS = Payloads(
     lambda *span: _TENSOR(canon_span=span).SerializeToString(),
 )
 _TEXT_SUFFIXES = (".pbtxt", ".pbtext", ".prototxt", ".txtpb", ".textproto", ".txt")
-_EXPORT = "load it in Keras and write a SavedModel with model.export(FOLDER)"
-KERAS_FILE = f"a Keras file; {_EXPORT}"
-_ONNX = "an ONNX model, which canon writes but does not read"
-_LITE = "a TensorFlow Lite file; give the model that it was converted from"
 # Frozen graphs are often called saved_model.pb, and SavedModels renamed. The first field tells.
 _FIRST_BYTES = {0x08: "SavedModel", 0x0A: "GraphDef"}
-_OTHER_FILES = {
-    rb"version https://git-lfs": "a Git LFS pointer, not the model; run `git lfs pull`",
-    rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|head|\?xml)": "a web page; download the raw file",
-    rb"PK\x03\x04": f"a zip archive; unpack it, or if it is a .keras file, {_EXPORT}",
-    rb"\x89HDF": f"an HDF5 (.h5) file; {_EXPORT}",
-    rb"(?s)....TFL3": _LITE,
-    rb"\x08[\x03-\x1f][\x12\x1a\x22\x28\x32\x3a\x42]": _ONNX,
-    rb"\x1f\x8b|\xfd7zXZ|BZh\d": "compressed; unpack it first",
-    rb"\xff\xfe|\xfe\xff": "UTF-16 text; save it as UTF-8",
-}
-_OTHER_SUFFIXES = {
-    ".onnx": _ONNX,
-    ".tflite": _LITE,
-    ".keras": KERAS_FILE,
-    ".h5": KERAS_FILE,
-}
-
-
-def refuse_other_files(path: Path, data: memoryview) -> None:
-    for magic, what in _OTHER_FILES.items():
-        if re.match(magic, data[:256]):
-            raise CanonError(f"{path} is {what}")
+_ONNX = rb"\x08[\x03-\x1f][\x12\x1a\x22\x28\x32\x3a\x42]"
 
 
 def read_message(path: Path, kind: str) -> tuple[Any, memoryview]:
@@ -58,8 +34,8 @@ def read_message(path: Path, kind: str) -> tuple[Any, memoryview]:
     if not data:
         raise CanonError(f"{path} is empty")
     refuse_other_files(path, data)
-    if path.suffix.lower() in _OTHER_SUFFIXES:
-        raise CanonError(f"{path} is {_OTHER_SUFFIXES[path.suffix.lower()]}")
+    if re.match(_ONNX, data[:3]):
+        raise CanonError(f"{path} is an ONNX model; its name must end in .onnx")
     if path.suffix.lower() in _TEXT_SUFFIXES:
         message = MESSAGES[kind]()
         _parse_text(path, data, message)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Literal
 from weakref import WeakKeyDictionary
 
@@ -14,11 +14,11 @@ from ...ir.dtype import FLOATS
 from ...ir.facts import LIST
 from ...ops import Dim, Shape
 from ...symbolic import symbols
-from ..pattern.outcome import Wait
-from ..pattern.rule import Replacement
+from ..pattern.outcome import Never, Wait
+from ..pattern.rule import Replacement, Rule
 from .pipeline import Pipeline
 
-Kind = Literal["unsupported", "waiting", "declined"]
+Kind = Literal["unsupported", "waiting", "declined", "carried"]
 _NAMED = 3
 _EXAMPLE_SIZE = 12
 OUTSIDE: WeakKeyDictionary[Graph, Mapping[str, Value]] = WeakKeyDictionary()
@@ -59,6 +59,14 @@ def find_causes(graph: Graph, pipeline: Pipeline) -> list[Cause]:
             if not (misuse := _misuse(node.results[0], allowed)):
                 continue  # It goes when its readers do, and they give their own reasons.
             key: tuple[Kind, str] = ("declined", misuse)
+        elif node.op._portable and not supported:
+            if node in within_unlowered:
+                continue
+            if behind is None:
+                key = ("carried", f"{node.kind} (\0): {_why_carried(node, rules)}")
+                direct[key] += 1
+            else:
+                key = blame[behind]
         elif not supported and (isinstance(node.op, Opaque) or not isinstance(node.op, roots)):
             key = ("unsupported", _unsupported(node))
             direct[key] += 1
@@ -112,8 +120,25 @@ def _unsupported(node: Node) -> str:
     return f"{node.kind} is not supported (\0); {advice}"
 
 
+def _why_carried(node: Node, rules: Sequence[Rule]) -> str:
+    """What the rule that came nearest says. One for a whole dialect is no lowering of this op."""
+    own = [rule for rule in rules if any(kind is type(node.op) for kind in rule._roots)]
+    outcomes = [rule._explain(node) for rule in own]
+    waits = [outcome for outcome in outcomes if isinstance(outcome, Wait)]
+    refusals = [outcome for outcome in outcomes if isinstance(outcome, Never)]
+    if waits:
+        reason = f"its lowering needs {_lack(node, waits[-1])}"
+    elif refusals:
+        reason = str(max(refusals, key=lambda refusal: refusal._progress))
+    else:
+        reason = "it is not lowered yet" if own else "it has no lowering"
+    if node.operands and any(result.pending and result._uses for result in node.results):
+        reason += "; nothing tells the type of its result, so what follows it is carried too"
+    return reason
+
+
 def _message(kind: Kind, text: str, first: Node, count: int) -> str:
-    if kind == "unsupported":
+    if kind in ("unsupported", "carried"):
         where = f"{count} nodes, first {first.name!r}" if count > 1 else f"1 node, {first.name!r}"
         return text.replace("\0", where)
     return f"{first} waits for {text}" if kind == "waiting" else f"{first} is not lowered: {text}"

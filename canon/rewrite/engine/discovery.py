@@ -17,7 +17,8 @@ from types import ModuleType
 
 from ...errors import CanonError
 from ...ir import OPS
-from ..pattern.rule import GraphPass, Pass, Rule, RuleSet, members
+from ..pattern.passes import GraphPass, Pass, RuleSet, members
+from ..pattern.rule import Rule
 from .pipeline import Pipeline
 
 GROUP = "canon.passes"
@@ -104,13 +105,13 @@ def extend(pipeline: Pipeline, *sources: object) -> Pipeline:
         raise CanonError("only one of the loaded files and packages may define a Pipeline")
     pipeline = leaders[0] if leaders else pipeline
     placed = {rule for item in items if isinstance(item, RuleSet) for rule in item.rules}
-    known = {*placed, *pipeline.rules, *pipeline.passes}
+    known = {*placed, *pipeline._awake().rules, *pipeline.passes}
     return pipeline.add(*(item for item in dict.fromkeys(items) if item not in known))
 
 
 def _warn_of_strays(source: object, pipeline: Pipeline) -> None:
     for item in members(source) if isinstance(source, ModuleType) else ():
-        if item.name not in pipeline._names:
+        if item.name not in pipeline._awake()._names:
             message = f"{item.name} does not run: its module defines a Pipeline that lacks it"
             warnings.warn(message, stacklevel=1)
 

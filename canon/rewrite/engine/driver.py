@@ -6,7 +6,8 @@ from collections.abc import Iterable
 
 from ...ir import Graph
 from ...ir.weights import require_intact_weights
-from ..pattern.rule import Pass, Rule
+from ..pattern.passes import Pass
+from ..pattern.rule import Rule
 from .discovery import standard_pipeline
 from .manager import Run
 from .observer import Observer

@@ -13,7 +13,7 @@ from ...ir.editor import Editor
 from ...ir.memory import few_collections
 from ...ir.node import READS
 from ..pattern.outcome import Never, Wait
-from ..pattern.rule import GraphPass
+from ..pattern.passes import GraphPass
 from .causes import OUTSIDE
 from .observer import Observer, Rewrite, observed
 from .pipeline import Phase, Pipeline
@@ -34,7 +34,7 @@ class Run:
         limit: int | None = None,
         folding: bool = True,
     ) -> None:
-        self.pipeline, self.observers = pipeline, observers
+        self.pipeline, self.observers = pipeline._awake(), observers
         self.limit, self.folding = limit, folding
         self.statistics: defaultdict[str, Statistics] = defaultdict(Statistics)
         self.rewrites = self.inferences = 0

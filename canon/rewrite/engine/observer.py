@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import attrs
 
 from ...ir import Graph, Node, Value
-from ..pattern.rule import RuleSet
+from ..pattern.passes import RuleSet
 from .pipeline import Phase
 
 

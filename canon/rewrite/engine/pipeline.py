@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable
-from functools import cached_property
+from functools import cached_property, partial
 
 import attrs
 
 from ...errors import CanonError, unknown_name
 from ...ir import CanonicalOp, Op
 from ..pattern.index import RuleIndex
-from ..pattern.rule import GraphPass, Pass, Rule, RuleSet
+from ..pattern.passes import DormantRules, GraphPass, Pass, RuleSet
+from ..pattern.rule import Rule
 
 FOLD, REBUILD = "fold_constants", "rebuild_sizes"
 """The names of the rewrites that the manager makes by itself."""
@@ -48,6 +49,17 @@ class Phase:
             for rule in self.rules
             if rule.yields_to
         }
+
+    def _awake(self) -> Phase:
+        """This phase without the rule sets whose dialect is not in use."""
+        passes = tuple(item for item in self.passes if not _is_asleep(item))
+        if passes == self.passes:
+            return self
+        return self._lighter.setdefault(passes, Phase(self.name, passes))
+
+    @cached_property
+    def _lighter(self) -> dict[tuple[Pass, ...], Phase]:
+        return {}  # Each is kept, since it holds the index of its rules.
 
     def _index_beyond(self, earlier: Phase) -> RuleIndex:
         """An index of the rules that `earlier` does not have."""
@@ -91,7 +103,8 @@ class Pipeline:
         for item in _as_passes(items):
             ahead, behind = (before, after) if before or after else (item.before, item.after)
             if anchor := ahead or last_after.get(behind or "", behind):
-                found = [k for k, phase in enumerate(phases) if anchor in _names(phase)]
+                found = [k for k, phase in enumerate(phases) if anchor in _names(phase._awake())]
+                found = found or [k for k, phase in enumerate(phases) if anchor in _names(phase)]
                 if not found:
                     raise self._unknown(anchor)
                 phases.insert(found[0] if ahead else found[-1] + 1, Phase(item.name, [item]))
@@ -118,6 +131,9 @@ class Pipeline:
     def without(self, *names: str) -> Pipeline:
         """Without the phases, passes and rules of these names."""
         self._check(names)
+        return self._without(names)
+
+    def _without(self, names: Collection[str]) -> Pipeline:
         return self._keep(lambda *path: not any(_is_named(item, names) for item in path))
 
     def only(self, *names: str) -> Pipeline:
@@ -141,13 +157,19 @@ class Pipeline:
         for phase in self.phases:
             passes: list[Pass] = []
             for item in phase.passes:
-                if isinstance(item, RuleSet):
+                if isinstance(item, DormantRules):
+                    passes.append(item.filtered(partial(wanted, phase, item)))
+                elif isinstance(item, RuleSet):
                     rules = [rule for rule in item.rules if wanted(phase, item, rule)]
                     passes += [attrs.evolve(item, rules=rules)] if rules else []
                 elif wanted(phase, item):
                     passes.append(item)
             phases.append(Phase(phase.name, passes))
         return attrs.evolve(self, phases=phases)
+
+    def _awake(self) -> Pipeline:
+        """All of it that can fire as things stand. To look at that imports nothing."""
+        return attrs.evolve(self, phases=[phase._awake() for phase in self.phases])
 
     @property
     def _members(self) -> list[Rule | GraphPass]:
@@ -160,13 +182,17 @@ class Pipeline:
 
     def _check(self, names: Iterable[str]) -> None:
         for name in names:
-            if name not in self._names:
+            if name not in self._awake()._names and name not in self._names:
                 raise self._unknown(name)
 
     def _unknown(self, name: str) -> CanonError:
         if name in (FOLD, REBUILD):
             return CanonError(f"{name} is no rule but a part of every run; `canon view` shows it")
         return unknown_name("phase, pass or rule", name, self._names)
+
+
+def _is_asleep(item: Pass) -> bool:
+    return isinstance(item, DormantRules) and item.asleep
 
 
 def _names(phase: Phase) -> list[str]:

@@ -50,6 +50,11 @@ class Report:
         return not self.causes
 
     @property
+    def _portable(self) -> bool:
+        """Whether all that is left over is carried, and so can be written back."""
+        return all(cause.kind == "carried" for cause in self.causes)
+
+    @property
     def rewrites(self) -> int:
         return sum(statistics.firings for statistics in self.statistics.values())
 
@@ -62,6 +67,10 @@ class Report:
             f"not canonical{f' after {done}' * self.stopped}: {_count(waiting, 'node')} "
             f"wait{'s' * (waiting == 1)} on {_count(len(self.causes), 'cause')}"
         )
+        if self._portable:
+            head = (
+                f"{_count(waiting, 'node')} carried unchanged, and the rest canonical after {done}"
+            )
         return "\n  ".join([head, *(cause.message.replace("\n", "\n  ") for cause in self.causes)])
 
     __repr__ = __str__

@@ -15,7 +15,8 @@ from ..engine.driver import as_pipeline, canonicalize
 from ..engine.observer import Observer, Rewrite
 from ..engine.pipeline import FOLD, REBUILD, Pipeline
 from ..engine.report import Report
-from ..pattern.rule import GraphPass, Pass, Rule
+from ..pattern.passes import GraphPass, Pass
+from ..pattern.rule import Rule
 from .attempt import Attempt, attempt, respelt, spellings
 from .story import Finding, Story
 
@@ -68,10 +69,12 @@ def _source_name(graph: Graph, given: str) -> str:
 
 def find_rules(pipeline: Pipeline, name: str) -> Sequence[Rule | GraphPass]:
     """The rule or the whole-graph pass that is called `name`, or else the rules of that group."""
-    known = pipeline._members
-    for item in known:
+    for item in pipeline._awake()._members:
         if item.name == name:
             return [item]
+    known = pipeline._members
+    if found := [item for item in known if item.name == name]:
+        return found[:1]
     if group := [rule for rule in pipeline.rules if rule.group == name]:
         return group
     if name in (FOLD, REBUILD):

@@ -1,19 +1,16 @@
-"""Rules, and the passes that are made of them."""
+"""Rules: a pattern, and the function that builds its replacement."""
 
 from __future__ import annotations
 
-import importlib
 import inspect
-import pkgutil
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from types import ModuleType
-from typing import Any, TypeAlias
+from typing import Any
 
 import attrs
 
 from ...errors import CanonError, RuleError
-from ...ir import PENDING, Graph, Node, Op, Unknown, Value
+from ...ir import PENDING, Node, Op, Unknown, Value
 from ...ir.node import READS
 from .matcher import Matcher
 from .outcome import LEFT_TO_REBUILDING, WHOLE_MATCH, Never, Wait
@@ -231,62 +228,3 @@ def _check_signature(function: Callable[..., Any], pattern: Pattern) -> None:
     for name in names[:required] + ([starred] if starred else []):
         if name not in bound:
             raise RuleError(f"the parameter {name!r} is not a variable of {pattern}")
-
-
-@attrs.frozen(eq=False)
-class RuleSet:
-    """A pass made of rules. At each node the first that applies wins."""
-
-    name: str
-    rules: tuple[Rule, ...] = attrs.field(converter=tuple[Rule, ...])
-    before: str | None = attrs.field(default=None, kw_only=True)
-    after: str | None = attrs.field(default=None, kw_only=True)
-
-    @property
-    def approximate(self) -> bool:
-        return any(member.approximate for member in self.rules)
-
-
-@attrs.frozen(eq=False)
-class GraphPass:
-    """A pass that is a function over the whole graph. `graph_pass` makes one."""
-
-    name: str
-    function: Callable[[Graph], object]
-    approximate: bool = False
-    before: str | None = None
-    after: str | None = None
-
-
-def graph_pass(
-    *, approximate: bool = False, before: str | None = None, after: str | None = None
-) -> Callable[[Callable[[Graph], object]], GraphPass]:
-    """Make a pass of a function that edits a graph with `graph.replace`.
-
-    It runs until it changes nothing. `before` or `after` names a phase or pass to stand next to.
-    """
-    return lambda function: GraphPass(function.__name__, function, approximate, before, after)
-
-
-Pass: TypeAlias = RuleSet | GraphPass
-
-
-def members(module: ModuleType) -> list[Rule | Pass]:
-    """The public rules, rule sets and passes of `module`, in the order of their definition."""
-    public = [value for name, value in vars(module).items() if not name.startswith("_")]
-    return list({v: None for v in public if isinstance(v, Rule | RuleSet | GraphPass)})
-
-
-def rules_of(name: str, *modules: ModuleType | str) -> RuleSet:
-    """A rule set of every public rule in `modules`, so that there is no list to keep.
-
-    A package stands for all the modules in it, in the order of their names.
-    """
-    rules: list[Rule] = []
-    for given in modules:
-        module = importlib.import_module(given) if isinstance(given, str) else given
-        rules += [member for member in members(module) if isinstance(member, Rule)]
-        inside = pkgutil.iter_modules(getattr(module, "__path__", []), f"{module.__name__}.")
-        for found in inside:
-            rules += rules_of(name, found.name).rules
-    return RuleSet(name, dict.fromkeys(rules))

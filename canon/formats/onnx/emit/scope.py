@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ....errors import CanonError
-from ....ir import Const, DType, Graph, Input, Node, Op, Output, Tensor, Value, all_nodes
+from ....ir import Absent, Const, DType, Graph, Input, Node, Op, Output, Tensor, Value, all_nodes
 from ....rewrite.pattern.matcher import Matcher
 from ....symbolic import Dim, nonnegative
 from ..program import Wire
@@ -23,7 +23,7 @@ from .builder import Builder
 F = TypeVar("F", bound=Callable[..., Any])
 _EMITTERS: dict[type[Op], Callable[..., Any]] = {}
 SELECTIONS: dict[type[Op], list[tuple[Matcher, Callable[..., Any]]]] = {}
-_ENDS = (Input, Output, Const)
+_ENDS = (Input, Output, Const, Absent)
 # A larger constant that is one element in memory is that in the file, too.
 _LARGEST_FILL = 1 << 16
 
@@ -78,6 +78,8 @@ class Scope(Builder):
         self.wires: dict[Value, Wire] = {}
         self.positive: set[Dim] = set()
         """Sizes that are not 0, since an instruction of this block would refuse that."""
+        self.domains: dict[str, int] = parent.domains if parent else {}
+        """The opset of each other domain that a carried node is in."""
         self.plans: dict[object, Any] = {}
         """What selections have worked out, where several nodes need the same."""
 
@@ -134,6 +136,10 @@ class Scope(Builder):
         self.node = outer
 
     def _instructions(self, node: Node) -> Any:
+        if node.op._portable:
+            from .carried import carried  # It imports onnx, as only such a graph has done.
+
+            return carried(self, node)
         if all(result.facts.static and 0 in result.shape for result in node.results):
             return [np.empty(result.facts.dims, result.dtype) for result in node.results]
         if all(result.constant for result in node.results):
@@ -146,9 +152,9 @@ class Scope(Builder):
 
 
 def require_emitters(graph: Graph, path: Path) -> None:
-    """Raise a CanonError unless every node is canonical and has its facts."""
-    nodes = list(all_nodes(graph))
-    foreign = [n for n in nodes if type(n.op) not in _EMITTERS and type(n.op) not in _ENDS]
+    """Raise a CanonError unless every node is carried, or canonical and has its facts."""
+    nodes = [n for n in all_nodes(graph) if not n.op._portable and type(n.op) not in _ENDS]
+    foreign = [n for n in nodes if type(n.op) not in _EMITTERS]
     pending = [n for n in nodes if any(result.pending for result in n.results)]
     if foreign:
         counts = Counter(node.kind for node in foreign)

@@ -8,6 +8,7 @@ from ....errors import CanonError
 from ....files import Draft
 from ....ir import Graph
 from .. import emit, select  # noqa: F401  Importing them fills the registries.
+from ..contract import Contract, opsets_of
 from ..emit.scope import Scope, require_emitters
 from .hazards import avoid_hazards
 from .nesting import limit_nesting
@@ -19,23 +20,29 @@ DEFAULT_OPSET = 20
 
 
 def write(graph: Graph, draft: Draft, opset: int | None) -> None:
-    """Write the canonical `graph` into `draft`."""
+    """Write `graph`, whose ops are canonical or carried, into `draft`."""
     path = draft.path
-    opset = DEFAULT_OPSET if opset is None else opset
+    contract = graph._contract.model() if isinstance(graph._contract, Contract) else None
+    if opset is None:
+        opset = opsets_of(contract).get("", DEFAULT_OPSET) if contract else DEFAULT_OPSET
     if type(opset) is not int or opset not in IR_VERSIONS:
         known = f"{min(IR_VERSIONS)} to {max(IR_VERSIONS)}"
         raise CanonError(f"cannot write {path}: the opset must be from {known}, not {opset!r}")
     require_emitters(graph, path)
     scope = Scope(opset)
     inputs = [scope.input(value.facts, name) for name, value in graph.inputs.items()]
-    for (name, value), wire in zip(graph.outputs.items(), scope.inline(graph, inputs), strict=True):
+    try:
+        outputs = scope.inline(graph, inputs)
+    except CanonError as error:
+        raise CanonError(f"cannot write {path}: {error}") from None
+    for (name, value), wire in zip(graph.outputs.items(), outputs, strict=True):
         scope.output(wire, value.facts, name)
     scope.prune(set())
     limit_nesting(scope, path)
     avoid_hazards(scope)
     encoder = Encoder()
     try:
-        model = encoder.model(scope)
+        model = encoder.model(scope, scope.domains, contract, graph._defaults)
         for caveat in encoder.caveats:
             warnings.warn(f"{path}: {caveat}", stacklevel=6)
         write_model(model, encoder.weights, draft)

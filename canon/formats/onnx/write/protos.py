@@ -2,63 +2,74 @@
 
 from __future__ import annotations
 
+import copy
+from collections.abc import Mapping
 from typing import Any
 
+import attrs
 import numpy as np
 
 from ....ir import Tensor
-from ....symbolic import Dim, symbols
-from ..program import Block, Instruction, Port, Wire
-from ..schema import DATA_TYPES, pb
+from ..contract import opsets_of
+from ..program import Block, Instruction, Wire
+from ..schema import data_type, pb
+from .declarations import Declarations
+from .names import Names
 
 IR_VERSIONS = {
     11: 6, 12: 7, 13: 7, 14: 7, 15: 8, 16: 8, 17: 8, 18: 8, 19: 9, 20: 9, 21: 10, 22: 10, 23: 11,
     24: 12, 25: 13, 26: 13, 27: 13, 28: 14, 29: 14,
 }  # fmt: skip
 """The opsets that can be written, each with the oldest version of the format that has it."""
-_LONGEST_FORMULA = 24
-"""The most characters in a dim_param that spells out how a size follows from the inputs'."""
-
-
-class _Names:
-    """Hands out each name once."""
-
-    def __init__(self) -> None:
-        self._counts: dict[str, int] = {"": 0}
-
-    def reserve(self, name: str) -> bool:
-        """Take just `name`, and say whether it was free."""
-        return name not in self._counts and self.fresh(name) == name
-
-    def fresh(self, hint: str) -> str:
-        name = hint
-        while name in self._counts:
-            self._counts[hint] += 1
-            name = f"{hint}_{self._counts[hint]}"
-        self._counts[name] = 0
-        return name
 
 
 class Encoder:
     """Encodes one model. Its constants are left out, in `weights`, for the writer to stream."""
 
     def __init__(self) -> None:
-        self.weights: dict[str, Tensor] = {}
+        self.weights: dict[str, Wire] = {}
         self.caveats: dict[str, None] = {}
         self._wires: dict[Wire | None, str] = {None: ""}
-        self._sizes: dict[Dim, str] = {}
-        self._value_names, self._node_names, self._size_names = _Names(), _Names(), _Names()
+        self._value_names, self._node_names = Names(), Names()
+        self._declarations = Declarations(set())
 
-    def model(self, block: Block) -> pb.ModelProto:
-        model = pb.ModelProto(ir_version=IR_VERSIONS[block.opset], producer_name="canon")
-        model.opset_import.add(domain="", version=block.opset)
-        self._graph(block, model.graph, "main")
+    def model(
+        self,
+        block: Block,
+        domains: Mapping[str, int],
+        contract: pb.ModelProto | None,
+        defaults: Mapping[str, Tensor],
+    ) -> pb.ModelProto:
+        """`contract` is that of the file that the graph came from, which this one keeps."""
+        model = contract or pb.ModelProto(producer_name="canon")
+        model.ir_version = max(model.ir_version, IR_VERSIONS[block.opset])
+        opsets = {**opsets_of(model), "": block.opset, **domains}
+        del model.opset_import[:]
+        for domain, version in opsets.items():
+            model.opset_import.add(domain=domain, version=version)
+        self._take_declarations(model.graph, block)
+        self._graph(block, model.graph, model.graph.name or "main")
+        for port in block.inputs:
+            if port.name and port.name in defaults:
+                self.weights[port.name] = Wire(port.wire.dtype, defaults[port.name])
         self._note_unranked(block)
         return model
 
+    def _take_declarations(self, graph: pb.GraphProto, block: Block) -> None:
+        """Move what `graph` declares to the ports of `block`."""
+        sizes = set()
+        for ports, values in ((block.inputs, graph.input), (block.outputs, graph.output)):
+            declared = {value.name: copy.deepcopy(value) for value in values}
+            ports[:] = [
+                attrs.evolve(port, declared=declared.get(port.name or "")) for port in ports
+            ]
+            sizes |= {dim.dim_param for value in values for dim in value.type.tensor_type.shape.dim}
+            del values[:]
+        self._declarations = Declarations(sizes)
+
     def _note_unranked(self, block: Block) -> None:
         inputs, outputs = (
-            [port.name for port in ports if port.facts.shape is None]
+            [port.name for port in ports if port.facts.shape is None and port.declared is None]
             for ports in (block.inputs, block.outputs)
         )
         if inputs:  # An output's rank mostly follows from theirs.
@@ -74,16 +85,16 @@ class Encoder:
         self.caveats[f"{fault} and ONNX Runtime accepts; {remedy}"] = None
 
     def _graph(self, block: Block, graph: pb.GraphProto, name: str) -> None:
-        graph.name = name
+        graph.name, declare = name, self._declarations.declare
         for port in block.inputs:
             self._wires[port.wire] = self._value_names.fresh(port.name or f"{name}/in")
-            self._declare(graph.input.add(name=self._wires[port.wire]), port)
+            declare(graph.input.add(name=self._wires[port.wire]), port, is_input=True)
         made = {result for instruction in block.instructions for result in instruction.results}
         free = {p.name for p in block.outputs if p.name and self._value_names.reserve(p.name)}
         copies = []
         for port in block.outputs:
             if port.name and port.name == self._wires.get(port.wire):
-                self._declare(graph.output.add(name=port.name), port)
+                declare(graph.output.add(name=port.name), port, is_input=False)
                 continue
             label = port.name or f"{name}/out"
             label = label if label in free else self._value_names.fresh(label)
@@ -95,17 +106,21 @@ class Encoder:
                 wire = Wire(wire.dtype)
                 copies.append(Instruction("Identity", (port.wire,), {}, (wire,)))
             self._wires[wire] = label
-            self._declare(graph.output.add(name=label), port)
+            declare(graph.output.add(name=label), port, is_input=False)
         for instruction in block.instructions + copies:
             self._node(instruction, graph)
 
     def _node(self, instruction: Instruction, graph: pb.GraphProto) -> None:
-        name = self._node_names.fresh(_hint(instruction.results[0]) or instruction.kind)
+        domain, _, kind = instruction.kind.rpartition("::")
+        name = self._node_names.fresh(_hint(instruction.results[0]) or kind)
+        for index in instruction.omitted:
+            self._wires[instruction.results[index]] = ""
         for index, result in enumerate(instruction.results):
             if result not in self._wires:
                 self._wires[result] = self._value_names.fresh(f"{name}:{index}")
         node = graph.node.add(
-            op_type=instruction.kind,
+            op_type=kind,
+            domain=domain or None,
             name=name,
             input=[self._read(wire) for wire in instruction.inputs],
             output=[self._wires[wire] for wire in instruction.results],
@@ -119,15 +134,17 @@ class Encoder:
         name = self._wires.get(wire)
         if name is None:
             name = self._wires[wire] = self._value_names.fresh(_hint(wire) or "const")
-            self.weights[name] = wire.tensor
+            self.weights[name] = wire
         return name
 
     def _attribute(self, attribute: pb.AttributeProto, value: Any, owner: str) -> None:
         if isinstance(value, Block):
             attribute.type = attribute.GRAPH
             self._graph(value, attribute.g, f"{owner}/{attribute.name}")
+        elif isinstance(value, bytes):
+            attribute.ParseFromString(value)
         elif isinstance(value, np.dtype):
-            attribute.type, attribute.i = attribute.INT, DATA_TYPES[value]
+            attribute.type, attribute.i = attribute.INT, data_type(value)
         elif isinstance(value, str):
             attribute.type, attribute.s = attribute.STRING, value.encode()
         elif isinstance(value, float):
@@ -137,30 +154,6 @@ class Encoder:
         else:
             attribute.type = attribute.INTS
             attribute.ints.extend(value)
-
-    def _declare(self, info: pb.ValueInfoProto, port: Port) -> None:
-        tensor = info.type.tensor_type
-        tensor.elem_type = DATA_TYPES[port.wire.dtype]
-        if port.facts.shape is not None:
-            tensor.shape.SetInParent()
-        for axis, size in enumerate(port.facts.shape or ()):
-            dim = tensor.shape.dim.add()
-            if isinstance(size, int):
-                dim.dim_value = size
-            elif port.name is not None:  # In a loop's body a size may differ from step to step.
-                if size not in self._sizes:
-                    hint = _spelling(size) or f"{port.name}.{axis}"
-                    self._sizes[size] = self._size_names.fresh(hint)
-                dim.dim_param = self._sizes[size]
-
-
-def _spelling(size: Dim) -> str | None:
-    """The name of an input's size, or a short formula of such names."""
-    parts = symbols(size)
-    if any(symbol.owner is not None for symbol in parts):
-        return None
-    text = str(size)
-    return text if text == parts[0].name or len(text) <= _LONGEST_FORMULA else None
 
 
 def _hint(wire: Wire) -> str | None:

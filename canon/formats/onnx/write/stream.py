@@ -14,7 +14,8 @@ from ....errors import require
 from ....files import Draft
 from ....ir import Tensor
 from ...wire import write_varint
-from ..schema import DATA_TYPES, pb
+from ..program import Wire
+from ..schema import data_type, pb
 
 MAX_BYTES = 2**31 - 1
 """The largest message that protobuf reads."""
@@ -26,9 +27,9 @@ _ALIGNMENT = 1 << 16
 _Piece = bytes | Tensor
 
 
-def write_model(model: pb.ModelProto, weights: Mapping[str, Tensor], draft: Draft) -> None:
+def write_model(model: pb.ModelProto, weights: Mapping[str, Wire], draft: Draft) -> None:
     """Write `model` with `weights` as its initializers: in NAME.data, if they do not fit."""
-    pieces = _pieces(model, [_inline(name, tensor) for name, tensor in weights.items()])
+    pieces = _pieces(model, [_inline(*item) for item in weights.items()])
     if _length(pieces) > MAX_BYTES:
         beside = draft.companion(".data")
         with beside.open("wb") as data:
@@ -53,22 +54,29 @@ def _pieces(model: pb.ModelProto, initializers: list[list[_Piece]]) -> list[_Pie
     return [head, *_field(pb.ModelProto.GRAPH_FIELD_NUMBER, graph)]
 
 
-def _header(name: str, tensor: Tensor) -> pb.TensorProto:
-    array = tensor.array
-    return pb.TensorProto(name=name, dims=array.shape, data_type=DATA_TYPES[array.dtype])
+def _header(name: str, wire: Wire) -> tuple[pb.TensorProto, Tensor]:
+    assert wire.tensor is not None
+    array, header = wire.tensor.array, pb.TensorProto.FromString(wire.header)
+    header.name = name
+    if not wire.header:
+        header.dims.extend(array.shape)
+        header.data_type = data_type(array.dtype)
+    return header, wire.tensor
 
 
-def _inline(name: str, tensor: Tensor) -> list[_Piece]:
-    contents = _field(pb.TensorProto.RAW_DATA_FIELD_NUMBER, [tensor])
-    return [_header(name, tensor).SerializeToString(), *contents]
+def _inline(name: str, wire: Wire) -> list[_Piece]:
+    header, tensor = _header(name, wire)
+    if wire.header and not tensor.array.size:  # Its values are in a list, as strings are.
+        return [header.SerializeToString()]
+    return [header.SerializeToString(), *_field(pb.TensorProto.RAW_DATA_FIELD_NUMBER, [tensor])]
 
 
-def _external(name: str, tensor: Tensor, data: BinaryIO, path: Path) -> list[_Piece]:
+def _external(name: str, wire: Wire, data: BinaryIO, path: Path) -> list[_Piece]:
+    header, tensor = _header(name, wire)
     length = tensor.array.nbytes
     if length <= _INLINE_BYTES:
-        return _inline(name, tensor)
+        return _inline(name, wire)
     data.write(bytes(-data.tell() % (_ALIGNMENT if length >= 16 * _ALIGNMENT else 64)))
-    header = _header(name, tensor)
     header.data_location = header.EXTERNAL
     for key, value in {"location": path.name, "offset": data.tell(), "length": length}.items():
         header.external_data.add(key=key, value=str(value))

@@ -15,9 +15,9 @@ from google.protobuf.message import DecodeError
 from ....errors import CanonError, require
 from ....files import contents
 from ....ir import Array
+from ...other_files import refuse_other_files
 from ...wire import read_varint
 from .. import limits
-from ..parse import refuse_other_files
 from ..schema import MESSAGES, type_name
 from ..tensors import from_bytes, static_shape, to_dtype
 

@@ -1,0 +1,48 @@
+"""What an ONNX file promises its users, which the file that canon makes of it must keep."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import attrs
+
+from .schema import pb
+
+_LEFT_OUT = ("graph", "functions", "training_info", "configuration")
+
+
+@attrs.frozen
+class Contract:
+    """A model with no nodes and no weights, encoded: its opsets, metadata, inputs and outputs."""
+
+    encoded: bytes
+
+    @classmethod
+    def of(cls, model: Any, inputs: Iterable[Any], outputs: Iterable[Any]) -> Contract:
+        fields = {f.name: value for f, value in model.ListFields() if f.name not in _LEFT_OUT}
+        graph = type(model.graph)(
+            name=model.graph.name,
+            doc_string=model.graph.doc_string or None,
+            metadata_props=model.graph.metadata_props,
+            input=inputs,
+            output=outputs,
+        )
+        return cls(type(model)(graph=graph, **fields).SerializeToString())
+
+    def without(self, names: Collection[str]) -> Contract:
+        """The contract, but for what it declares of the inputs and outputs of these names."""
+        model = self.model()
+        ends = model.graph.input, model.graph.output
+        return self.of(model, *([x for x in values if x.name not in names] for values in ends))
+
+    def model(self) -> pb.ModelProto:
+        return pb.ModelProto.FromString(self.encoded)
+
+
+def opsets_of(model: Any) -> dict[str, int]:
+    return {standard_as_empty(entry.domain): entry.version for entry in model.opset_import}
+
+
+def standard_as_empty(domain: str) -> str:
+    return "" if domain == "ai.onnx" else domain

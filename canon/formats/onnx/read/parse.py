@@ -1,0 +1,41 @@
+"""Turns a file into a ModelProto, or says what the file is instead."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import onnx
+from google.protobuf.message import DecodeError
+
+from ....errors import CanonError
+from ....files import contents
+from ...other_files import refuse_other_files
+from ...wire import Payloads, without_payloads
+from .tensors import IN_THE_MODEL
+
+
+def _span(field: int, offset: int, length: int) -> bytes:
+    """A tensor that stays in the file is marked as external data, which ONNX's tools keep."""
+    place = {"location": IN_THE_MODEL, "offset": str(offset), "length": str(length)}
+    entries = [onnx.StringStringEntryProto(key=key, value=value) for key, value in place.items()]
+    tensor = onnx.TensorProto(data_location=onnx.TensorProto.EXTERNAL, external_data=entries)
+    return bytes(tensor.SerializeToString())
+
+
+_PAYLOADS = Payloads(onnx.TensorProto.DESCRIPTOR, ("raw_data", "float_data", "double_data"), _span)
+
+
+def read_model(path: Path) -> tuple[onnx.ModelProto, memoryview]:
+    """The model in `path` without its large tensors, and the bytes that hold those."""
+    data = contents(path)
+    if not data:
+        raise CanonError(f"{path} is empty")
+    refuse_other_files(path, data)
+    model = onnx.ModelProto()
+    try:
+        model.ParseFromString(bytes(without_payloads(data, model.DESCRIPTOR, _PAYLOADS)))
+    except DecodeError:
+        raise CanonError(f"{path} is cut short, damaged or not an ONNX model") from None
+    if not model.graph.output:
+        raise CanonError(f"{path} has no graph with outputs: it is cut short, or no ONNX model")
+    return model, data
