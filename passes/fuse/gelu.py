@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from canon import Value, made_by, named, one_of, rule, variables
+from canon import Never, Value, made_by, named, never, one_of, rule, variables
 from canon.ops import Add, Div, Erf, Erfc, Gelu, Mul, Neg, Sub, Tanh
 
 from ..support.examples import example
@@ -85,10 +85,14 @@ _EXAMPLES = [
 
 
 @rule(x * named(gate, one_of(Add, Sub, Mul, Div, Erfc)(*xs)), approximate=True, examples=_EXAMPLES)
-def fuse_gelu(x: Value, gate: Value) -> Value | None:
+def fuse_gelu(x: Value, gate: Value) -> Value | Never:
     """x * (1 + erf(x / sqrt(2))) / 2 = gelu(x), and so with erfc or tanh, up to a factor."""
     curve = _chain(gate)[-1]
-    return _gelu(x, curve, _polynomial(gate, curve)) if type(curve.op) in _FORMS else None
+    return (
+        _gelu(x, curve, _polynomial(gate, curve))
+        if type(curve.op) in _FORMS
+        else never("the gate is not scalar arithmetic on an Erf, Erfc or Tanh")
+    )
 
 
 @rule(
@@ -96,26 +100,33 @@ def fuse_gelu(x: Value, gate: Value) -> Value | None:
     approximate=True,
     examples=[example(lambda x: x + x * Erf(x * math.sqrt(0.5)), ["n", 3])],
 )
-def fuse_expanded_gelu(x: Value, gate: Value) -> Value | None:
+def fuse_expanded_gelu(x: Value, gate: Value) -> Value | Never:
     """x + x * erf(x / sqrt(2)) = 2 * gelu(x), and so with tanh."""
     return _gelu(x, gate, {0: 1, 1: 1})
 
 
-def _gelu(x: Value, curve: Value, height: Polynomial | None) -> Value | None:
-    """x * height(curve) as a multiple of a Gelu, if it is one."""
+def _gelu(x: Value, curve: Value, gate: Polynomial | None) -> Value | Never:
+    """x * gate(curve) as factor * gelu(z) or factor * gelu(-z), where x is a multiple of z.
+
+    `curve` is an Erf, Erfc or Tanh. A polynomial maps each power to its coefficient, and `_FORMS`
+    has the two of a true Gelu: the gate round the curve, and the argument within it.
+    """
     kind = type(curve.op)
-    if kind is Erfc and height and sorted(height) == [0, 1]:  # erfc = 1 - erf
-        kind, height = Erf, {0: height[0] + height[1], 1: -height[1]}
-    form, outer, inner = _FORMS[kind]
-    if height is None or not _is_multiple(height, outer, 2 * height.get(1, 0), curve):
-        return None
-    for base in _chain(x):
-        width, argument = _polynomial(x, base), _polynomial(curve.operands[0], base)
-        for sign in (1, -1):
-            if width and list(width) == [1] and _is_multiple(argument, inner, sign, base):
-                factor = 2 * height[1] * width[1] * sign
+    if kind is Erfc and gate and sorted(gate) == [0, 1]:  # a + b * erfc = (a + b) - b * erf
+        kind, gate = Erf, {0: gate[0] + gate[1], 1: -gate[1]}
+    form, true_gate, true_argument = _FORMS[kind]
+    gain = 2 * gate.get(1, 0) if gate else 0  # In each true gate, the curve has the factor 1/2.
+    if not _is_multiple(gate, true_gate, gain, curve):
+        return never("the gate is no multiple of (1 + erf) / 2, erfc / 2 or (1 + tanh) / 2")
+    for z in _chain(x):  # x itself, and each value that scalar arithmetic makes x from.
+        x_of_z, argument = _polynomial(x, z), _polynomial(curve.operands[0], z)
+        if not x_of_z or list(x_of_z) != [1]:
+            continue  # x is not a plain multiple of z.
+        for sign in (1, -1):  # A true argument is odd, so its negation is the argument for -z.
+            if _is_multiple(argument, true_argument, sign, z):
+                factor = gain * x_of_z[1] * sign
                 if not 2**-8 <= abs(factor) <= 2**8:
-                    return None
-                result = Gelu(base if sign > 0 else -base, form=form)
+                    return never("the factor is so far from 1 that it might overflow or underflow")
+                result = Gelu(z if sign > 0 else -z, form=form)
                 return result if factor == 1 else result * factor
-    return None
+    return never("the curve's argument is not that of a Gelu, to the precision of the dtype")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from canon import Value, const, exclusive, made_by, named, ops, rule, variables
+from canon import Never, Value, const, exclusive, made_by, named, never, ops, rule, variables
 from canon.ops import LayerNorm, Max, ReduceMean, Sqrt
 
 from ..support.axes import Axes, inverse, wide_axes
@@ -33,7 +33,8 @@ def _is_mean(mean: Value, axes: Axes) -> bool:
     return isinstance(mean.op, ReduceMean) and mean.op.axes == axes
 
 
-def _root_of(square: Value) -> Value | None:
+def _squared(square: Value) -> Value | None:
+    """The d of d * d."""
     if not made_by(square, ops.Mul):
         return None
     left, right = square.operands
@@ -50,13 +51,13 @@ def _is_variance(v: Value, x: Value, m: Value, axes: Axes) -> bool:
         if 0 not in floors:
             return False
         v = v.operands[1 - floors.index(0)]
-    shift = None
+    shift = None  # The mean(d) of mean(d²) - mean(d)².
     if made_by(v, ops.Sub):
         v, square = v.operands
-        shift = _root_of(square)
+        shift = _squared(square)
         if shift is None or not _is_mean(shift, axes):
             return False
-    base = _root_of(v.operands[0]) if _is_mean(v, axes) else None
+    base = _squared(v.operands[0]) if _is_mean(v, axes) else None
     if base is None or (shift is not None and shift.operands[0] is not base):
         return False
     if made_by(base, ops.Sub) and base.operands in ((x, m), (m, x)):
@@ -65,6 +66,7 @@ def _is_variance(v: Value, x: Value, m: Value, axes: Axes) -> bool:
 
 
 def _normalised(x: Value, axes: list[int], variance_of: str = "d", g: Any = None) -> Value:
+    """An example: a layer norm in its parts, with one of the three spellings of the variance."""
     d = x - ReduceMean(x, axes=axes)
     base = x if variance_of == "x" else d
     variance = ReduceMean(base * base, axes=axes)
@@ -94,22 +96,29 @@ _CENTRED, _DEVIATION = x - _MEAN, Sqrt(v)
     approximate=True,
     examples=_EXAMPLES,
 )
-def fuse_layer_norm(x: Value, m: Value, v: Value, axes: Axes, g: Any = None) -> Value | None:
+def fuse_layer_norm(x: Value, m: Value, v: Value, axes: Axes, g: Any = None) -> Value | Never:
     """(x - mean(x)) / sqrt(variance(x) + epsilon) = layer_norm(x, 1, 0), on the axes moved last."""
-    epsilon = 0.0
+    variance, epsilon = v, 0.0
     if made_by(v, ops.Add):
-        v, term = sorted(v.operands, key=lambda operand: operand.constant)
+        variance, term = sorted(v.operands, key=lambda operand: operand.constant)
         epsilon = scalar(term)
-    if epsilon is None or not 0 <= epsilon < float("inf") or not _is_variance(v, x, m, axes):
-        return None
+    if epsilon is None or not 0 <= epsilon < float("inf"):
+        return never("epsilon is not a finite scalar constant of at least 0")
+    if not _is_variance(variance, x, m, axes):
+        return never("what is under the root is not the variance of x over the axes of the mean")
+    # Whether, unit axes aside, the normalised axes are the last ones already.
     trailing = all(axis in axes or axis < axes[0] for axis in wide_axes(x.shape))
     if not trailing and axes[0] == 0 and len(axes) > 1:
-        return None  # Statistics of a whole batch.
-    others = [axis for axis in range(x.rank) if axis not in axes]
-    perm = range(x.rank) if trailing else [*others, *axes]
-    x, axis = ops.transpose(x, perm), axes[0] if trailing else len(others)
-    affine = [ops.broadcast(const(n, x.dtype), ops.sizes(x)[axis:]) for n in (1, 0)]
-    result = ops.transpose(LayerNorm(x, *affine, axis=axis, epsilon=epsilon), inverse(perm))
+        return never("these are the statistics of a whole batch")
+    if trailing:
+        perm, first_axis = list(range(x.rank)), axes[0]
+    else:
+        others = [axis for axis in range(x.rank) if axis not in axes]
+        perm, first_axis = [*others, *axes], len(others)
+    x = ops.transpose(x, perm)
+    ones, zeros = (ops.broadcast(const(n, x.dtype), ops.sizes(x)[first_axis:]) for n in (1, 0))
+    norm = LayerNorm(x, ones, zeros, axis=first_axis, epsilon=epsilon)
+    result = ops.transpose(norm, inverse(perm))
     return result if g is None else result * g
 
 
@@ -131,25 +140,30 @@ def features(norm: Any, c: Value) -> Value:
 
 
 _NORM = exclusive(named(d, LayerNorm(x, s, b)))
+_NO_PARAMETER = never("g differs between the rows that are normalised, or is data")
 
 
 @rule(_NORM * g, approximate=True)
-def fuse_norm_scale(d: Value, x: Value, s: Value, b: Value, g: Value) -> Value | None:
+def fuse_norm_scale(d: Value, x: Value, s: Value, b: Value, g: Value) -> Value | Never:
     """layer_norm(x, 1, 0) * g = layer_norm(x, g, 0)."""
-    if not (_is_filled(s, 1) and _is_filled(b, 0) and per_feature(d, g)) or _varies(g, d):
-        return None
+    if not (_is_filled(s, 1) and _is_filled(b, 0)):
+        return never("the norm has a scale or a bias already")
+    if not per_feature(d, g) or _is_data(g, d):
+        return _NO_PARAMETER
     return d.op(x, s * features(d, g), b)
 
 
 @rule(_NORM + g, approximate=True)
-def fuse_norm_bias(d: Value, x: Value, s: Value, b: Value, g: Value) -> Value | None:
+def fuse_norm_bias(d: Value, x: Value, s: Value, b: Value, g: Value) -> Value | Never:
     """layer_norm(x, s, 0) + g = layer_norm(x, s, g)."""
-    if not (_is_filled(b, 0) and per_feature(d, g)) or _varies(g, d):
-        return None
+    if not _is_filled(b, 0):
+        return never("the norm has a bias already")
+    if not per_feature(d, g) or _is_data(g, d):
+        return _NO_PARAMETER
     return d.op(x, s, b + features(d, g))
 
 
-def _varies(g: Value, norm: Value) -> bool:
+def _is_data(g: Value, norm: Value) -> bool:
     """Whether `g` is data, as a residual is in a batch of one, and not a parameter."""
     if g.constant:
         return False

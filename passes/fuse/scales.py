@@ -28,7 +28,15 @@ from canon import (
 )
 from canon.ops import Add, Conv, ConvTranspose, Div, LayerNorm, MatMul, Mul
 
-from ..support.queries import HORIZON, MOVES, contents, feeds_a_step, is_float, reaches
+from ..support.queries import (
+    HORIZON,
+    MOVES,
+    SOON_ROUNDED,
+    contents,
+    feeds_a_step,
+    is_float,
+    reaches,
+)
 from .affine import QUIETLY, as_step, is_modest, rounded, swallows, times
 from .layer_norm import per_feature
 from .weights import as_vector, bias_for_shift, channel_axis, scaled_weights, weights_of
@@ -44,7 +52,6 @@ _NO_WEIGHTS = never("the product has no constant weights")
 _NOT_PER_CHANNEL = never("the constant varies along another axis than the channels")
 _OUT_OF_RANGE = never("the new constant would overflow or underflow")
 _SWALLOWED = never("one shift would be wholly lost in the other")
-_SOON_ROUNDED = never("the result is soon rounded or compared, so its last bit matters")
 
 
 def _scalings(inner: Any) -> list[Any]:
@@ -89,7 +96,7 @@ def _merge_steps(root: Value, y: Value) -> Value | Never:
             return _SWALLOWED
         shift = outer.shift if shift is None else shift + outer.shift
     if feeds_a_step(root):
-        return _SOON_ROUNDED
+        return SOON_ROUNDED
     result = inner.x
     for op, array in ((Mul, scale), (Add, shift)):
         if array is not None:
@@ -111,7 +118,7 @@ def fold_scale_into_weights(root: Value, x: Value, y: Value, w: Value) -> Value 
     if scale is None or scale.size not in (1, y.shape[axis]):
         return _NOT_PER_CHANNEL
     if feeds_a_step(root):
-        return _SOON_ROUNDED
+        return SOON_ROUNDED
     scaled = scaled_weights(y.op, w, scale, of_result=True)
     return _OUT_OF_RANGE if scaled is None else y.op(x, scaled)
 
@@ -137,7 +144,7 @@ def fold_scale_into_norm(
     folded = [rounded(array.reshape(bias.shape), x) for array in (new_scale, new_bias)]
     if None in folded:
         return _OUT_OF_RANGE
-    return _SOON_ROUNDED if feeds_a_step(root) else y.op(x, *folded)
+    return SOON_ROUNDED if feeds_a_step(root) else y.op(x, *folded)
 
 
 @_fold_scale(*_scalings(a @ b))
@@ -149,7 +156,7 @@ def fold_scale_into_factor(op: Op, root: Value, a: Value, b: Value, c: Value) ->
         return never("the second factor is constant")
     if _follows_varying_product(a):
         return never("the scale would pass on through another product, and so through any number")
-    return _SOON_ROUNDED if feeds_a_step(root) else op(a, c) @ b
+    return SOON_ROUNDED if feeds_a_step(root) else op(a, c) @ b
 
 
 def _follows_varying_product(a: Value) -> bool:
@@ -182,7 +189,7 @@ def fold_input_scale(op: Op, root: Value, x: Value, y: Value, w: Value) -> Value
     if vector is None:
         return _NOT_PER_CHANNEL
     if feeds_a_step(root):
-        return _SOON_ROUNDED
+        return SOON_ROUNDED
     if step.shift is None:
         scaled = scaled_weights(op, w, vector, of_result=False)
         return _OUT_OF_RANGE if scaled is None else op(x, scaled)
@@ -209,7 +216,7 @@ def scale_first_factor(root: Value, w: Value, y: Value, x: Value, c: Value) -> V
     if c.rank or as_step(y) is None:
         return never("the constant is not a finite float scalar")
     if feeds_a_step(root):
-        return _SOON_ROUNDED
+        return SOON_ROUNDED
     second = root.operands[1]
     return y.op(w, c) @ (x if second is y else second.op(x))
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from canon import Value, exclusive, ops, rule, variables
+from canon import Never, Value, exclusive, never, ops, rule, variables
 from canon.ops import Exp, Log, ReduceMax, ReduceSum, Softmax
 
 from ..support.axes import Axes
@@ -18,24 +18,25 @@ _EXP = Exp(_SHIFTED)
     Exp(_SHIFTED - Log(ReduceSum(_EXP, axes=axes))),
     approximate=True,
 )
-def fuse_softmax(x: Value, axes: Axes) -> Value | None:
+def fuse_softmax(x: Value, axes: Axes) -> Value | Never:
     """e / sum(e) = softmax(x), where e = exp(x - max(x)); and so is the exponential of its log."""
     return _softmax(x, axes)
 
 
 @rule(exclusive(_EXP * g) / ReduceSum(_EXP, axes=axes), approximate=True)
-def fuse_scaled_softmax(x: Value, g: Value, axes: Axes) -> Value | None:
+def fuse_scaled_softmax(x: Value, g: Value, axes: Axes) -> Value | Never:
     """e * g / sum(e) = softmax(x) * g."""
     result = _softmax(x, axes)
-    return None if result is None else result * g
+    return result if isinstance(result, Never) else result * g
 
 
-def _softmax(x: Value, axes: Axes) -> Value | None:
+def _softmax(x: Value, axes: Axes) -> Value | Never:
+    """A Softmax over `axes`, which are flattened to one if there are several."""
     first, last = axes[0], axes[-1]
     if first == last:
         return Softmax(x, axis=first)
     if len(axes) != last - first + 1:
-        return None
+        return never("the axes are not next to each other")
     shape = ops.sizes(x)
     count = shape[first]
     for size in shape[first + 1 : last + 1]:

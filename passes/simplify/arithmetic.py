@@ -8,6 +8,7 @@ import numpy as np
 
 from canon import (
     FLOATS,
+    Never,
     Op,
     Value,
     const,
@@ -16,13 +17,14 @@ from canon import (
     literal,
     made_by,
     named,
+    never,
     one_of,
     ops,
     variables,
 )
 from canon.ops import Abs, Add, Cast, Div, FloorDiv, Mul, Neg, Pow, Sub
 
-from ..support.queries import feeds_a_step, is_float, never_negative, scalar
+from ..support.queries import SOON_ROUNDED, feeds_a_step, is_float, never_negative, scalar
 from ..support.simplification import simplification
 from .broadcasts import spread
 
@@ -65,10 +67,10 @@ _INWARDS = ("drop_identity", "negate_factor", "reverse_difference", "mirror_extr
 
 
 @simplification(x + -y, x - -y, yields_to=_INWARDS)
-def absorb_negation(op: Op, x: Value, y: Value) -> Value | None:
+def absorb_negation(op: Op, x: Value, y: Value) -> Value | Never:
     """x + -y = x - y, and x - -y = x + y."""
     if isinstance(op, Add) and made_by(x, Neg):
-        return None
+        return never("both terms are negated, which is for factor_negation")
     return x - y if isinstance(op, Add) else x + y
 
 
@@ -81,22 +83,22 @@ def factor_negation(x: Value, y: Value) -> Value | None:
 
 
 @simplification(-x * y, -x / y, y / -x, yields_to=_INWARDS)
-def sink_negation(op: Op, root: Value, x: Value, y: Value) -> Value | None:
+def sink_negation(op: Op, root: Value, x: Value, y: Value) -> Value | Never:
     """-x * y = -(x * y), and so for quotients; a constant y takes the sign itself."""
     if not (is_float(x) or isinstance(op, Mul)):
-        return None
-    first = root.operands[1] is y
+        return never("it is a division of integers")
+    x_is_first = root.operands[1] is y
     other = -y if y.constant else y
-    product = op(x, other) if first else op(other, x)
+    product = op(x, other) if x_is_first else op(other, x)
     return product if y.constant else -product
 
 
 @simplification(-exclusive(x * _C), -exclusive(x / _C), -exclusive(_C / x))
-def negate_factor(root: Value, x: Value, c: Value) -> Value | None:
+def negate_factor(root: Value, x: Value, c: Value) -> Value | Never:
     """-(x * c) = x * -c, and so for quotients."""
     (inner,) = root.operands
     if x.constant or not (is_float(x) or made_by(inner, Mul)):
-        return None
+        return never("x is constant, or it is a division of integers")
     return inner.op(*[-c if operand is c else operand for operand in inner.operands])
 
 
@@ -110,10 +112,10 @@ def reverse_difference(x: Value, y: Any = None, c: Any = None) -> Value:
 @simplification(
     -exclusive(named(d, one_of(ops.Max, ops.Min)(-x, y))), approximate=True, yields_to=_INWARDS
 )
-def mirror_extreme(d: Value, x: Value, y: Value) -> Value | None:
+def mirror_extreme(d: Value, x: Value, y: Value) -> Value | Never:
     """-max(-x, -y) = min(x, y), and the dual, for floats, but for the sign of a zero."""
     if not is_float(d) or not made_by(y, Neg, ops.Const):
-        return None
+        return never("it is not of floats, or y is neither negated nor constant")
     other = y.operands[0] if made_by(y, Neg) else 0 - y
     return ops.Min(x, other) if made_by(d, ops.Max) else ops.Max(x, other)
 
@@ -130,25 +132,27 @@ def compare_without_signs(op: Op, root: Value, x: Value) -> Value | None:
 
 
 @simplification(x / _C)
-def multiply_by_exact_inverse(x: Value, c: Value) -> Value | None:
+def multiply_by_exact_inverse(x: Value, c: Value) -> Value | Never:
     """x / c = x * (1 / c), for powers of two. Any other inverse is rounded."""
     if not is_float(x) or x.constant:
-        return None
+        return never("x is constant, or is not a float")
     with np.errstate(all="ignore"):
         inverse = 1 / c.array
+    # The mantissa of a power of two is 0.5.
     exact = all((abs(np.frexp(array)[0]) == 0.5).all() for array in (c.array, inverse))
-    return x * inverse if exact else None
+    return x * inverse if exact else never("c or its inverse is not a power of two")
 
 
 @simplification(x * (1 / named(y, one_of(ops.Sqrt, Add)(*xs))), approximate=True)
-def divide_directly(root: Value, x: Value, y: Value) -> Value | None:
+def divide_directly(root: Value, x: Value, y: Value) -> Value | Never:
     """x * (1 / y) = x / y, for a y whose inverse cannot overflow: a root, or a sum with about 1."""
     if not is_float(x):
-        return None
+        return never("it is a division of integers")
     if made_by(y, Add) and not any(abs(scalar(v) or 0) >= 2**-4 for v in y.operands):
-        return None
-    both = made_by(x, Div) and scalar(x.operands[0]) == 1
-    return None if both or feeds_a_step(root) else x / y
+        return never("the sum has no constant term that keeps its inverse from overflowing")
+    if made_by(x, Div) and scalar(x.operands[0]) == 1:
+        return never("both factors are inverses, and neither is to be preferred")
+    return SOON_ROUNDED if feeds_a_step(root) else x / y
 
 
 @simplification(x + x)
@@ -158,11 +162,11 @@ def double(x: Value) -> Value | None:
 
 
 @simplification(Pow(x, _C), approximate=True)
-def expand_power(x: Value, c: Value) -> Value | None:
+def expand_power(x: Value, c: Value) -> Value | Never:
     """x ** 2 = x * x, and so for the exponents 3, 4, -1 and -2."""
     exponent = scalar(c)
     if exponent not in (2, 3, 4, -1, -2) or (exponent < 0 and not is_float(x)):
-        return None
+        return never("the exponent is not 2, 3 or 4, nor -1 or -2 on floats")
     square = x * x
     power = {1: x, 2: square, 3: square * x, 4: square * square}[int(abs(exponent))]
     return power if exponent > 0 else 1 / power
@@ -181,10 +185,10 @@ def square_twice(y: Value) -> Value:
 
 
 @simplification(x**0.5, x**-0.5, approximate=True)
-def take_root(root: Value, x: Value) -> Value | None:
+def take_root(root: Value, x: Value) -> Value | Never:
     """x ** 0.5 = sqrt(x) where x is not negative: at -inf one is inf and the other NaN."""
     if not is_float(x) or not never_negative(x):
-        return None
+        return never("x is not a float that is proved never to be negative")
     return ops.Sqrt(x) if scalar(root.operands[1]) > 0 else 1 / ops.Sqrt(x)
 
 
@@ -192,12 +196,12 @@ _SIGNLESS = named(d, either(Abs(x), -x, _C - x))
 
 
 @simplification(Abs(_SIGNLESS), _SIGNLESS * _SIGNLESS)
-def drop_unseen_sign(op: Op, root: Value, x: Value, c: Value | None = None) -> Value | None:
+def drop_unseen_sign(op: Op, x: Value, c: Value | None = None) -> Value | None:
     """|-x| = |x| and |c - x| = |x - c|, and so for squares."""
     if x.constant:
         return None
     inner = x if c is None else x - c
-    return op(*[inner] * len(root.operands))
+    return Abs(inner) if isinstance(op, Abs) else inner * inner
 
 
 _ROUNDING = one_of(ops.Floor, ops.Ceil, ops.Round)
@@ -215,7 +219,7 @@ def drop_cast(root: Value, x: Value) -> Value | None:
     return x if x.dtype == root.dtype else None
 
 
-def _holds(wide: np.dtype[Any], narrow: np.dtype[Any]) -> bool:
+def _can_hold(wide: np.dtype[Any], narrow: np.dtype[Any]) -> bool:
     """Whether every value of `narrow` is one of `wide`."""
     if narrow.kind in "iu" and wide in FLOATS:  # numpy calls int64 to float64 safe.
         return narrow.itemsize < wide.itemsize
@@ -223,10 +227,11 @@ def _holds(wide: np.dtype[Any], narrow: np.dtype[Any]) -> bool:
 
 
 @simplification(Cast(named(y, Cast(x))))
-def merge_casts(root: Value, x: Value, y: Value) -> Value | None:
+def merge_casts(root: Value, x: Value, y: Value) -> Value | Never:
     """cast(cast(x, u), t) = cast(x, t), if u holds every value of x."""
-    # An integer wraps round where a float that is out of range gives anything.
-    wraps = is_float(y) and root.dtype.kind in "iu" and not _holds(root.dtype, x.dtype)
-    if not _holds(y.dtype, x.dtype) or (wraps and not is_float(x)):
-        return None
+    if not _can_hold(y.dtype, x.dtype):
+        return never("the first cast loses values")
+    narrows_to_integers = root.dtype.kind in "iu" and not _can_hold(root.dtype, x.dtype)
+    if narrows_to_integers and is_float(y) and not is_float(x):
+        return never("an integer out of range wraps round, where a float gives anything")
     return ops.cast(x, root.dtype)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from canon import Op, Value, either, literal, made_by, named, one_of, ops, variables
+from canon import Never, Op, Value, either, literal, made_by, named, never, one_of, ops, variables
 from canon.ops import And, Equal, Less, LessEqual, Not, Or, Select, Xor
 
 from ..support.queries import is_float, scalar
@@ -25,6 +25,7 @@ def _has_opposite(p: Value) -> bool:
 
 
 def _opposite(p: Value) -> Value:
+    """The negation of a comparison of integers."""
     x, y = p.operands
     return y <= x if made_by(p, Less) else y < x
 
@@ -62,7 +63,7 @@ def join_comparisons(x: Value, y: Value) -> Value:
 def apply_constant_mask(op: Op, root: Value, x: Value, c: Value) -> Value | None:
     """x and true = x or false = x xor false = x, x xor true = not x, and x and false = false."""
     bits = scalar(c)
-    if bits is None or (bits and ~bits):
+    if bits is None or (bits and ~bits):  # On integers, true is the mask with every bit set.
         return None
     if isinstance(op, Xor):
         return ~x if bits else x
@@ -98,15 +99,15 @@ def recognize_xor(x: Value, y: Value) -> Value | None:
 )
 def swap_branches_of_select(
     x: Value, y: Value, p: Value | None = None, c: Any = None
-) -> Value | None:
+) -> Value | Never:
     """select(not p, x, y) = select(p, y, x). An integer condition is a < b, with a not constant."""
     if p is not None:
         return Select(p, y, x)
     if not _has_opposite(c):
-        return None
+        return never("the condition compares floats, and has no opposite for NaN")
     low, high = c.operands
     if high.constant or not (low.constant or made_by(c, LessEqual)):
-        return None
+        return never("the condition has its canonical spelling")
     return Select(_opposite(c), y, x)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import TypeAlias
 from zlib import crc32
 
@@ -20,38 +21,45 @@ def order_operands(graph: Graph) -> None:
     """x + y = y + x and (x - y)² = (y - x)²: the nearer to the inputs is first, a constant last."""
     nodes = graph.ordered()
     keys = _keys(graph, nodes)
+    # The (x, y) of each x - y whose sign some user sees, and which must therefore stay.
+    signed = {node.operands for node in nodes if _shows_sign(node)}
     replaced: dict[Value, Value] = {}
-    signed = {node.operands: node.results[0] for node in nodes if _shows_sign(node)}
+
+    def latest(values: Sequence[Value]) -> list[Value]:
+        return [replaced.get(value, value) for value in values]
+
     for node in nodes:
-        if not (node.op.commutative or _difference(node)) or holds_sizes(node.results[0]):
+        difference = _unsigned_difference(node)
+        if not (node.op.commutative or difference) or holds_sizes(node.results[0]):
             continue
-        operands = wanted = node.operands
-        if difference := _difference(node):
-            pair = tuple(sorted(difference[0].operands, key=keys.__getitem__))
-            # A difference that is needed anyway is not computed again backwards.
-            pair = pair[::-1] if pair not in signed and pair[::-1] in signed else pair
-            if pair != difference[0].operands:
-                first, second = (replaced.get(value, value) for value in pair)
-                wanted = (first - second,) * len(operands)
-        elif keys[operands[0]] > keys[operands[1]]:
-            wanted = operands[::-1]
-        if wanted != operands:
-            replaced[node.results[0]] = node.op(*[replaced.get(value, value) for value in wanted])
+        if difference:
+            pair = tuple(sorted(difference.operands, key=keys.__getitem__))
+            if pair not in signed and pair[::-1] in signed:
+                pair = pair[::-1]  # A difference that is needed anyway is not computed backwards.
+            if pair != difference.operands:
+                first, second = latest(pair)
+                turned = first - second
+                replaced[node.results[0]] = node.op(*[turned for _ in node.operands])
+        elif keys[node.operands[0]] > keys[node.operands[1]]:
+            replaced[node.results[0]] = node.op(*latest(node.operands[::-1]))
     if replaced:
         graph.replace(replaced)
 
 
-def _difference(node: Node) -> tuple[Value, ...]:
-    """The operands of |x - y| or (x - y)², and otherwise nothing."""
+def _unsigned_difference(node: Node) -> Node | None:
+    """The subtraction, if `node` is |x - y| or (x - y)² and neither x nor y is constant."""
     if not isinstance(node.op, ops.Abs | ops.Mul):
-        return ()
-    operands = node.operands
-    even = operands[0] is operands[-1] and made_by(operands[0], ops.Sub)
-    return operands if even and not any(v.constant for v in operands[0].operands) else ()
+        return None
+    d = node.operands[0]
+    if d is not node.operands[-1] or not made_by(d, ops.Sub):
+        return None
+    return None if any(v.constant for v in d.operands) else d.node
 
 
 def _shows_sign(node: Node) -> bool:
-    return isinstance(node.op, ops.Sub) and not all(map(_difference, node.results[0].users))
+    return isinstance(node.op, ops.Sub) and not all(
+        map(_unsigned_difference, node.results[0].users)
+    )
 
 
 def _keys(graph: Graph, nodes: list[Node]) -> dict[Value, Key]:
@@ -63,8 +71,8 @@ def _keys(graph: Graph, nodes: list[Node]) -> dict[Value, Key]:
         op = node.op
         if op not in labels:
             labels[op] = _label(op)
-        difference = _difference(node)
-        operands = [keys[value] for value in (difference[0] if difference else node).operands]
+        difference = _unsigned_difference(node)
+        operands = [keys[value] for value in (difference or node).operands]
         if op.commutative or difference:
             operands.sort()
         depth = max([key[1] for key in operands], default=0) + 1
@@ -76,6 +84,7 @@ def _keys(graph: Graph, nodes: list[Node]) -> dict[Value, Key]:
 
 
 def _label(op: Op) -> int:
+    """A number for an op and its attributes that is the same in every process."""
     if isinstance(op, ops.Input):
         return 0
     if not op.regions:

@@ -7,7 +7,19 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from canon import FLOATS, Value, const, either, exclusive, made_by, named, ops, variables
+from canon import (
+    FLOATS,
+    Never,
+    Value,
+    const,
+    either,
+    exclusive,
+    made_by,
+    named,
+    never,
+    ops,
+    variables,
+)
 from canon.ops import Conv, MaxPool, Pad, Reshape, Slice, Transpose
 from canon.symbolic import nonnegative
 
@@ -66,16 +78,18 @@ def _unpadded(x: Value, axes: list[int]) -> Value:
     return ops.reshape(inner, sizes)
 
 
-def _absorbed(op: Any, x: Value, padding: Padding, *others: Value) -> Value | None:
-    """`op` on `x`, with as much of `padding` in its pads as they can hold."""
+def _absorbed(op: Any, x: Value, padding: Padding, *others: Value) -> Value | Never:
+    """The convolution or pool `op` on `x`, with as much of `padding` in its pads as they hold."""
     pads, axes = list(op.pads), []
     for axis, (low, high) in padding.items():
-        if axis >= 2 and isinstance(low, int) and isinstance(high, int):
+        if axis >= 2 and isinstance(low, int) and isinstance(high, int):  # Spatial and static.
             pair = pads[axis - 2][0] + low, pads[axis - 2][1] + high
             if isinstance(op, Conv) or max(pair) < op.window[axis - 2]:
                 pads[axis - 2] = pair
                 axes.append(axis)
-    return with_attributes(op, pads=pads)(_unpadded(x, axes), *others) if axes else None
+    if not axes:
+        return never("the padding is dynamic, on no spatial axis, or as wide as a pool's window")
+    return with_attributes(op, pads=pads)(_unpadded(x, axes), *others)
 
 
 def _in_any_layout(pad: Any) -> Any:
@@ -83,25 +97,30 @@ def _in_any_layout(pad: Any) -> Any:
 
 
 @simplification(Conv(_in_any_layout(Pad(x, a, b, 0)), w))
-def fold_pad_into_conv(op: Conv, y: Value, w: Value) -> Value | None:
+def fold_pad_into_conv(op: Conv, y: Value, w: Value) -> Value | Never:
     """conv(pad(x, 0)) = conv(x) with larger pads."""
     return _absorbed(op, y, _padding(y)[0], w)
 
 
 @simplification(MaxPool(_in_any_layout(Pad(x, a, b, c))))
-def fold_pad_into_pool(op: MaxPool, x: Value, y: Value) -> Value | None:
+def fold_pad_into_pool(op: MaxPool, x: Value, y: Value) -> Value | Never:
     """max_pool(pad(x, c)) = max_pool(x) with larger pads, if no element is less than c."""
     padding, fill = _padding(y)
     if fill is None or x.dtype not in FLOATS:
-        return None
+        return never("the fill is not a float constant")
     # With no element in a window, the pool would give the lowest value and not c.
     cells = [y.shape[axis] - sum(pair) for axis, pair in padding.items()]
     filled = all(isinstance(count, int) and count for count in cells)
     unseen = fill == -np.inf or (fill <= 0 and filled and never_negative(x))
-    return _absorbed(op, y, padding) if unseen else None
+    return (
+        _absorbed(op, y, padding)
+        if unseen
+        else never("the fill might be the largest value in a window")
+    )
 
 
 def _cropped(axis: int, strides: list[int], x: Value, w: Value) -> Value:
+    """An example: a padded convolution that loses its first and last cell along `axis`."""
     count = len(strides)
     before, after = ([0, *widths[:count], 0] for widths in ([1, 2, 0], [3, 0, 0]))
     x = Pad(x, const(before), const(after), const(0, x.dtype))
@@ -111,6 +130,7 @@ def _cropped(axis: int, strides: list[int], x: Value, w: Value) -> Value:
     return ops.slice_axis(y, axis, 1, ops.size(y, axis) - 1)
 
 
+# The spatial sizes, the axis that is cropped, and the strides.
 _CROPS: list[tuple[list[Any], int, list[int]]] = [
     ([4, 3], 2, [1, 1]),
     (["h", 5], 2, [1, 2]),
@@ -126,24 +146,31 @@ _CROPS: list[tuple[list[Any], int, list[int]]] = [
         for sizes, axis, strides in _CROPS
     ],
 )
-def crop_conv(op: Slice, root: Value, x: Value, y: Any, w: Value) -> Value | None:
-    """A slice of a convolution that takes off only what padding added = less padding."""
+def crop_conv(op: Slice, root: Value, x: Value, y: Any, w: Value) -> Value | Never:
+    """A slice of y = conv(x, w) that takes off only what padding added = less padding.
+
+    The padding may be the convolution's own, or that of a Pad of zeros before it.
+    """
     ends, axis, conv = bounds(root), op.axis, y.op
-    if ends is None or axis < 2 or conv.strides[axis - 2] != 1:
-        return None
+    spatial = axis - 2  # The batch and the channels come first.
+    if ends is None or spatial < 0 or conv.strides[spatial] != 1:
+        return never("the bounds are not known, or the axis is not a spatial one of stride 1")
     padding, fill = _padding(x)
-    explicit = axis in padding and fill == 0 and not np.signbit(fill)
-    pads, cut = list(conv.pads), (ends[0], y.shape[axis] - ends[1])
-    rows = zip(pads[axis - 2], padding[axis] if explicit else (0, 0), cut, strict=True)
-    pads[axis - 2] = left = tuple(own + more - less for own, more, less in rows)
-    if not all(isinstance(count, int) and count >= 0 for count in left):
-        return None
-    image = _unpadded(x, [axis] if explicit else [])
+    has_pad = axis in padding and fill == 0 and not np.signbit(fill)
+    # Each is a pair: the cells at the start of the axis, and those at its end.
+    own, explicit = conv.pads[spatial], padding[axis] if has_pad else (0, 0)
+    cut = (ends[0], y.shape[axis] - ends[1])
+    remaining = tuple(own[side] + explicit[side] - cut[side] for side in (0, 1))
+    if not all(isinstance(count, int) and count >= 0 for count in remaining):
+        return never("the slice takes off more than the padding added, or what is left is dynamic")
+    image = _unpadded(x, [axis] if has_pad else [])
     # A slice may be empty, but runtimes refuse a convolution that is. So a cell must be left for
     # every size, or as many as the image has. The exception is a cut that is nothing at some sizes:
     # it undoes the rounding up by which TensorFlow spells a dilation, and is part of that op.
     kept = root.shape[axis]
     leaves_cells = nonnegative(kept - 1) or nonnegative(kept - image.shape[axis])
-    if not leaves_cells and nonnegative(sum(cut) - 1):
-        return None
+    always_cuts = nonnegative(sum(cut) - 1)
+    if always_cuts and not leaves_cells:
+        return never("the convolution might be left empty")
+    pads = [*conv.pads[:spatial], remaining, *conv.pads[spatial + 1 :]]
     return with_attributes(conv, pads=pads)(image, w)

@@ -9,6 +9,7 @@ import numpy as np
 
 from canon import (
     FOLD_LIMIT,
+    Never,
     Op,
     Value,
     const,
@@ -17,6 +18,7 @@ from canon import (
     literal,
     made_by,
     named,
+    never,
     ops,
     variables,
 )
@@ -28,6 +30,7 @@ from ..support.queries import HORIZON, elements, holds_sizes
 from ..support.simplification import simplification
 
 x, y, a, b, c, d, p, q, xs, ys = variables("x y a b c d p q xs ys")
+_NO_BOUNDS = never("the bounds are not known as sizes")
 
 
 def bounds(piece: Value) -> tuple[Any, Any] | None:
@@ -38,16 +41,20 @@ def bounds(piece: Value) -> tuple[Any, Any] | None:
 
 
 @simplification(Slice(x, a, b))
-def tighten_slice(op: Slice, root: Value, x: Value, a: Value, b: Value) -> Value | None:
+def tighten_slice(op: Slice, root: Value, x: Value, a: Value, b: Value) -> Value | Never:
     """x[0:size] = x; a slice stops just after its last element, and a lone one needs no step."""
     if op.step == 1:
-        return x if bounds(root) == (0, x.shape[op.axis]) else None
+        return (
+            x
+            if bounds(root) == (0, x.shape[op.axis])
+            else never("it is not proved to take the whole axis")
+        )
     ends = bounds(root)
     if ends is None or not isinstance(span := ends[1] - ends[0], int):
-        return None
+        return never("the distance between the bounds is not a number")
     taken = range(0, span, op.step)
     if not taken or (len(taken) > 1 and taken[-1] + 1 == span):
-        return None
+        return never("the slice is empty, or stops just after its last element")
     (start,) = ops.entries(a)
     return ops.slice_axis(x, op.axis, start, start + taken[-1] + 1, op.step if taken[-1] else 1)
 
@@ -75,14 +82,16 @@ def sort_slices(
 
 
 @simplification(Slice(named(y, Concat(*xs)), a, b))
-def slice_concat(op: Slice, root: Value, y: Any, xs: tuple[Value, ...]) -> Value | None:
+def slice_concat(op: Slice, root: Value, y: Any, xs: tuple[Value, ...]) -> Value | Never:
     """A slice of a concatenation = the parts that it spans, or a slice of the one it lies in."""
     ends = bounds(root)
-    if y.op.axis != op.axis or ends is None:
-        return None
+    if y.op.axis != op.axis:
+        return never("the slice is along another axis")
+    if ends is None:
+        return _NO_BOUNDS
     start, stop = ends
     offset: Any = 0
-    first = None
+    first = None  # The part at whose start the slice begins, once one is found.
     for k, part in enumerate(xs):
         end = offset + part.facts.dims[op.axis]
         if first is None and offset == start:
@@ -95,16 +104,16 @@ def slice_concat(op: Slice, root: Value, y: Any, xs: tuple[Value, ...]) -> Value
                 return ops.slice_axis(part, op.axis, low, high, op.step)
             break
         offset = end
-    return None
+    return never("the slice neither spans whole parts nor lies at a fixed place in one")
 
 
 @simplification(Slice(exclusive(named(y, Concat(*xs))), a, b))
 def slice_across_concat(
     op: Slice, root: Value, y: Any, xs: tuple[Value, ...], a: Value, b: Value
-) -> Value | None:
+) -> Value | Never:
     """A slice of a concatenation along another axis = the concatenation of the parts' slices."""
     if y.op.axis == op.axis or len(xs) > HORIZON or bounds(root) is None:
-        return None
+        return never("the axes are the same, the parts are too many, or a bound is not known")
     return Concat(*[op(part, a, b) for part in xs], axis=y.op.axis)
 
 
@@ -143,19 +152,26 @@ def _joined(left: Value, right: Value, axis: int) -> Value | None:
 
 
 @simplification(Concat(*xs))
-def flatten_concat(op: Concat, root: Value, xs: tuple[Value, ...]) -> Value | None:
+def flatten_concat(op: Concat, root: Value, xs: tuple[Value, ...]) -> Value | Never:
     """Nested concatenations are one, with no empty part, and no neighbours that could be one."""
     if len(xs) == 1:
         return xs[0]
     # The outermost does it all, or a chain would be copied once for each link.
     if root.used_once and root.users[0].op is op:
-        return None
+        return never("its one user is a concatenation along the same axis, which takes it in")
     parts: list[Value] = []
     for part in _leaves(root):
         if part.shape[op.axis] != 0:
             joined = _joined(parts[-1], part, op.axis) if parts else None
-            parts[len(parts) - (joined is not None) :] = [part if joined is None else joined]
-    return op(*parts) if parts and tuple(parts) != xs else None
+            if joined is None:
+                parts.append(part)
+            else:
+                parts[-1] = joined
+    return (
+        op(*parts)
+        if parts and tuple(parts) != xs
+        else never("no part is nested, empty, or can be joined with its neighbour")
+    )
 
 
 @simplification(Reverse(either(Reverse(x, axes=p), x), axes=q))
@@ -179,13 +195,13 @@ def sink_reversal(op: Slice, root: Value, x: Value, p: Axes, a: Value, b: Value)
 
 
 @simplification(ops.Elementwise(*xs, Reverse(x, axes=p), *ys))
-def sink_reversal_through_elements(op: Op, root: Value, p: Axes) -> Value | None:
+def sink_reversal_through_elements(op: Op, root: Value, p: Axes) -> Value | Never:
     """f(reverse(x), reverse(z)) = reverse(f(x, z))."""
     operands, reversal = root.operands, Reverse(axes=p)
     if not root.ranked or any(v.rank not in (0, root.rank) for v in operands):
-        return None
+        return never("the operands are not all scalars or of one known rank")
     if not all(v.op is reversal or v.constant or not v.rank for v in operands):
-        return None
+        return never("another operand is neither constant nor reversed alike")
     return reversal(op(*[reversal(v) if v.rank else v for v in operands]))
 
 
@@ -200,11 +216,11 @@ def sink_reversal_through_concat(op: Concat, root: Value, p: Axes) -> Value | No
 
 
 @simplification(Reverse(exclusive(named(y, Concat(*xs))), axes=p))
-def reverse_stack(y: Any, xs: tuple[Value, ...], p: Axes) -> Value | None:
+def reverse_stack(y: Any, xs: tuple[Value, ...], p: Axes) -> Value | Never:
     """The reversal of a concatenation of unit parts = the parts in the other order."""
     axis = y.op.axis
     if axis not in p or not _is_stack(y, axis):
-        return None
+        return never("the joined axis is not reversed, or a part is wider than 1 along it")
     others = [k for k in p if k != axis]
     joined = Concat(*xs[::-1], axis=axis)
     return Reverse(joined, axes=others) if others else joined
@@ -220,14 +236,14 @@ def _spacing(c: Value) -> int:
 
 
 @simplification(ops.Gather(x, literal(c)))
-def slice_regular_gather(op: ops.Gather, x: Value, c: Value) -> Value | None:
+def slice_regular_gather(op: ops.Gather, x: Value, c: Value) -> Value | Never:
     """A gather of evenly spaced indices = a slice, reversed if they descend."""
     step = _spacing(c)
     if not step:
-        return None
+        return never("the indices are not evenly spaced, or one is negative")
     low, high, size = int(c.array.min()), int(c.array.max()), x.shape[op.axis]
     if isinstance(size, int) and high >= size:
-        return None
+        return never("an index is out of range")
     if low == high and x.op is Concat(axis=op.axis) and _is_stack(x, op.axis):
         piece = x = x.operands[low]  # The part has names of its own for its dynamic sizes.
     else:
@@ -251,14 +267,14 @@ def merge_pads(x: Value, a: Value, b: Value, c: Value) -> Value | None:
 @simplification(Slice(exclusive(named(y, Pad(x, a, b, c))), *xs, step=1))
 def crop_pad(
     op: Slice, root: Value, x: Value, y: Value, a: Value, b: Value, c: Value
-) -> Value | None:
+) -> Value | Never:
     """A slice that takes off padding alone = less padding."""
     ends, axis = bounds(root), op.axis
     if ends is None or not (holds_sizes(a) and holds_sizes(b)):
-        return None
-    left = elements(a)[axis] - ends[0], ends[1] - elements(a)[axis] - x.shape[axis]
-    if not all(map(nonnegative, left)):
-        return None
+        return never("the bounds or the padding are not known as sizes")
+    remaining = elements(a)[axis] - ends[0], ends[1] - elements(a)[axis] - x.shape[axis]
+    if not all(map(nonnegative, remaining)):
+        return never("the slice is not proved to take off padding alone")
     _, start, stop = root.operands
     before, after = ops.entries(a), ops.entries(b)
     before[axis], after[axis] = before[axis] - start, stop - before[axis] - ops.size(x, axis)
@@ -288,24 +304,24 @@ def merge_gathers(op: ops.Gather, x: Value, y: Value, a: Value, b: Value) -> Val
 
 
 @simplification(ops.Gather(x, a))
-def slice_single_gather(op: ops.Gather, x: Value, a: Value) -> Value | None:
+def slice_single_gather(op: ops.Gather, x: Value, a: Value) -> Value | Never:
     """A gather at one index that is computed from sizes = a slice."""
     if a.constant or not holds_sizes(a) or len(elements(a)) != 1:
-        return None
+        return never("the index is constant, is not known as a size, or is not just one")
     (index,), shape = ops.entries(a), ops.sizes(x)
     shape[op.axis : op.axis + 1] = [1] * a.rank
     return ops.reshape(ops.slice_axis(x, op.axis, index, index + 1), shape)
 
 
 @simplification(Slice(exclusive(named(y, Concat(*xs))), literal(a), literal(b), step=1))
-def trim_concat(op: Slice, y: Any, xs: tuple[Value, ...], a: Value, b: Value) -> Value | None:
+def trim_concat(op: Slice, y: Any, xs: tuple[Value, ...], a: Value, b: Value) -> Value | Never:
     """A slice of a concatenation that has no other use = a concatenation of what it keeps."""
     if y.op.axis != op.axis or not isinstance(y.shape[op.axis], int) or holds_sizes(y):
-        return None
+        return never("the axes differ, the joined one is dynamic, or the parts are sizes")
     (start,), (stop,), parts = a.ints, b.ints, []
     for part in xs:
         size = part.static_size(op.axis)
         if max(start, 0) < min(stop, size):
             parts.append(ops.slice_axis(part, op.axis, max(start, 0), min(stop, size)))
         start, stop = start - size, stop - size
-    return Concat(*parts, axis=op.axis) if parts else None
+    return Concat(*parts, axis=op.axis) if parts else never("the slice is empty")

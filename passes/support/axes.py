@@ -19,7 +19,18 @@ def wide_axes(shape: Sequence[Dim]) -> list[int]:
 
 
 def inverse(perm: Sequence[int]) -> Axes:
+    """The permutation that undoes `perm`."""
     return tuple(sorted(range(len(perm)), key=perm.__getitem__))
+
+
+def ranks_of(numbers: Sequence[int]) -> Axes:
+    """Where each of the distinct `numbers` stands once sorted: (5, 0, 3) -> (2, 0, 1)."""
+    return tuple(map(sorted(numbers).index, numbers))
+
+
+def with_leading_units(shape: Shape, rank: int) -> Shape:
+    """`shape` as broadcasting lines it up with one of `rank` axes."""
+    return (1,) * (rank - len(shape)) + shape
 
 
 def keeps_order(shape: Shape, perm: Sequence[int]) -> bool:
@@ -32,11 +43,14 @@ def keeps_order(shape: Shape, perm: Sequence[int]) -> bool:
 def groups(old: Shape, new: Shape) -> tuple[tuple[Axes, Axes], ...] | None:
     """The smallest runs of old axes that a reshape turns into runs of new axes. Units are in none.
 
-    None if the two shapes are not proved to have equally many elements, or have none.
+    From (6, 1, 5) to (2, 3, 5), axis 0 becomes axes 0 and 1, and axis 2 stays axis 2: the groups
+    are ((0,), (0, 1)) and ((2,), (2,)). None if the two shapes are not proved to have equally many
+    elements, or have none.
     """
     if math.prod(old) != math.prod(new) or 0 in old:
         return None
     wide_old, wide_new = wide_axes(old), wide_axes(new)
+    # A group ends wherever the old axes so far hold as many elements as some first new axes.
     ends = {math.prod(new[: axis + 1]): k + 1 for k, axis in enumerate(wide_new)}
     found, first_old, first_new = [], 0, 0
     for k, axis in enumerate(wide_old):

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from canon import FLOATS, Value, ops
+from canon import FLOATS, Value, never, ops
 from canon import literal as literal
 from canon import made_by as made_by
 
@@ -19,6 +19,8 @@ HORIZON = 12
 MOVES = (ops.Reshape, ops.Transpose, ops.Broadcast, ops.Reverse, ops.Slice)
 _LINEAR = (ops.Add, ops.Sub, ops.Mul, ops.Div, ops.Neg, ops.Max, ops.Min, ops.Cast, *MOVES)
 _STEPS = (ops.Floor, ops.Ceil, ops.Round, ops.Rem, ops.Sign, ops.Comparison)
+SOON_ROUNDED = never("the result is soon rounded or compared, so its last bit matters")
+"""Why a rule that moves rounding declines where its root `feeds_a_step`."""
 
 
 def holds_sizes(x: Value) -> bool:
@@ -79,9 +81,12 @@ def reaches(x: Value, step: Callable[[Value], list[Value]], found: Callable[[Val
 
 
 def feeds_a_step(x: Value) -> bool:
-    """Whether `x` is soon rounded or compared, which turns its last bit into a whole unit."""
+    """Whether `x` soon reaches a step function, which turns its last bit into a whole unit.
+
+    The steps are roundings, comparisons and casts to integers.
+    """
     queue = [x]
-    for value in itertools.islice(queue, HORIZON):
+    for value in itertools.islice(queue, HORIZON):  # Breadth first: the list grows meanwhile.
         if not is_float(value):
             return True
         for user in value.users:
