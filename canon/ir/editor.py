@@ -162,6 +162,12 @@ class Editor:
             node._queued = True
             self._queue.append(node)
 
+    def visit_next(self, *nodes: Node) -> None:
+        """Put `nodes` at the front of the queue. One that is in it already keeps that turn too."""
+        for node in reversed(nodes):
+            node._queued = True
+            self._queue.appendleft(node)
+
     def mark(self, node: Node, mark: object = _STALE) -> None:
         """Queue `node`, whose operands, their facts or its nested graphs have changed."""
         key = node._key

@@ -18,6 +18,7 @@ from canon import (
     never,
     one_of,
     ops,
+    ranked,
     variables,
 )
 from canon.ops import Reshape, Transpose
@@ -31,7 +32,7 @@ from ._layout import should_sink, transposed
 from ._rearrangement import blocks_of, simplest_plan
 
 x, y, s, p, q, xs, ys = variables("x y s p q xs ys")
-TRANSPOSED = named(y, Transpose(x, perm=p))
+TRANSPOSED = named(y, Transpose(ranked(x), perm=p))
 # The rules that take a transpose away or respell it. Each rule that sinks one yields to them.
 _TRANSPOSE_VANISHES = ("merge_transposes", "spell_rearrangement")
 
@@ -195,8 +196,8 @@ def sink_transpose_through_norm(op: ops.LayerNorm, root: Value, x: Value, p: Axe
 @simplification(ops.Broadcast(TRANSPOSED, s), yields_to=_TRANSPOSE_VANISHES)
 def sink_transpose_through_broadcast(root: Value, x: Value, p: Axes, s: Value) -> Value | Never:
     """broadcast(transpose(x)) = transpose(broadcast(x))."""
-    if not holds_sizes(s) or not x.ranked or made_by(x, ops.Broadcast):
-        return never("a size or rank is not known, or the transpose follows a broadcast")
+    if not holds_sizes(s) or made_by(x, ops.Broadcast):
+        return never("the shape is not known as sizes, or the transpose follows a broadcast")
     if root.used_once and isinstance(root.users[0].op, ops.Broadcast):
         return never("its one user is a broadcast, with which it can merge")
     added, sizes = root.rank - x.rank, ops.entries(s)

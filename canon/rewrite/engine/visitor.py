@@ -62,7 +62,7 @@ class Visitor:
                     self._commit(rule.name, node, values, outcome.matched)
                     return rule.name
                 if place is not node:
-                    self._editor.wake(node)  # It comes up again after `place`, which is queued.
+                    self._editor.visit_next(place, node)
                     return None
         # A change to the node's own operands wakes it anyway; these are the nodes beyond them.
         for watched in read:
