@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 import attrs
@@ -17,6 +17,8 @@ class Contract:
     """A model with no nodes and no weights, encoded: its opsets, metadata, inputs and outputs."""
 
     encoded: bytes
+    kinds: frozenset[str] = frozenset()
+    """The standard's ops that the model had. Its users' runtime runs those to their liking."""
 
     @classmethod
     def of(cls, model: Any, inputs: Iterable[Any], outputs: Iterable[Any]) -> Contract:
@@ -28,16 +30,26 @@ class Contract:
             input=inputs,
             output=outputs,
         )
-        return cls(type(model)(graph=graph, **fields).SerializeToString())
+        encoded = type(model)(graph=graph, **fields).SerializeToString()
+        return cls(encoded, frozenset(_kinds_in(model.graph)))
 
     def without(self, names: Collection[str]) -> Contract:
         """The contract, but for what it declares of the inputs and outputs of these names."""
         model = self.model()
         ends = model.graph.input, model.graph.output
-        return self.of(model, *([x for x in values if x.name not in names] for values in ends))
+        kept = ([x for x in values if x.name not in names] for values in ends)
+        return attrs.evolve(self.of(model, *kept), kinds=self.kinds)
 
     def model(self) -> pb.ModelProto:
         return pb.ModelProto.FromString(self.encoded)
+
+
+def _kinds_in(graph: Any) -> Iterator[str]:
+    for node in graph.node:
+        if not standard_as_empty(node.domain):
+            yield node.op_type
+        for attribute in node.attribute:
+            yield from _kinds_in(attribute.g)
 
 
 def opsets_of(model: Any) -> dict[str, int]:

@@ -1,5 +1,6 @@
 """What the older opsets lack, and the dtypes and ops that not every opset has."""
 
+import ml_dtypes
 import numpy as np
 import onnx
 import onnxruntime
@@ -80,3 +81,34 @@ def test_quantized_weights_are_not_folded():
     graph, _ = graph_of(scaled, WEIGHT)
     canon.canonicalize(graph)
     assert kinds(exported(graph, 13)[0]) == ["DequantizeLinear", "Mul"]
+
+
+BFLOAT16 = {
+    "arithmetic": lambda x: ops.Rem(ops.Round(-x * x) + ops.Log1p(ops.Abs(x)), 3),
+    "choice": lambda x: ops.Select(ops.Equal(x, x) & (x <= 0), ops.Max(x, -1), ops.Sign(x)),
+    "moves": lambda x: ops.broadcast(
+        ops.Pad(x, *[ops.vector([0, 1, 0])] * 2, canon.const(2, x.dtype)), [2, 2, 5, 8]
+    ),
+    "sums": lambda x: ops.CumProd(x, axis=1) + ops.ReduceMax(x, axes=[1]),
+    "product": lambda x: ops.Softmax(x @ ops.transpose(x, [0, 2, 1]), axis=1),
+    "layers": lambda x: ops.Gelu(
+        ops.LayerNorm(x, *[WEIGHT.astype(x.dtype)] * 2, axis=2, epsilon=0.1)
+    ),
+}
+
+
+@pytest.mark.parametrize("opset", [13, 16, 22])
+@pytest.mark.parametrize("name", BFLOAT16)
+def test_bfloat16_runs(name, opset):
+    # The runtime's Python binding cannot feed it.
+    graph, feeds = graph_of(
+        lambda x: ops.cast(BFLOAT16[name](ops.cast(x, ml_dtypes.bfloat16)), "float32"), ROWS
+    )
+    (got,), (want,) = run(exported(graph, opset)[0], feeds), canon.evaluate(graph, feeds)
+    np.testing.assert_allclose(got, want, 2**-6, 2**-6)
+
+
+def test_bfloat16_is_refused_where_the_opset_has_none():
+    graph, _ = graph_of(lambda x: ops.cast(x, "bfloat16"), ROWS)
+    with pytest.raises(canon.CanonError, match="bfloat16 needs opset 13 or later, not 12"):
+        exported(graph, 12)

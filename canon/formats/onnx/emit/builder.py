@@ -10,10 +10,10 @@ import numpy as np
 
 from ....errors import CanonError
 from ....ir import DType, Node, Tensor
-from ....ir.dtype import BOOL, INT64, is_bfloat16
+from ....ir.dtype import BOOL, FLOAT16, INT64, is_bfloat16
 from ..program import Block, Instruction, Wire
 from .kernels import KERNELS, carrier
-from .versions import LATER_DTYPES, OLDER_FORMS, ONCE_ATTRIBUTES, SINCE
+from .versions import LATER_DTYPES, OLDER_FORMS, ONCE_ATTRIBUTES, SINCE, admits
 
 # The instructions whose result has a dtype of its own. The others' follows their data.
 _RESULTS = {
@@ -37,6 +37,8 @@ class Builder(Block):
         """The node after which new instructions are named."""
         self._constants: dict[Tensor, Wire] = parent._constants if parent else {}
         self._built: dict[object, tuple[Wire, ...]] = {}
+        self.original: frozenset[str] = parent.original if parent else frozenset()
+        """The kinds of instruction in the ONNX file that the graph came from, if it did."""
         self.fusable: set[Wire] = parent.fusable if parent else set()
         """The wires through which the runtime is meant to fuse, so that no guard separates them."""
 
@@ -48,6 +50,22 @@ class Builder(Block):
     def has(self, feature: str) -> bool:
         """Whether the opset has `feature`, which is a key of `SINCE`."""
         return self.opset >= SINCE[feature]
+
+    def had(self, *kinds: str) -> bool:
+        """Whether the source file had one of `kinds`.
+
+        That is then written plainly. To guard against the runtime's faults in it would make the
+        model larger and slower, and change what its users get.
+        """
+        return not self.original.isdisjoint(kinds)
+
+    def _keeps(self, kind: str, dtype: DType) -> bool:
+        """Whether data of `dtype` goes into `kind`, which is a key of `KERNELS`, as it is."""
+        if dtype in self.runs(kind):
+            return True
+        # The runtime widens float16 by itself where it must, and on a GPU it need not.
+        native = self.had(kind) if is_bfloat16(dtype) else dtype == FLOAT16 and self.original
+        return bool(native) and admits(kind, dtype, self.opset)
 
     def runs(self, kind: str) -> frozenset[DType]:
         """The dtypes in which `kind`, which is a key of `KERNELS`, needs no casts."""
@@ -97,7 +115,7 @@ class Builder(Block):
             feature, form = OLDER_FORMS[kind]
             if not self.has(feature) and (result := form(self, *wires, **attributes)):
                 return [result]
-        if kernel is None or dtype in self.runs(kind):
+        if kernel is None or self._keeps(kind, dtype):
             return self.append(kind, wires, [dtype if d is None else d for d in dtypes], attributes)
         wide = carrier(self.runs(kind), dtype)
         if wide is None:

@@ -80,7 +80,7 @@ def common_size(s: Scope, op: Op, x: Value, y: Value) -> Wire:
 def select(s: Scope, op: Op, condition: Value, x: Value, y: Value) -> Wire:
     """ONNX Runtime's Where turns -0 into 0 where its condition holds, so -0 must not be there."""
     test, a, b = lean(s, [condition, x, y])
-    if x.dtype not in FLOATS or _lacks_negative_zero(x):
+    if x.dtype not in FLOATS or s.had("Where") or _lacks_negative_zero(x):
         return s.Where(test, a, b)
     if condition.constant:
         opposite: Any = ~condition.array

@@ -97,7 +97,7 @@ def atan2(s: Scope, y: Wire, x: Wire) -> Wire:
 def expand_sigmoid(s: Scope, root: Value, x: Value) -> Wire | None:
     """ONNX Runtime's has a small absolute error, which in the lower tail is all of the result."""
     magnified = any(isinstance(user.op, ops.Log) for user in root.users)
-    if x.dtype != FLOAT64 and not magnified:
+    if s.had("Sigmoid") or (x.dtype != FLOAT64 and not magnified):
         return None
     wide = s.cast(x, accumulator(x.dtype))
     return s.cast(s.Reciprocal(s.Add(s.Exp(s.Neg(wide)), 1)), x.dtype)

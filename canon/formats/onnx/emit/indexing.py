@@ -30,6 +30,8 @@ def scatter_nd(s: Scope, op: ops.ScatterNd, x: Value, indices: Value, updates: V
     """Combining goes through ScatterElements: ScatterND's threads race on a repeated index."""
     if op.combine == "replace":
         return s.ScatterND(x, indices, updates)
+    if s.had("ScatterND") and s.has(f"ScatterElements.{op.combine}"):
+        return s.ScatterND(x, indices, updates, reduction=op.combine)
     depth, sizes = indices.static_size(-1), ops.sizes(x)
     count = _product(ops.sizes(indices)[:-1])
     rows = ops.reshape(indices, [count, depth])

@@ -36,7 +36,7 @@ def _quotient(s: Scope, x: Value, y: Value) -> Wire:
 
 @selects(ops.Div(x, y))
 def divide(s: Scope, x: Value, y: Value) -> Wire | None:
-    return None if x.dtype in FLOATS else _quotient(s, x, y)
+    return None if x.dtype in FLOATS or s.had("Div") else _quotient(s, x, y)
 
 
 @emits(ops.FloorDiv)
@@ -52,7 +52,7 @@ def floor_divide(s: Scope, op: Op, x: Value, y: Value) -> Wire:
 @selects(ops.Pow(x, y))
 def power(s: Scope, root: Value, x: Value, y: Value) -> Wire | None:
     """Squares and multiplies, since ONNX Runtime's Pow goes through float64."""
-    if x.dtype in FLOATS:
+    if x.dtype in FLOATS or (s.had("Pow") and s.has("Pow.integers")):
         return None
     if not y.facts.shape and y.splat is not None and y.splat > 0:
         result = s.wire(x)

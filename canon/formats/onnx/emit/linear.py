@@ -35,7 +35,8 @@ def along_axis(s: Scope, kind: str, x: Value, axis: int) -> Wire:
 @emits(ops.LayerNorm)
 def layer_norm(s: Scope, op: ops.LayerNorm, x: Value, scale: Value, bias: Value) -> Wire | Value:
     # The instruction's epsilon is a float32, and ONNX Runtime refuses to normalize nothing.
-    if s.has("LayerNormalization") and x.dtype != FLOAT64 and s.filled(x, range(op.axis, x.rank)):
+    fits = x.dtype != FLOAT64 and s.filled(x, range(op.axis, x.rank))
+    if s.has("LayerNormalization") and (fits or s.had("LayerNormalization")):
         shift = [] if bias.splat == 0 else [bias]
         return s.LayerNormalization(x, scale, *shift, axis=op.axis - x.rank, epsilon=op.epsilon)
     return op.decompose(x, scale, bias)

@@ -17,6 +17,12 @@ from .moves import END
 from .scope import Scope, emits
 
 _UNROLLED = 8
+# The instructions that are lowered to a reduction, and have the same faults as it.
+_KINDRED = {
+    "ReduceMax": ("GlobalMaxPool",),
+    "ReduceMean": ("GlobalAveragePool",),
+    "ReduceSum": ("ReduceL1", "ReduceSumSquare"),
+}
 
 
 @emits(ops.ReduceSum, ops.ReduceProd, ops.ReduceMean, ops.ReduceMax, ops.ReduceMin)
@@ -26,6 +32,8 @@ def reduction(s: Scope, op: ops.Reduction, x: Value, keep: bool = True) -> Wire:
     def plain(kind: str, data: Any) -> Wire:
         return s.emit(kind, data, op.axes, keepdims=keep)
 
+    if s.had(op.name, *_KINDRED.get(op.name, ())) and x.dtype != BOOL:
+        return plain(op.name, x)
     if isinstance(op, ops.ReduceMax | ops.ReduceMin):
         largest = isinstance(op, ops.ReduceMax)
         if x.dtype in FLOATS:
@@ -75,7 +83,9 @@ def _padded(s: Scope, x: Value, axes: Sequence[int], fill: Any, at_end: bool = F
 @emits(ops.ArgMax, ops.ArgMin)
 def arg_extreme(s: Scope, op: ops.ArgMax | ops.ArgMin, x: Value, keep: bool = True) -> Wire:
     data = s.wire(x)
-    if x.dtype in FLOATS:  # ONNX Runtime would choose a NaN that comes first.
+    if x.dtype in FLOATS and not s.had(
+        op.name
+    ):  # ONNX Runtime would choose a NaN that comes first.
         data = s.Where(s.IsNaN(x), limits(x.dtype)[isinstance(op, ops.ArgMin)], x)
     return s.emit(op.name, data, axis=op.axis, keepdims=keep)
 

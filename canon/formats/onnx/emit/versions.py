@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ....ir import DType
 from ....ir.dtype import FLOAT32, FLOATS
 from ..program import Wire
 
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
 SINCE = {
     feature: opset
     for opset, features in {
-        12: "LessOrEqual GreaterOrEqual Einsum Max.integers Min.integers Clip.dtypes",
+        12: "LessOrEqual GreaterOrEqual Einsum Max.integers Min.integers Clip.dtypes Pow.integers",
         13: "bfloat16 Softmax.axis Resize.optional QuantizeLinear.axis",
         14: "HardSwish Trilu Reshape.allowzero",
         15: "Shape.start",
@@ -53,6 +55,16 @@ LATER_DTYPES = {
     for kind in kinds.split()
 }
 """The dtypes of an instruction's kernel that came later than opset 11, and when."""
+
+
+@cache
+def admits(kind: str, dtype: DType, opset: int) -> bool:
+    """Whether the standard lets `kind` take the 16-bit float `dtype` at `opset`."""
+    from onnx import defs  # Only a graph that came from ONNX asks, and it has imported that.
+
+    constraints = defs.get_schema(kind, opset).type_constraints
+    return any(f"tensor({dtype.name})" in each.allowed_type_strs for each in constraints)
+
 
 _Form = Callable[..., Wire | None]
 OLDER_FORMS: dict[str, tuple[str, _Form]] = {}

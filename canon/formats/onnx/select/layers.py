@@ -18,14 +18,17 @@ x, w, c, d, layer, axes = variables("x w c d layer axes")
 
 
 def _per_channel(s: Scope, c: Value, like: Value) -> Wire | None:
-    """The constant `c` as a vector, if it varies along axis 1 of `like` alone."""
-    if not (c.constant and like.ranked and c.rank <= like.rank and like.rank > 1):
+    """`c` as a vector, if it varies along axis 1 of `like` alone and that takes no instruction."""
+    if not (c.ranked and like.ranked and c.rank <= like.rank and like.rank > 1):
         return None
     channels, shape = like.shape[1], (1,) * (like.rank - c.rank) + c.shape
     if not isinstance(channels, int) or any(n != 1 for n in (shape[0], *shape[2:])):
         return None
     if shape[1] not in (1, channels):
         return None
+    if not c.constant:  # It is fed, or dequantised.
+        source = c.operands[0] if isinstance(c.op, ops.Reshape) else c
+        return s.wire(source) if source.facts.shape == (channels,) else None
     return s.constant(np.broadcast_to(c.array.reshape(-1), channels), source=c.node)
 
 
@@ -38,6 +41,8 @@ def biased_convolution(s: Scope, layer: Value, x: Value, w: Value, c: Value) -> 
 @selects(exclusive(x * c) + d)
 def batch_norm(s: Scope, x: Value, c: Value, d: Value) -> Wire | None:
     if x.dtype != FLOAT32 or not x.ranked or x.rank < 4 or c.splat is not None:
+        return None
+    if not (c.constant and d.constant):
         return None
     scale, bias = _per_channel(s, c, x), _per_channel(s, d, x)
     if scale is None or bias is None or not s.filled(x, [1]):
@@ -95,4 +100,8 @@ def global_average_pool(s: Scope, op: ops.ReduceMean, x: Value) -> Wire | None:
 def is_global_pool(s: Scope, op: Op, x: Value) -> bool:
     """Whether `op` is the mean of each whole image of `x`."""
     images = isinstance(op, ops.ReduceMean) and x.rank > 3 and op.axes == tuple(range(2, x.rank))
-    return images and x.dtype != FLOAT64 and s.filled(x, range(1, x.rank))
+    return (
+        images
+        and x.dtype != FLOAT64
+        and (s.had("GlobalAveragePool") or s.filled(x, range(1, x.rank)))
+    )

@@ -13,7 +13,9 @@ from ..emit.scope import Scope, require_emitters
 from .hazards import avoid_hazards
 from .nesting import limit_nesting
 from .protos import IR_VERSIONS, Encoder
+from .sizes import share_sizes
 from .stream import write_model
+from .weights import share_weights
 
 DEFAULT_OPSET = 20
 """The first with Gelu."""
@@ -30,6 +32,8 @@ def write(graph: Graph, draft: Draft, opset: int | None) -> None:
         raise CanonError(f"cannot write {path}: the opset must be from {known}, not {opset!r}")
     require_emitters(graph, path)
     scope = Scope(opset)
+    if contract:
+        scope.original = graph._contract.kinds
     inputs = [scope.input(value.facts, name) for name, value in graph.inputs.items()]
     try:
         outputs = scope.inline(graph, inputs)
@@ -38,6 +42,9 @@ def write(graph: Graph, draft: Draft, opset: int | None) -> None:
     for (name, value), wire in zip(graph.outputs.items(), outputs, strict=True):
         scope.output(wire, value.facts, name)
     scope.prune(set())
+    own = {wire: x.facts for x, wire in scope.wires.items() if x.node.graph is graph}
+    share_sizes(scope, own)
+    share_weights(scope)
     limit_nesting(scope, path)
     avoid_hazards(scope)
     encoder = Encoder()

@@ -87,7 +87,7 @@ def _clipped_relu(s: Builder, outlook: Outlook, clip: Instruction) -> None:
 @_guards("Where")
 def _negated_choice(s: Builder, outlook: Outlook, where: Instruction) -> None:
     """NotWhereFusion swaps the sides, and Where turns a -0 on its first side into 0."""
-    if where.results[0].dtype in FLOATS:
+    if where.results[0].dtype in FLOATS and not s.had("Where"):
         _separate(s, where, lambda x: x.dtype == BOOL and any(outlook.makers(x, "Not")))
 
 
