@@ -9,6 +9,7 @@ import numpy as np
 from canon import CanonError, Value, const, one_of, ops, rule, variables
 from canon.dialects import tensorflow as tf
 
+from ..lowering.normalization import log_softmax, widened
 from ..lowering.sizes import check_shapes, iota, product, shape_of
 
 x, scale, offset, mean, variance = variables("x scale offset mean variance")
@@ -25,20 +26,14 @@ def lower_softmax(x: Value) -> Value:
 @rule(tf.LogSoftmax)
 def lower_log_softmax(x: Value) -> Value:
     """LogSoftmax(x) = s - log(sum(exp(s))), where s = x - max(x)."""
-    return ops.cast(_log_softmax(_widened(x)), x.dtype)
-
-
-def _log_softmax(x: Value) -> Value:
-    last = [ops.positive_axis(-1, x.rank)]
-    shifted = x - ops.ReduceMax(x, axes=last)
-    return shifted - ops.Log(ops.ReduceSum(ops.Exp(shifted), axes=last))
+    return ops.cast(log_softmax(widened(x)), x.dtype)
 
 
 @rule(tf.SoftmaxCrossEntropyWithLogits)
 def lower_cross_entropy(logits: Value, labels: Value) -> list[Value]:
     """The loss = sum(labels * -LogSoftmax(logits)), and its gradient = Softmax(logits) - labels."""
-    scores, weights = ops.align_ranks(_widened(logits), _widened(labels))
-    logs = _log_softmax(ops.Broadcast(scores, shape_of(ops.with_rank(scores + weights, 2))))
+    scores, weights = ops.align_ranks(widened(logits), widened(labels))
+    logs = log_softmax(ops.Broadcast(scores, shape_of(ops.with_rank(scores + weights, 2))))
     loss = ops.squeeze(ops.ReduceSum(weights * -logs, axes=[1]), [1])
     return [ops.cast(result, logits.dtype) for result in (loss, ops.Exp(logs) - weights)]
 
@@ -46,7 +41,7 @@ def lower_cross_entropy(logits: Value, labels: Value) -> list[Value]:
 @rule(tf.SparseSoftmaxCrossEntropyWithLogits)
 def lower_sparse_cross_entropy(logits: Value, labels: Value) -> list[Value]:
     """The loss = -LogSoftmax(logits)[label], and its gradient = Softmax(logits) - OneHot(label)."""
-    logs = _log_softmax(ops.with_rank(_widened(logits), 2))
+    logs = log_softmax(ops.with_rank(widened(logits), 2))
     column = ops.expand_dims(ops.with_rank(ops.cast(labels, np.int64), 1), [1])
     check_shapes(logs.shape[:1], column.shape[:1])
     rows, classes = map(iota, ops.sizes(logs))
@@ -61,7 +56,7 @@ def lower_lrn(op: Any, x: Value) -> Value:
     if not 0 <= op.depth_radius <= _MAX_RADIUS:
         raise CanonError(f"depth_radius must be from 0 to {_MAX_RADIUS}, not {op.depth_radius}")
     # Channels first, as the convolutions round it are.
-    data = ops.Transpose(ops.with_rank(_widened(x), 4), perm=[0, 3, 1, 2])
+    data = ops.Transpose(ops.with_rank(widened(x), 4), perm=[0, 3, 1, 2])
     batch, channels, height, width = shape = ops.sizes(data)
     sums = ops.Conv(
         ops.reshape(data * data, [batch, 1, channels, height * width]),
@@ -79,7 +74,7 @@ def lower_batch_norm(
     op: Any, x: Value, scale: Value, offset: Value, mean: Value, variance: Value
 ) -> list[Value]:
     """FusedBatchNorm(x) = (x - mean) * (scale / sqrt(variance + epsilon)) + offset."""
-    data = _widened(x)
+    data = widened(x)
     data = data if data.ranked else ops.with_rank(data, len(op.data_format))
     channels = 1 if op.data_format[1] == "C" else data.rank - 1
     others = [axis for axis in range(data.rank) if axis != channels]
@@ -117,8 +112,3 @@ def lower_global_batch_norm(
     x, mean, variance, beta, gamma = ops.align_ranks(x, mean, variance, beta, gamma)
     factor: Value = 1 / ops.Sqrt(variance + op.variance_epsilon)
     return (x - mean) * (factor * gamma if op.scale_after_normalization else factor) + beta
-
-
-def _widened(x: Value) -> Value:
-    """`x` in float32 at least: squares and sums overflow float16."""
-    return ops.cast(x, np.float32) if x.dtype.itemsize == 2 else x

@@ -9,8 +9,9 @@ from ...errors import unknown_name
 from ._base import OnnxOp
 from ._foreign import Foreign, Stored
 from ._schemas import op_class, standard_ops
+from ._types import element_type
 
-__all__ = ["Foreign", "OnnxOp", "Stored"]
+__all__ = ["Foreign", "OnnxOp", "Stored", "element_type"]
 
 for _family in pkgutil.iter_modules(__path__):  # They hold the generators, and some meanings.
     importlib.import_module(f"{__name__}.{_family.name}")

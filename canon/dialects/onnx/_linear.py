@@ -1,0 +1,55 @@
+"""Generators of ONNX's products."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from onnx.defs import OpSchema
+
+from ...ir import Draw
+from ...ir.dtype import FLOATS, INDICES
+from ._base import generates
+from ._operands import admitted, flags, generates_by_schema, real
+
+
+@generates_by_schema("MatMul")
+def _matrix_product(draw: Draw, schema: OpSchema) -> None:
+    a = draw.operand(admitted(schema), min_rank=1)
+    rank = draw.choice([2, a.ndim, 1, draw.integer(2, 4)])
+    facing = (1, 1, 1, *a.shape)[-rank:-2]
+    batch = [None if size == 1 else draw.choice([size, size, 1]) for size in facing]
+    draw.operand(a.dtype, [*batch, a.shape[-1], None][:rank])
+
+
+@generates_by_schema("Gemm")
+def _general_product(draw: Draw, schema: OpSchema) -> dict[str, Any]:
+    attributes = flags(draw, schema, "transA", "transB")
+    a = draw.operand(FLOATS, [None, None])
+    rows, inner = a.shape[::-1] if attributes["transA"] else a.shape
+    b = draw.operand(a.dtype, [None, inner] if attributes["transB"] else [inner, None])
+    if draw.present():
+        shape = (rows, b.shape[1 - attributes["transB"]])[draw.integer(0, 2) :]
+        draw.operand(a.dtype, [draw.choice([size, 1]) for size in shape])
+    return attributes | {"alpha": real(draw, 1, 1, 0.5), "beta": real(draw, 1, 1, 2, 0)}
+
+
+@generates("Einsum")
+def _einstein_sum(draw: Draw, version: int) -> dict[str, Any]:
+    dtype, count = draw.choice(FLOATS + INDICES), draw.arity(1, 2)
+    sizes = {label: (draw.size(1),) for label in "abc"}
+    if draw.integer(0, 3) == 3:
+        sizes["..."] = draw.shape(0, 2, 1)
+    labels, terms = list(sizes), []
+    for _ in range(count):
+        term = [labels[k] for k in draw.permutation(len(labels))[: draw.choice([2, 3, 1])]]
+        if term[0] != "..." and draw.integer(0, 7) == 7:
+            term.append(term[0])
+        draw.operand(dtype, [size for label in term for size in sizes[label]])
+        terms.append(term)
+    equation = draw.choice([",", ", "]).join(map("".join, terms))
+    if draw.integer(0, 3) == 3:
+        return {"equation": equation}
+    used = list(dict.fromkeys(label for term in terms for label in term))
+    output = [used[k] for k in draw.permutation(len(used))]
+    kept = [label for label in output if label == "..." or draw.integer(0, 2) < 2]
+    return {"equation": f"{equation}->{''.join(kept)}"}

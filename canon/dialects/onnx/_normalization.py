@@ -1,0 +1,90 @@
+"""Generators of ONNX's softmax and normalizations, and meanings where the reference's won't do."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from onnx.defs import OpSchema
+
+from ...ir import Array, Draw
+from ...ir.dtype import FLOATS, accumulator
+from ._base import OnnxOp, generates, means
+from ._operands import generates_by_schema, real
+
+
+def _epsilon(draw: Draw) -> dict[str, Any]:
+    return {"epsilon": real(draw, 2**-10, 0.25, 1e-5)}
+
+
+def _widened(x: Array) -> Array:
+    return x.astype(accumulator(x.dtype), copy=False)
+
+
+@generates("Softmax", "LogSoftmax")
+def _softmax(draw: Draw, version: int) -> dict[str, Any]:
+    return {"axis": draw.axis(draw.operand(FLOATS, min_rank=1).ndim, negative=True)}
+
+
+@means("Softmax", "LogSoftmax")
+def _softmax_of_its_version(op: OnnxOp, x: Array) -> Any:
+    """The reference gives old versions the new meaning, and takes the log of what underflows."""
+    axes = op.axis if op.version >= 13 else tuple(range(x.ndim)[op.axis :])
+    shifted = _widened(x) - _widened(x).max(axes, keepdims=True, initial=-np.inf)
+    powers = np.exp(shifted)
+    total = powers.sum(axes, keepdims=True)
+    result = powers / total if type(op).__name__ == "Softmax" else shifted - np.log(total)
+    return result.astype(x.dtype)
+
+
+@generates("BatchNormalization")
+def _batch_norm(draw: Draw, version: int) -> dict[str, Any]:
+    x = draw.operand(FLOATS, min_rank=2, min_size=1)
+    for _ in range(3):
+        draw.operand(x.dtype, x.shape[1:2])
+    draw.operand(x.dtype, x.shape[1:2], within=(0, 16))
+    return _epsilon(draw)
+
+
+@means("BatchNormalization")
+def _batch_norm_for_inference(op: OnnxOp, x: Array, *vectors: Array) -> Any:
+    """At version 9 the reference mixes in the statistics of the batch, as if it were training."""
+    if op.training_mode or op.results > 1:
+        return NotImplemented
+    scale, bias, mean, variance = (_widened(v).reshape(-1, *[1] * (x.ndim - 2)) for v in vectors)
+    return ((x - mean) / np.sqrt(variance + op.epsilon) * scale + bias).astype(x.dtype)
+
+
+@generates("InstanceNormalization")
+def _instance_norm(draw: Draw, version: int) -> dict[str, Any]:
+    x = draw.operand(FLOATS, min_rank=3, min_size=1)
+    for _ in range(2):
+        draw.operand(x.dtype, x.shape[1:2])
+    return _epsilon(draw)
+
+
+@generates_by_schema("LayerNormalization", "RMSNormalization")
+def _layer_norm(draw: Draw, schema: OpSchema) -> dict[str, Any]:
+    x = draw.operand(FLOATS, min_rank=1, min_size=1)
+    axis = draw.choice([-1, draw.axis(x.ndim, negative=True)])
+    shape = x.shape[axis:] if draw.integer(0, 3) < 3 else x.shape[-1:]
+    draw.operand(x.dtype, shape)
+    attributes = {"axis": axis} | _epsilon(draw)
+    if schema.name == "LayerNormalization":
+        if draw.present():
+            draw.operand(x.dtype, shape)
+        attributes["results"] = draw.choice([1, 1, 1, 3])
+    return attributes
+
+
+@means("LayerNormalization")
+def _layer_norm_in_float32(op: OnnxOp, x: Array, scale: Array, bias: Array | None) -> Any:
+    """The reference ignores `stash_type`: it takes and gives the statistics in the dtype of x."""
+    if op.stash_type != 1:
+        return NotImplemented
+    axes = tuple(range(x.ndim)[op.axis :])
+    mean = _widened(x).mean(axes, keepdims=True)
+    deviation = np.sqrt(np.square(x - mean).mean(axes, keepdims=True) + op.epsilon)
+    y = (x - mean) / deviation * scale + (0 if bias is None else bias)
+    results = [y.astype(x.dtype), mean.astype(np.float32), (1 / deviation).astype(np.float32)]
+    return [None if k in op.omitted else results[k] for k in range(op.results)]

@@ -1,0 +1,77 @@
+"""The meaning of every ONNX op that has a generator, held against ONNX Runtime.
+
+The checker holds the lowerings against these meanings, so a fault here would pass a wrong rule.
+"""
+
+import os
+import re
+
+import numpy as np
+import onnx
+import pytest
+from onnx_running import session
+from random_draw import RandomDraw
+
+from canon.dialects import onnx as dialect
+from canon.dialects.onnx._base import _GENERATORS
+from canon.ir.facts import NOTHING
+from canon.ir.interpret import as_seen_by, run_op
+
+EXAMPLES = int(os.environ.get("CANON_EXAMPLES", 30))
+TOLERANCES = {"float16": 2e-2, "float32": 2e-5, "float64": 1e-6}  # Attributes are float32.
+# The runtime lacks the dtype or the opset. Any other error means that the generator is wrong.
+NO_KERNEL = re.compile("NOT_IMPLEMENTED|official support for domain")
+
+
+def model_of(op, operands):
+    node, helper = op._node([x is not None for x in operands]), onnx.helper
+    inputs = [
+        helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
+        for name, x in zip(node.input, operands, strict=False)
+        if name
+    ]
+    outputs = [onnx.ValueInfoProto(name=name) for name in node.output if name]
+    opsets = [helper.make_opsetid("", max(op.version, 11))]
+    graph = helper.make_graph([node], "op", inputs, outputs)
+    return helper.make_model(graph, opset_imports=opsets, ir_version=10)
+
+
+def in_runtime(op, operands):
+    """The results that are not omitted, or None if the runtime has no kernel."""
+    try:
+        runner = session(model_of(op, operands), optimize=False)
+    except Exception as error:
+        if NO_KERNEL.search(str(error)):
+            return None
+        raise
+    feeds = {f"x{k}": np.array(x, order="C") for k, x in enumerate(operands) if x is not None}
+    return runner.run(None, feeds)
+
+
+@pytest.mark.parametrize("name", sorted(_GENERATORS))
+def test_the_meaning_is_that_of_onnx_runtime(name):
+    compared = 0
+    for seed in range(EXAMPLES):
+        draw = RandomDraw(seed)
+        op = getattr(dialect, name).generate(draw)
+        given = [*draw.operands, *[NOTHING] * (len(op.operand_names) - len(draw.operands))]
+        operands = as_seen_by(op, given)
+        case = f"seed {seed}: {op} on {operands}"
+        try:
+            ours = [result for result in run_op(op, given) if result is not NOTHING]
+            theirs = in_runtime(op, operands)
+        except Exception as error:
+            error.add_note(case)
+            raise
+        if theirs is None:
+            continue
+        compared += 1
+        for got, want in zip(ours, theirs, strict=True):
+            if tolerance := TOLERANCES.get(want.dtype.name):
+                np.testing.assert_allclose(
+                    got, want, tolerance, tolerance, err_msg=case, strict=True
+                )
+            else:
+                np.testing.assert_array_equal(got, want, err_msg=case, strict=True)
+    if not compared:
+        pytest.skip(f"ONNX Runtime runs no version of {name}")
