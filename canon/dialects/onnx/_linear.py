@@ -36,7 +36,7 @@ def _general_product(draw: Draw, schema: OpSchema) -> dict[str, Any]:
 @generates("Einsum")
 def _einstein_sum(draw: Draw, version: int) -> dict[str, Any]:
     dtype, count = draw.choice(FLOATS + INDICES), draw.arity(1, 2)
-    sizes = {label: (draw.size(1),) for label in "abc"}
+    sizes: dict[str, tuple[int, ...]] = {label: (draw.size(1),) for label in "abc"}
     if draw.integer(0, 3) == 3:
         sizes["..."] = draw.shape(0, 2, 1)
     labels, terms = list(sizes), []
