@@ -45,14 +45,14 @@ def _gelu_formula(op: OnnxOp, x: Array) -> Any:
     return x / 2 * np.vectorize(math.erfc, otypes=[np.float64])(-x / math.sqrt(2))
 
 
-# The reference overflows in Softplus and Mish, cancels in Elu, Selu and Gelu, and gives Softsign a
-# scalar that it then writes to.
+# The reference takes these as the standard writes them: its constants are float32 whatever the
+# dtype, exp(x) overflows, and exp(x) - 1 cancels.
 _FORMULAS: dict[str, Any] = {
     "Softplus": lambda op, x: _softplus(x),
     "Mish": lambda op, x: x * np.tanh(_softplus(x)),
     "Elu": lambda op, x: np.where(x > 0, x, op.alpha * np.expm1(x)),
     "Selu": lambda op, x: op.gamma * np.where(x > 0, x, op.alpha * np.expm1(x)),
-    "Softsign": lambda op, x: x / (1 + abs(x)),
+    "HardSwish": lambda op, x: x * np.clip(x / 6 + 0.5, 0, 1),
     "Gelu": _gelu_formula,
 }
 

@@ -52,7 +52,7 @@ def _batch_norm_for_inference(op: OnnxOp, x: Array, *vectors: Array) -> Any:
     if op.training_mode or op.results > 1:
         return NotImplemented
     scale, bias, mean, variance = (_widened(v).reshape(-1, *[1] * (x.ndim - 2)) for v in vectors)
-    return ((x - mean) / np.sqrt(variance + op.epsilon) * scale + bias).astype(x.dtype)
+    return ((x - mean) * (scale / np.sqrt(variance + op.epsilon)) + bias).astype(x.dtype)
 
 
 @generates("InstanceNormalization")
@@ -88,3 +88,12 @@ def _layer_norm_in_float32(op: OnnxOp, x: Array, scale: Array, bias: Array | Non
     y = (x - mean) / deviation * scale + (0 if bias is None else bias)
     results = [y.astype(x.dtype), mean.astype(np.float32), (1 / deviation).astype(np.float32)]
     return [None if k in op.omitted else results[k] for k in range(op.results)]
+
+
+@means("RMSNormalization")
+def _rms_norm_in_float32(op: OnnxOp, x: Array, scale: Array) -> Any:
+    """As for LayerNormalization, the statistics are taken in float32 at least."""
+    if op.stash_type != 1:
+        return NotImplemented
+    square = np.square(_widened(x)).mean(tuple(range(x.ndim)[op.axis :]), keepdims=True)
+    return (x / np.sqrt(square + op.epsilon)).astype(x.dtype).astype(scale.dtype) * scale
