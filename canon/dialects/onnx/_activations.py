@@ -46,12 +46,13 @@ def _gelu_formula(op: OnnxOp, x: Array) -> Any:
 
 
 # The reference takes these as the standard writes them: its constants are float32 whatever the
-# dtype, exp(x) overflows, and exp(x) - 1 cancels.
+# dtype, exp(x) overflows, and exp(x) - 1 cancels. Its Softsign fails on a scalar.
 _FORMULAS: dict[str, Any] = {
     "Softplus": lambda op, x: _softplus(x),
     "Mish": lambda op, x: x * np.tanh(_softplus(x)),
     "Elu": lambda op, x: np.where(x > 0, x, op.alpha * np.expm1(x)),
     "Selu": lambda op, x: op.gamma * np.where(x > 0, x, op.alpha * np.expm1(x)),
+    "Softsign": lambda op, x: x / (1 + abs(x)),
     "HardSwish": lambda op, x: x * np.clip(x / 6 + 0.5, 0, 1),
     "Gelu": _gelu_formula,
 }

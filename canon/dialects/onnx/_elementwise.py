@@ -119,6 +119,16 @@ def _clip(draw: Draw, schema: OpSchema) -> None:
             draw.operand(x.dtype, (), within=limits(x.dtype))
 
 
+@means("Clip")
+def _clip_to_finite(op: OnnxOp, x: Array, low: Array | None, high: Array | None) -> Any:
+    """A bound that is left out is the last finite value. The reference takes it for no bound."""
+    lowest, highest = np.array(limits(x.dtype), x.dtype)
+    if x.dtype in FLOATS:
+        lowest, highest = np.nextafter(lowest, highest), np.nextafter(highest, lowest)
+    raised = np.maximum(x, lowest if low is None else low.reshape(()))
+    return np.minimum(raised, highest if high is None else high.reshape(()))
+
+
 def _cast_source(draw: Draw) -> DType:
     """Draw an operand, and give a dtype that holds its values."""
     to, x = draw.choice(DTYPES), draw.operand()

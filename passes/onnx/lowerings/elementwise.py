@@ -128,7 +128,16 @@ def lower_onnx_where(condition: Value, x: Value, y: Value) -> Value:
 
 @lowers(onnx.Clip)
 def lower_onnx_clip(x: Value, low: Value | None, high: Value | None) -> Value | Never:
-    """Clip(x, low, high) = min(max(x, low), high)."""
+    """Clip(x, low, high) = min(max(x, low), high).
+
+    A bound that is left out is the last finite value, so an infinity is clipped all the same.
+    """
+    if x.dtype in FLOATS:
+        largest = np.nextafter(*np.array([np.inf, 0], x.dtype))
+        low, high = (
+            const(-largest) if low is None else low,
+            const(largest) if high is None else high,
+        )
     for bound, limited in ((low, ops.Max), (high, ops.Min)):
         if bound is None:
             continue
