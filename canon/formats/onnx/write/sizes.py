@@ -70,7 +70,8 @@ class _Reader:
             if known.rank <= 1 and not known._known
         }
         """The elements of each old wire that is a scalar or a vector of sizes."""
-        self._computed = {sizes: wire for wire, sizes in self.vectors.items() if facts[wire].rank}
+        self._order = {wire: k for k, wire in enumerate(self.vectors)}
+        self._first = {v: wire for wire, v in reversed(self.vectors.items()) if facts[wire].rank}
         self._new: dict[Wire, Wire] = {}
         self._built: dict[_Sizes, Wire] = {}
         self._tensors: dict[_Sizes, Wire] = {}
@@ -115,7 +116,7 @@ class _Reader:
         sizes, found = self.vectors.get(wire), None
         if sizes:
             self.s.source = wire.source
-            found = self._vector(sizes) if self._facts[wire].rank else self._scalar(sizes[0])
+            found = self._vector(wire) if self._facts[wire].rank else self._scalar(sizes[0])
         if found is None:
             self.keep(self._makers[wire])
             found = wire
@@ -171,7 +172,8 @@ class _Reader:
         whole = self._remember(shape, self.s.Shape(found.source))
         return self.s.Gather(whole, np.int64(found.positions[0]), axis=0)
 
-    def _vector(self, sizes: _Sizes) -> Wire | None:
+    def _vector(self, old: Wire) -> Wire | None:
+        sizes = self.vectors[old]
         whole = self._cheapest(sizes)
         if whole and whole.cost < 2:
             return self._take(sizes, whole)
@@ -186,8 +188,8 @@ class _Reader:
                 wires.append(list(piece))
             elif way:
                 wires.append(self._take(piece, self._cheapest(piece) or way))
-            elif piece in self._computed:
-                wires.append(self.get(self._computed[piece]))
+            elif self._order[first := self._first.get(piece, old)] < self._order[old]:
+                wires.append(self.get(first))
             else:
                 return None
         return self.s.Concat(*wires, axis=0)
