@@ -11,7 +11,7 @@ import numpy as np
 
 from .errors import CanonError
 from .ir import Array, Facts, Graph
-from .ir.dtype import FLOATS, Carried, as_carried
+from .ir.dtype import FLOATS, Carried, as_carried, from_carried
 from .ir.interpret import run_graph
 from .ir.weights import require_intact_weights
 from .symbolic import Dim, Expr, substitute, symbols
@@ -23,7 +23,7 @@ def evaluate(graph: Graph, feeds: Mapping[str, Any]) -> list[Array]:
     A feed is converted to its input's dtype if that loses no more than rounding. One that names no
     input gets a warning, or an error if the model has that input and its default was frozen.
     """
-    return run_on(graph, feeds_for(graph, feeds))
+    return [from_carried(result) for result in run_on(graph, feeds_for(graph, feeds))]
 
 
 def feeds_for(graph: Graph, feeds: Mapping[str, Any]) -> dict[str, Any]:

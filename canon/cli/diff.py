@@ -26,8 +26,8 @@ def run(arguments: argparse.Namespace) -> int:
     paths = arguments.a, arguments.b
     for path, graph in zip(paths, graphs, strict=True):
         report = canonicalize(graph, pipeline)
-        # An unsupported op's attributes are not read, so equal leftovers would prove nothing.
-        if not report.complete:
+        # An unsupported op is not read in full, as a carried one is: equal ones prove nothing.
+        if not report._portable:
             terminal.error(f"{path} cannot be compared: {report}")
             return 1
     if found := difference(a, b):

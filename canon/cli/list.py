@@ -9,9 +9,12 @@ The names of phases, passes and rules are the ones that --only, --disable and `c
 from __future__ import annotations
 
 import argparse
+import importlib
+import inspect
 from typing import Any
 
 from ..ir import OPS, Op, Opaque
+from ..ir.op import LAZY_DIALECTS
 from ..rewrite import Pipeline, Rule, RuleSet
 from . import options, terminal
 
@@ -55,6 +58,8 @@ def _summary(documented: object) -> str:
 
 
 def _ops() -> list[dict[str, Any]]:
+    for module in map(importlib.import_module, LAZY_DIALECTS.values()):
+        inspect.getmembers(module)  # It makes each class when that is asked for.
     kinds: list[type[Op]] = [kind for kind in OPS.values() if kind is not Opaque]
     return [
         {

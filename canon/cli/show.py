@@ -29,10 +29,9 @@ def run(arguments: argparse.Namespace) -> int:
         title: {name: str(value.facts) for name, value in values.items()}
         for title, values in (("inputs", graph.inputs), ("outputs", graph.outputs))
     }
-    left = {
-        "unsupported": [cause.message for cause in causes if cause.kind == "unsupported"],
-        "waiting": [cause.message for cause in causes if cause.kind != "unsupported"],
-    }
+    left: dict[str, list[str]] = {"unsupported": [], "waiting": [], "carried": []}
+    for cause in causes:
+        left[cause.kind if cause.kind in left else "waiting"].append(cause.message)
     if arguments.json:
         terminal.say_json({**ends, "frozen": list(graph._frozen), "ops": ops, **left})
         return 0

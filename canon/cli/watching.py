@@ -76,9 +76,8 @@ class PrintAfter(Observer):
 
     def __init__(self, pipeline: Pipeline, names: Sequence[str]) -> None:
         pipeline._check(names)
-        named = {
-            rule for rule in pipeline._awake().rules if rule.name in names or rule.group in names
-        }
+        pipeline = pipeline._awake()
+        named = {rule for rule in pipeline.rules if rule.name in names or rule.group in names}
         sets = [item for item in pipeline.passes if isinstance(item, RuleSet)]
         holders = [item.name for item in sets if not named.isdisjoint(item.rules)]
         self._names = {*names, *holders}

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from ..ir import Array, Graph, Input, Value
+from ..ir import Array, Graph, Node, Value, all_nodes
+from ..ir.dtype import Carried
 from .trial import Comparison, Trial, worst
 
 # What ONNX Runtime says of a valid file that asks for more than it has: a kernel, or an opset.
@@ -41,9 +42,8 @@ def run_exported(
         return _failure("cannot load it", error), trials[0]
     comparisons, drawn = [], random_outputs(graph)
     for trial in trials:
-        # `np.array`, since the runtime takes neither numpy's scalars nor another dtype.
         with np.errstate(all="ignore"):
-            feeds = {n: np.array(trial.feeds[n], x.dtype) for n, x in graph.inputs.items()}
+            feeds = {name: _fed(feed, graph.inputs[name]) for name, feed in trial.feeds.items()}
         try:
             results: list[Array] = session.run(None, feeds)
         except Exception as error:
@@ -61,14 +61,23 @@ def run_exported(
     return worst(comparisons), None
 
 
+def _fed(feed: Any, value: Value) -> Any:
+    """The runtime takes neither numpy's scalars nor another dtype."""
+    return feed if isinstance(value.dtype, Carried) else np.array(feed, value.dtype)
+
+
 def random_outputs(graph: Graph) -> list[str]:
     """The outputs that depend on a random op."""
     drawn: set[Value] = set()
     for node in graph.ordered():
-        draws = not node.op.pure and not isinstance(node.op, Input)
+        draws = any(inner.op._draws for inner in _with_nested(node))
         if draws or not drawn.isdisjoint(node.operands):
             drawn.update(node.results)
     return [name for name, value in graph.outputs.items() if value in drawn]
+
+
+def _with_nested(node: Node) -> list[Node]:
+    return [node, *(inner for region in node.op.regions for inner in all_nodes(region))]
 
 
 def _session(file: Path) -> Any:

@@ -17,7 +17,7 @@ import numpy as np
 from .. import ops
 from ..errors import CanonError
 from ..ir import Array, Graph, Input, Node, Value
-from ..ir.dtype import FLOATS, INTEGERS
+from ..ir.dtype import FLOATS, INTEGERS, Carried
 from ..ir.editor import upstream
 from .trial import Execution, Trial
 
@@ -64,6 +64,9 @@ class _Guess:
 
 def generate(graph: Graph, lowered: Graph | None = None) -> list[Trial]:
     """Trials of `graph` on varied inputs. Its `lowered` form tells which inputs are indices."""
+    for name, value in graph.inputs.items():
+        if isinstance(value.dtype, Carried):
+            raise CanonError(f"canon makes up no {value.dtype} for input {name!r}")
     limits = _index_limits(lowered or graph)
     trials: list[Trial] = []
     fallback, failure = None, None
@@ -108,7 +111,9 @@ def _index_limits(graph: Graph) -> dict[str, int]:
 
 class _Search:
     def __init__(self, graph: Graph, limits: dict[str, int], style: _Style, number: int) -> None:
-        self._graph, self._inputs, self._limits = graph, graph.inputs, limits
+        self._graph, self._limits = graph, limits
+        # An input that has a default keeps it: it is most often a weight or a shape.
+        self._inputs = {n: x for n, x in graph.inputs.items() if n not in graph._defaults}
         self._style, self._number = style, number
         self._random = np.random.default_rng(number)
         self._position = {node: k for k, node in enumerate(graph.ordered())}
@@ -187,7 +192,8 @@ class _Search:
         return [(name, k) for k in range(guess.ranks[name])] if shape is None else list(shape)
 
     def _sources(self, node: Node) -> list[str]:
-        return [n.name or "" for n in upstream([node]) if isinstance(n.op, Input)]
+        inputs = [n.name or "" for n in upstream([node]) if isinstance(n.op, Input)]
+        return [name for name in inputs if name in self._inputs]
 
     def _changed(self, guess: _Guess, stuck: Execution) -> _Guess:
         """`guess` with a change or two to the inputs of the node that rejected it."""

@@ -102,6 +102,12 @@ def as_carried(value: Any) -> Array:
     return box
 
 
+def from_carried(array: Array) -> Any:
+    """The inverse of `as_carried`."""
+    is_box = array.dtype == object and not array.ndim and not isinstance(array.item(), str | bytes)
+    return array.item() if is_box else array
+
+
 def limits(dtype: DType) -> tuple[Any, Any]:
     """The lowest and the highest value of `dtype`: infinities for a float."""
     if dtype in INTEGERS:

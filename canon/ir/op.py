@@ -83,6 +83,8 @@ class Op:
     operand_names: ClassVar[tuple[str, ...]] = ()
     variadic: ClassVar[bool] = True
     """Whether any number of operands may follow those in `operand_names`."""
+    _draws: ClassVar[bool] = False
+    """Whether it draws random numbers."""
     _portable: ClassVar[bool] = False
     """Whether it is a source op that can be written back as it is, if no rule lowers it."""
     _optional: ClassVar[Collection[int]] = ()

@@ -19,6 +19,7 @@ class Random(CanonicalOp):
     distribution: Literal["uniform", "normal"]
     dtype: DType
     pure = False
+    _draws = True
 
     def infer(self, shape: Facts) -> Facts:
         require(self.dtype in FLOATS, "it gives floats only")

@@ -9,7 +9,7 @@ import onnx
 
 from ...errors import CanonError
 from ...ir import PENDING, Draw, Facts, Graph, Op, Tensor
-from ._single_node import inferred, run_reference
+from ._single_node import inferred, run_alone
 
 F = TypeVar("F", bound=Callable[..., Any])
 _GENERATORS: dict[str, Callable[[Draw, int], Mapping[str, Any] | None]] = {}
@@ -98,14 +98,14 @@ class OnnxOp(Op, abstract=True):
         )
 
     def evaluate(self, *operands: Any) -> Any:
-        """The meaning that canon gives it, or else that of ONNX's reference evaluator."""
+        """The meaning that canon gives it, or else ONNX's reference evaluator or ONNX Runtime."""
         own = _MEANINGS.get(type(self).__name__)
         results = NotImplemented if own is None else own(self, *operands)
         if results is not NotImplemented:
             return results
-        if self._schema is None or self.regions:
-            raise CanonError(f"canon does not know what {self._title} computes")
-        return run_reference(self, operands)
+        if self.regions:
+            raise CanonError(f"canon does not know how {self._title} runs its subgraphs")
+        return run_alone(self, operands)
 
     @classmethod
     def generate(cls, draw: Draw) -> Op:

@@ -54,13 +54,15 @@ def op_class(name: str) -> type[OnnxOp]:
     schemas, newest = list(versions.values()), versions[max(versions)]
     fields = {"version": (int, newest.since_version), **_attributes(schemas)}
     has_subgraphs = any(annotation == Graph | None for annotation, _ in fields.values())
-    body: dict[str, Any] = {"__module__": __name__, "_versions": versions}
+    body: dict[str, Any] = {"__module__": __package__, "_versions": versions}
     if max(schema.max_output for schema in schemas) > 1:
         fields |= {"results": (int, max(newest.min_output, 1)), "omitted": (tuple[int, ...], ())}
         body["result_count"] = property(lambda op: op.results)
     if has_subgraphs:
         fields |= _WITH_SUBGRAPHS
-    if has_subgraphs or _RANDOM.fullmatch(name):
+    # Dropout draws only in training, where it is carried; for inference it is lowered.
+    body["_draws"] = bool(_RANDOM.fullmatch(name))
+    if has_subgraphs or body["_draws"]:
         body["pure"] = False
     body["__doc__"] = f"ONNX's {name}."
     body["__annotations__"] = {key: annotation for key, (annotation, _) in fields.items()}

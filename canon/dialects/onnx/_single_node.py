@@ -1,7 +1,8 @@
-"""Asks ONNX's own shape inference and reference evaluator about one node."""
+"""Asks ONNX's shape inference and reference evaluator, or ONNX Runtime, about one node."""
 
 from __future__ import annotations
 
+import importlib
 import warnings
 from collections.abc import Sequence
 from functools import lru_cache
@@ -11,7 +12,7 @@ import onnx
 
 from ...errors import CanonError
 from ...ir import PENDING, Array, Facts
-from ...ir.dtype import as_carried
+from ...ir.dtype import as_carried, from_carried
 from ...symbolic import Dim
 from ._types import to_facts, to_type
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from ._base import OnnxOp
 
 INFERENCE_ERRORS = (onnx.shape_inference.InferenceError, onnx.checker.ValidationError, ValueError)
+_RUNTIME_OPSET, _RUNTIME_IR_VERSION, _FATAL_ONLY = 21, 10, 4
 
 
 def inferred(
@@ -45,14 +47,16 @@ def inferred(
     return [to_facts(found[name], size) if name in found else PENDING for name in node.output]
 
 
-def run_reference(op: OnnxOp, operands: Sequence[Array | None]) -> list[Array | None]:
-    feeds = {f"x{k}": unboxed(x) for k, x in enumerate(operands) if x is not None}
+def run_alone(op: OnnxOp, operands: Sequence[Array | None]) -> list[Array | None]:
+    feeds = {f"x{k}": from_carried(x) for k, x in enumerate(operands) if x is not None}
     types = tuple(x if x is None else (x.dtype, x.ndim) for x in operands)
     try:
         with warnings.catch_warnings(action="ignore"):
             evaluator, outputs = _evaluator(op, types)
             results = iter(evaluator.run(None, feeds))
-    except Exception as error:  # It refuses invalid operands with errors of any kind.
+    except CanonError:
+        raise
+    except Exception as error:  # They refuse invalid operands with errors of any kind.
         cause = error.__cause__ or error
         raise CanonError(f"{type(cause).__name__}: {' '.join(str(cause).split()):.300}") from error
     return [as_carried(next(results)) if name else None for name in outputs]
@@ -60,8 +64,6 @@ def run_reference(op: OnnxOp, operands: Sequence[Array | None]) -> list[Array | 
 
 @lru_cache(1024)
 def _evaluator(op: OnnxOp, types: tuple[Any, ...]) -> tuple[Any, list[str]]:
-    from onnx.reference import ReferenceEvaluator  # It imports a module for each op.
-
     node, helper = op._node([known is not None for known in types]), onnx.helper
     # An op that is defined by a function needs the types of its operands.
     inputs = [
@@ -72,10 +74,28 @@ def _evaluator(op: OnnxOp, types: tuple[Any, ...]) -> tuple[Any, list[str]]:
     outputs = [onnx.ValueInfoProto(name=name) for name in node.output if name]
     graph = helper.make_graph([node], "op", inputs, outputs)
     opsets = {"": onnx.defs.onnx_opset_version(), node.domain: op.version}
+    if op._schema is None:
+        return _session(op, graph), list(node.output)
+    from onnx.reference import ReferenceEvaluator  # It imports a module for each op.
+
     return ReferenceEvaluator(graph, opsets=opsets), list(node.output)
 
 
-def unboxed(array: Array) -> Any:
-    """The inverse of `as_carried`."""
-    is_box = array.dtype == object and not array.ndim and not isinstance(array.item(), str | bytes)
-    return array.item() if is_box else array
+def _session(op: OnnxOp, graph: onnx.GraphProto) -> Any:
+    """Of an op outside the standard, only a runtime can tell what it computes."""
+    unknown = f"canon does not know what {op._title} computes"
+    try:
+        runtime = importlib.import_module("onnxruntime")
+    except ImportError:
+        raise CanonError(f"{unknown}, and onnxruntime, which may, is not installed") from None
+    opsets = {"": _RUNTIME_OPSET, graph.node[0].domain: op.version}
+    imports = [onnx.helper.make_opsetid(*entry) for entry in opsets.items()]
+    model = onnx.helper.make_model(graph, opset_imports=imports, ir_version=_RUNTIME_IR_VERSION)
+    options = runtime.SessionOptions()
+    options.log_severity_level = _FATAL_ONLY
+    try:
+        return runtime.InferenceSession(
+            model.SerializeToString(), options, ["CPUExecutionProvider"]
+        )
+    except Exception as error:  # The runtime's errors have no common base but this.
+        raise CanonError(f"{unknown}, nor does ONNX Runtime: {error}") from None

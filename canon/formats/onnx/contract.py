@@ -9,7 +9,12 @@ import attrs
 
 from .schema import pb
 
-_LEFT_OUT = ("graph", "functions", "training_info", "configuration")
+# All of these name nodes or inner values, which do not last.
+_MODEL_CONTENTS = ("functions", "training_info", "configuration")
+_GRAPH_CONTENTS = (
+    "node", "initializer", "sparse_initializer", "input", "output", "value_info",
+    "quantization_annotation",
+)  # fmt: skip
 
 
 @attrs.frozen
@@ -22,16 +27,14 @@ class Contract:
 
     @classmethod
     def of(cls, model: Any, inputs: Iterable[Any], outputs: Iterable[Any]) -> Contract:
-        fields = {f.name: value for f, value in model.ListFields() if f.name not in _LEFT_OUT}
-        graph = type(model.graph)(
-            name=model.graph.name,
-            doc_string=model.graph.doc_string or None,
-            metadata_props=model.graph.metadata_props,
-            input=inputs,
-            output=outputs,
-        )
-        encoded = type(model)(graph=graph, **fields).SerializeToString()
-        return cls(encoded, frozenset(_kinds_in(model.graph)))
+        bare = type(model)()
+        bare.CopyFrom(model)
+        for message, fields in ((bare, _MODEL_CONTENTS), (bare.graph, _GRAPH_CONTENTS)):
+            for field in fields:
+                message.ClearField(field)
+        bare.graph.input.extend(inputs)
+        bare.graph.output.extend(outputs)
+        return cls(bare.SerializeToString(), frozenset(_kinds_in(model.graph)))
 
     def without(self, names: Collection[str]) -> Contract:
         """The contract, but for what it declares of the inputs and outputs of these names."""

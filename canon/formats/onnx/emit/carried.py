@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 import onnx
 
-from ....dialects.onnx import OnnxOp, Stored
+from ....dialects.onnx import Foreign, OnnxOp, Stored
 from ....errors import CanonError
 from ....ir import Graph, Node
 from ....ir.facts import ABSENT
@@ -40,6 +40,8 @@ def carried(s: Scope, node: Node) -> Sequence[Wire]:
     ports = getattr(op, "ports", ()) or [b""] * len(op.regions)
     for name, region, declared in zip(op._subgraphs(), op.regions, ports, strict=True):
         attributes[name] = _block(s, region, onnx.GraphProto.FromString(declared), captures)
+        if isinstance(op, Foreign):
+            _keep_constants_within(attributes[name], captures)
     results = tuple(Wire(result.facts.dtype, None, s.source) for result in node.results)
     kind, omitted = f"{proto.domain}::{proto.op_type}", getattr(op, "omitted", ())
     operands = tuple(inputs[: len(proto.input)])
@@ -56,6 +58,23 @@ def _block(s: Scope, region: Graph, declared: onnx.GraphProto, captures: list[Wi
         for k, value in enumerate(values):
             ports[k] = attrs.evolve(ports[k], declared=value)
     return inner
+
+
+def _keep_constants_within(block: Scope, captures: list[Wire]) -> None:
+    """An unknown op may run a subgraph by itself, where the model's initializers are not seen."""
+    local = {}
+    for wire in block.captures():
+        if wire.tensor is not None and wire not in captures:
+            local[wire] = Wire(wire.dtype, None, wire.source)
+            if wire.header:
+                tensor = onnx.TensorProto.FromString(wire.header)
+                if wire.tensor.array.size:
+                    tensor.raw_data = wire.tensor.array.tobytes()
+            else:
+                tensor = onnx.numpy_helper.from_array(wire.tensor.array)
+            value = {"value": onnx.helper.make_attribute("value", tensor).SerializeToString()}
+            block.instructions.insert(0, Instruction("::Constant", (), value, (local[wire],)))
+    block.rewire(local)
 
 
 def _require_same_meaning(node: Node, op: OnnxOp, proto: onnx.NodeProto, opset: int) -> None:

@@ -161,6 +161,7 @@ class Builder:
 
     def _whole(self, attribute: onnx.AttributeProto) -> bytes:
         """`attribute` encoded, with the bytes of its tensors in it."""
+        require(not attribute.graphs, "canon does not read an attribute with a list of subgraphs")
         copy = onnx.AttributeProto()
         copy.CopyFrom(attribute)
         tensors, sparse = list(copy.tensors), list(copy.sparse_tensors)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import onnx
@@ -29,8 +29,6 @@ def subgraphs_of(node: onnx.NodeProto) -> Iterator[tuple[str, onnx.GraphProto]]:
     for attribute in node.attribute:
         if attribute.type == attribute.GRAPH:
             yield attribute.name, attribute.g
-        elif attribute.type == attribute.GRAPHS:
-            raise CanonError(f"{node.op_type} has a list of subgraphs, which canon does not read")
 
 
 def captures_of(node: onnx.NodeProto) -> list[str]:
@@ -45,3 +43,11 @@ def captures_of(node: onnx.NodeProto) -> list[str]:
 
 def reads_of(node: onnx.NodeProto) -> list[str]:
     return [*filter(None, node.input), *captures_of(node)]
+
+
+def nested_nodes(nodes: Iterable[onnx.NodeProto]) -> Iterator[onnx.NodeProto]:
+    """`nodes`, and those of their subgraphs."""
+    for node in nodes:
+        yield node
+        for _, graph in subgraphs_of(node):
+            yield from nested_nodes(graph.node)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import os
+from collections.abc import Sized
 from pathlib import Path
 
 import numpy as np
@@ -32,6 +34,7 @@ class Tensors:
         try:
             if isinstance(element_type(proto.data_type), Carried):
                 data, header = self._bytes(proto), _without_bytes(proto)
+                _require_enough(header, len(data))
                 header.ClearField("name")
                 op = Stored(header=header.SerializeToString(), data=np.frombuffer(data, np.uint8))
                 return Node(op, name=name).results[0]
@@ -101,12 +104,25 @@ class Tensors:
             raise CanonError(f"its external data, {location!r}, is not within the model's folder")
         # A cache may hold a link for each file. Else the data lies beside the link's target.
         folders = [self._path.absolute().parent, self._path.resolve().parent]
-        file = next((f / relative for f in folders if (f / relative).exists()), None)
+        file = next((f / relative for f in folders if os.path.exists(f / relative)), None)
         if file is None:
             raise CanonError(f"its external data, {location!r}, is missing beside the model")
         if not any(file.resolve().is_relative_to(folder.resolve()) for folder in folders):
             raise CanonError(f"its external data, {location!r}, links out of the model's folder")
         return file
+
+
+def _require_enough(header: onnx.TensorProto, length: int) -> None:
+    """A check that needs no carried type's width: none takes less than two bits, or one entry."""
+    lists: tuple[Sized, ...] = (
+        header.float_data,
+        header.double_data,
+        header.int32_data,
+        header.string_data,
+    )
+    count, most = math.prod(header.dims), 4 * (length or sum(len(values) for values in lists))
+    if min(header.dims, default=0) < 0 or count > most:
+        raise CanonError(f"it claims {count} elements, but it has {length} bytes")
 
 
 def _without_bytes(proto: onnx.TensorProto) -> onnx.TensorProto:
