@@ -34,6 +34,7 @@ MODELS ?= build/models
 bench: .venv/test .venv/browser $(PEERS)
 	$(PEERS) benchmarks/make_models.py $(MODELS)
 	$(BIN)/python benchmarks/speed.py $(MODELS) $(PEERS) --plot docs/scaling.svg
+	$(BIN)/python benchmarks/onnx_speed.py $(MODELS) $(PEERS)
 	$(BIN)/python benchmarks/hard_shapes.py $(MODELS)/bert_8k.pb
 	PYTHONPATH=tests $(BIN)/python benchmarks/viewer.py $(MODELS)/bert_8k.pb
 	$(BIN)/python benchmarks/export.py $(PEERS) $(MODELS) \

@@ -10,6 +10,7 @@ import attrs
 import numpy as np
 
 import canon
+from canon.dialects import onnx
 from canon.dialects import tensorflow as tf
 
 PAGE = Path(__file__).with_name("ops.md")
@@ -62,16 +63,22 @@ def _tables(kinds: Iterable[Kind], title: str, cell: Callable[[Kind], str]) -> l
 def page() -> str:
     """The page as it should be."""
     canonical, source = _kinds(canon.ops), _kinds(tf)
-    rules = canon.standard_pipeline().rules
+    rules = canon.standard_pipeline().without("carry_onnx").rules
 
     def lowered_by(kind: Kind) -> str:
         return ", ".join(f"`{rule.name}`" for rule in rules if issubclass(kind, rule._roots))
+
+    lowered = [kind for kind in _kinds(onnx) if lowered_by(kind)]
 
     lines = [
         f"\n## The {len(canonical)} canonical ops",
         *_tables(canonical, "Meaning", _summary),
         f"\n## The {len(source)} TensorFlow ops",
         *_tables(source, "Rules", lowered_by),
+        "\n## ONNX ops\n",
+        f"These {len(lowered)} have lowerings. Any other is [carried](onnx-input.md).\n",
+        "| Op | Rules |\n|---|---|",
+        *(f"| `{kind.__name__}` | {lowered_by(kind)} |" for kind in lowered),
     ]
     return PAGE.read_text("utf-8").partition(MARK)[0] + MARK + "\n".join(lines) + "\n"
 

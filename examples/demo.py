@@ -1,4 +1,4 @@
-"""Converts transformer.pb to ONNX, and holds each stage against TensorFlow's recorded result."""
+"""Takes an ONNX and a TensorFlow model to ONNX, and holds each stage against a recorded result."""
 
 from __future__ import annotations
 
@@ -11,16 +11,16 @@ import onnxruntime
 
 import canon
 
-MODEL = Path(__file__).with_name("transformer.pb")
+MODELS = {"encoder.onnx": "PyTorch", "transformer.pb": "TensorFlow"}
 TOLERANCE = 1e-4
 
 
-def main() -> int:
-    feeds = dict(np.load(MODEL.with_suffix(".npz")))
+def agrees(model: Path, framework: str) -> bool:
+    feeds = dict(np.load(model.with_suffix(".npz")))
     expected = feeds.pop("hidden")
 
-    graph = canon.load(MODEL)
-    print(f"{MODEL.name}: {len(graph)} nodes")
+    graph = canon.load(model)
+    print(f"{model.name}: {len(graph)} nodes")
     results = {"as loaded, in numpy": canon.evaluate(graph, feeds)}
 
     report = canon.canonicalize(graph)
@@ -28,15 +28,20 @@ def main() -> int:
     results["canonical, in numpy"] = canon.evaluate(graph, feeds)
 
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "transformer.onnx")
+        path = Path(folder, "optimized.onnx")
         canon.save(graph, path)
         results["exported, in ONNX Runtime"] = onnxruntime.InferenceSession(path).run(None, feeds)
 
-    print("largest difference from TensorFlow's result:")
+    print(f"largest difference from {framework}'s result:")
     errors = {stage: np.abs(hidden - expected).max() for stage, (hidden,) in results.items()}
     for stage, error in errors.items():
         print(f"  {stage:26}{error:.1e}")
-    agree = all(error < TOLERANCE for error in errors.values())
+    return all(error < TOLERANCE for error in errors.values())
+
+
+def main() -> int:
+    verdicts = [agrees(Path(__file__).with_name(name), maker) for name, maker in MODELS.items()]
+    agree = all(verdicts)
     print("the results agree" if agree else "the results DIFFER")
     return 0 if agree else 1
 

@@ -49,8 +49,8 @@ def _names(model: onnx.ModelProto) -> Iterator[str | bytes]:
     """The names that canon reads. protobuf gives bytes for one that is not text."""
     yield from (entry.domain for entry in model.opset_import)
     graphs = [model.graph]
-    for owner in (model.graph, *model.functions):
-        for node in nested_nodes(owner.node):
+    for nodes in (model.graph.node, *(function.node for function in model.functions)):
+        for node in nested_nodes(nodes):
             yield from (node.name, node.op_type, node.domain, *node.input, *node.output)
             yield from (attribute.name for attribute in node.attribute)
             graphs += [graph for _, graph in subgraphs_of(node)]
