@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from commands import LOOP, TRANSFORMER, program
+from commands import EXAMPLES, LOOP, TRANSFORMER, program
 from functions import branch, loop
 
 import canon
@@ -43,6 +43,7 @@ def wide(folder):
 # Each makes its graph, and may write to the folder that it is given.
 MODELS = {
     "tensorflow": lambda folder: canon.load(TRANSFORMER),
+    "onnx": lambda folder: canon.load(EXAMPLES / "encoder.onnx"),
     "loop": lambda folder: loads(LOOP),
     "nested loops": nested_loops,
     "wide": wide,
