@@ -31,7 +31,9 @@ def describe(bound: object) -> str:
             array = bound.op.value.array
             numbers = ", ".join(map(str, array.reshape(-1)))
             return f"{bound.facts} {f'[{numbers}]' if array.ndim else numbers}"
-        return f"{bound.node}{f':{bound.index}' * bool(bound.index)} {brief(bound.facts)}"
+        index = f":{bound.index}" if bound.index else ""
+        return f"{bound.node}{index} {brief(bound.facts)}"
     if type(bound) is tuple and bound and isinstance(bound[0], Value):
-        return f"({', '.join([*map(describe, bound[:3]), *['...'] * (len(bound) > 3)])})"
+        more = ", ..." if len(bound) > 3 else ""
+        return f"({', '.join(map(describe, bound[:3]))}{more})"
     return str(bound)

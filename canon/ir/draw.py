@@ -113,7 +113,7 @@ class Draw(ABC):
 
     def factors(self, count: int) -> tuple[int, ...]:
         """A shape with `count` elements."""
-        rank = self.integer(int(count != 1), MAX_RANK)
+        rank = self.integer(0 if count == 1 else 1, MAX_RANK)
         sizes = []
         for _ in range(rank - 1):
             divisors = [n for n in range(1, count + 1) if count % n == 0]
@@ -124,12 +124,13 @@ class Draw(ABC):
 
     def axis(self, rank: int, *, negative: bool = False) -> int:
         """An axis of `rank` axes, counted from the end at times if `negative` allows."""
-        return self.integer(0, rank - 1) - rank * (negative and self.boolean())
+        axis = self.integer(0, rank - 1)
+        return axis - rank if negative and self.boolean() else axis
 
     def axes(self, rank: int, *, negative: bool = False) -> tuple[int, ...]:
         """Distinct axes, in any order, perhaps none."""
         chosen = self.permutation(rank)[: self.integer(0, rank)]
-        return tuple(axis - rank * (negative and self.boolean()) for axis in chosen)
+        return tuple(axis - rank if negative and self.boolean() else axis for axis in chosen)
 
     def permutation(self, rank: int) -> tuple[int, ...]:
         left = list(range(rank))

@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 # the outside whichever user it loses, and those who watch it need not be woken.
 _FEW_USES = 8
 _NEARBY = 32
-# In the place of a queued node's key: its operands have changed, or their facts have too.
+# A queued node has one of these marks for its key. _MOVED: it has other operands, with the same
+# facts, so it may now equal another node. _STALE: their facts changed too, so it is inferred again.
 _MOVED, _STALE = object(), object()
 
 Operands = Callable[[Node], list[Value]]
@@ -74,6 +75,7 @@ class Editor:
         self.graph, self.merge = graph, merge
         self.inferences = 0
         self._table: dict[object, Node] = {}
+        """The one pure node that has each `node_key`."""
         self._queue: deque[Node] = deque()
 
     def visit_all(self) -> None:
@@ -83,7 +85,11 @@ class Editor:
         self._queue.extend(nodes)
 
     def pop(self) -> Node | None:
-        """The next node to look at, with its facts up to date."""
+        """The next node to look at, with its facts up to date. None if the queue is empty.
+
+        A marked node that equals one in the table is merged into it, and skipped. One whose facts
+        change when it is inferred again queues its users and its watchers.
+        """
         queue = self._queue
         while queue:
             node = queue.popleft()
@@ -144,6 +150,7 @@ class Editor:
         return values
 
     def replace(self, replacements: Mapping[Value, Value]) -> None:
+        """Move the present uses of each key to its value, which may be built on that key."""
         graph = self.graph
         _check_acyclic(replacements, graph._unattached([v.node for v in replacements.values()]))
         uses = [list(old._uses) for old in replacements]
@@ -158,6 +165,7 @@ class Editor:
             graph._touch()
 
     def wake(self, node: Node) -> None:
+        """Queue `node`, unless it is queued."""
         if not node._queued:
             node._queued = True
             self._queue.append(node)
@@ -181,7 +189,12 @@ class Editor:
     def _attach(
         self, nodes: list[Node], values: Sequence[Value], name: str | None, heirs: list[Node]
     ) -> Sequence[Value]:
-        """Add `nodes`, or find their equals. Those that then do their work go into `heirs`."""
+        """Add the scratch `nodes`, which come operands first, to the graph and the queue.
+
+        One that equals a node of the graph is dropped, and that *twin* is used in its place. So the
+        result is `values`, with the twins' results for those of dropped nodes. A node that has no
+        name gets `name` and `history` for its origins.
+        """
         twins: dict[Value, Value] = {}
         added = []
         stale = False
@@ -212,6 +225,7 @@ class Editor:
         return list(map(twins.get, values, values)) if twins else values
 
     def _redirect(self, old: Value, new: Value, uses: Iterable[tuple[Node, int]]) -> None:
+        """Make each of `uses`, a user and a position among its operands, take `new` for `old`."""
         if old is not new:
             mark = _MOVED if new.facts is old.facts else _STALE
             for use in list(uses):
@@ -227,7 +241,7 @@ class Editor:
         while candidates:
             node = candidates.pop()
             for result in node.results:
-                if result._uses:
+                if result._uses:  # It stays. But it lost a user, which a rule may have waited for.
                     if node._watchers and len(result._uses) <= _FEW_USES:
                         self._notify(node)
                     break
@@ -290,6 +304,7 @@ class Editor:
         return changed
 
     def _notify(self, node: Node) -> None:
+        """Wake the nodes that sleep on `node`."""
         watchers, node._watchers = node._watchers, None
         for watcher in watchers or ():
             self.wake(watcher)

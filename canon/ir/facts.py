@@ -66,13 +66,13 @@ class Facts:
         if elements is not None and tracks_elements(dtype, dims):
             known = tuple(_element(e, dtype) for e in elements)
             known = None if known and known.count(None) == len(known) else known
-        key = (dtype is None, dtype, dims, known)
+        key = (dtype is None, dtype, dims, known)  # To numpy, None equals float64.
         facts = _interned.get(key)
         if facts is None:
             facts = _interned[key] = object.__new__(cls)
-            numbers = known is not None and all(type(element) is int for element in known)
-            traced = known is not None and None not in known
-            facts.__attrs_init__(dtype, dims, known, traced, numbers)
+            all_sizes = known is not None and None not in known
+            all_numbers = known is not None and all(type(element) is int for element in known)
+            facts.__attrs_init__(dtype, dims, known, all_sizes, all_numbers)
         return facts
 
     @property
@@ -139,6 +139,7 @@ def tracks_elements(dtype: DType | Carried | None, shape: tuple[Dim | None, ...]
 
 
 def _size(size: Dim | None) -> Dim | None:
+    """`size` as facts hold it: None for an expression that is too large to track."""
     if isinstance(size, Expr):
         return size if size._weight <= MAX_WEIGHT else None
     if size is not None and size < 0:
@@ -147,6 +148,7 @@ def _size(size: Dim | None) -> Dim | None:
 
 
 def _element(element: Dim | None, dtype: Any) -> Dim | None:
+    """`element` as facts hold it: None if it is too intricate, or does not fit `dtype`."""
     if isinstance(element, Expr):
         modest = all(abs(factor) <= _MAX_FACTOR for _, factor in element.terms)
         return _size(element) if modest and dtype != BOOL else None

@@ -43,7 +43,9 @@ class Graph(_DiGraph, Nested):
         super().__init__()
         self._members: dict[Node, None] = {}
         self._version = 0
+        """Counts the edits."""
         self._settled: object = None
+        """For a region, the phase and the version at which it last reached a fixed point."""
         self._witness: Witness | None = None
         self._node = NodeData(self)
         self._adj = Neighbours(self, edges_from)
@@ -107,6 +109,7 @@ class Graph(_DiGraph, Nested):
     def _copy(
         self, operands: Sequence[Value | None], values: Iterable[Value], deep: type[Op]
     ) -> list[Value]:
+        """As `inline`. The regions of the ops of class `deep` are copied, and the others shared."""
         require(len(operands) == len(self._inputs), f"expected {len(self._inputs)} operands")
         pairs, values = zip(self._inputs.values(), operands, strict=True), list(values)
         copies = {value: operand for value, operand in pairs if operand is not None}
@@ -195,6 +198,7 @@ class Graph(_DiGraph, Nested):
             operand._uses[node, position] = None
 
     def _touch(self) -> None:
+        """Note an edit, and drop all that was derived from the structure."""
         self._version += 1
         self._order = None
         self.__networkx_cache__.clear()

@@ -78,8 +78,9 @@ def run_graph(
             except CanonError as error:
                 raise CanonError(f"{node} cannot be evaluated: {error}") from error
             arrays.update(zip(node.results, results, strict=True))
-        for result in node.results if observe else ():
-            observe(result, arrays[result])  # type: ignore[misc]
+        if observe:
+            for result in node.results:
+                observe(result, arrays[result])
         for operand in node._operands:
             if last_user[operand] is node and operand not in kept:
                 arrays.pop(operand, None)

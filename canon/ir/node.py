@@ -57,12 +57,15 @@ class Node:
         given: list[Any] = list(operands)
         self._operands: list[Value] = _with_absent(op, given) if op._optional else given
         self._key: object = None
+        """Its key in the editor's table of equal nodes or, while it is queued, what changed."""
         self._label: str | None = None
         self._labels: Counter[str] | None = None
-        """Those given out in its graph. It keeps them when it is removed, and so stays unique."""
+        """How often its graph gave out each label. A removed node keeps this, to stay unique."""
         self._queued = False
         self._merged: Any = None
+        """The names of the other source nodes that it came from, in nested tuples."""
         self._watchers: dict[Node, None] | None = None
+        """The sleeping nodes whose rules looked at this one, and are woken when it changes."""
         facts, fresh = self._infer()
         if len(facts) == 1:
             self.results: tuple[Value, ...] = (Value(self, 0, facts[0]),)
@@ -95,7 +98,7 @@ class Node:
         """The names of all the source nodes that this one came from."""
         names: dict[str, None] = {}
         seen: set[int] = set()
-        # A tree of pairs, so that merging two histories takes constant time.
+        # A tree of tuples, so that merging two histories takes constant time.
         stack = [self._merged, self.name]
         while stack:
             item = stack.pop()
@@ -148,7 +151,7 @@ def _infer(op: Op, *operands: Facts) -> tuple[tuple[Facts, ...], bool]:
     """The results' facts, and whether any has a size that needs a symbol of its own."""
     wanted = len(op.operand_names)
     if len(operands) < wanted or (len(operands) > wanted and not op.variadic):
-        raise CanonError(f"it takes {wanted}{' or more' * op.variadic} operands")
+        raise CanonError(f"it takes {wanted}{' or more' if op.variadic else ''} operands")
     for position, operand in enumerate(operands):
         if operand is ABSENT and position not in op._optional:
             raise CanonError(f"operand {position} cannot be absent")
@@ -199,6 +202,7 @@ class Value(Arithmetic):
         return results[0] if len(results) == 1 else results
 
     def _read(self) -> Node:
+        """This value's node, noted as one that the running rule has looked beyond."""
         reads = READS.get()
         if reads is not None:
             reads.append(self.node)

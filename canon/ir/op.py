@@ -126,6 +126,7 @@ class Op:
 
     @classmethod
     def _make(cls, attributes: dict[str, Any]) -> Self:
+        """The one op of this class with `attributes`, through a cache if they are simple."""
         for value in attributes.values():
             if type(value) not in _SIMPLE:
                 return cls._intern(attributes)
@@ -134,6 +135,7 @@ class Op:
 
     @classmethod
     def _intern(cls, attributes: dict[str, Any]) -> Self:
+        """Normalise `attributes`, add the defaults, and find or make the op that has them."""
         values = {name: cls._normalise(name, value) for name, value in attributes.items()}
         if len(values) < len(cls._fields):
             for name, (_, default) in cls._fields.items():
@@ -279,9 +281,11 @@ def _samples(cls: type[Op], name: str) -> list[Any]:
 
 
 def _declare_fields(cls: type[Op], annotations: dict[str, Any]) -> None:
+    """Make `cls` an attrs class, and note a converter and a default for each attribute."""
     for name in annotations:
         if hasattr(Op, name) and name not in _TRAITS:
             raise CanonError(f"{cls.name} cannot have an attribute called {name!r}")
+    # Only these annotations are resolved: those of the bases may name what is not imported here.
     holder = type("Holder", (), {"__annotations__": annotations})
     hints = get_type_hints(holder, getattr(sys.modules.get(cls.__module__), "__dict__", {}))
     inherited = {k: v for b in cls.__bases__[::-1] for k, v in getattr(b, "_fields", {}).items()}

@@ -35,7 +35,9 @@ def _prove(dim: Dim, depth: int) -> bool:
         if atom.kind == "floordiv":
             numerator, divisor = atom.arguments
             if isinstance(divisor, int):
-                least = factor * (numerator - (divisor - 1) * (factor > 0))
+                # n - (d - 1) <= d * (n // d) <= n. Take the end that makes the term least. An
+                # integer is at least 0 if d times it is above -d.
+                least = factor * (numerator - (divisor - 1) if factor > 0 else numerator)
                 if _prove(rest * divisor + least + divisor - 1, depth - 1):
                     return True
             continue

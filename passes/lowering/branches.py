@@ -39,17 +39,19 @@ def lower_branches(
     """
     if predicate.constant:
         return branches[0 if predicate.splat else 1].inline(operands)
-    results: dict[int, Value] = {}
+    passed_on: dict[int, Value] = {}  # By position, the results that are one operand either way.
     for k in used(owner):
         first, second = (front_end.passed_on(branch, k) for branch in branches)
         if first is not None and second is not None and operands[first] is operands[second]:
-            results[k] = operands[first]
-    wanted = [k for k in used(owner) if k not in results]
+            passed_on[k] = operands[first]
+    wanted = [k for k in used(owner) if k not in passed_on]
     outputs = [[list(branch.outputs.values())[k] for k in wanted] for branch in branches]
     needed = sorted(
         {k for pair in zip(branches, outputs, strict=True) for k in Needs(*pair).positions}
     )
-    regions: list[Graph | CanonError] = []
+
+    # Each branch is lowered by itself, on inputs with the facts of the operands that either needs.
+    lowered: list[Graph | CanonError] = []
     for branch, values in zip(branches, outputs, strict=True):
         trial = Boundary()
         inner = dict(zip(needed, lists.capture(trial, [operands[k] for k in needed]), strict=True))
@@ -58,26 +60,36 @@ def lower_branches(
             region = front_end.lowered(trial, branch.inline(inputs, values))
         except CanonError as fault:
             # One branch may be invalid on these operands, if no run takes it. Both cannot be.
-            if isinstance(fault, RuleError) or any(isinstance(r, CanonError) for r in regions):
+            if isinstance(fault, RuleError) or any(isinstance(r, CanonError) for r in lowered):
                 raise
-            regions.append(fault)
+            lowered.append(fault)
             continue
         if not isinstance(region, Graph):
-            return region
-        regions.append(region)
-    boundaries, sides = [Boundary(), Boundary()], list[list[Value]]()
-    for boundary, found in zip(boundaries, regions, strict=True):
-        captures = [boundary.add(x, x.facts.shape) for x in trial.operands]
-        sides.append(found.inline(captures) if isinstance(found, Graph) else [])
-    for k, found in enumerate(regions):
-        if isinstance(found, CanonError):
-            flag = [boundary.add(predicate, ()) for boundary in boundaries][k]
-            trap = _trap(owner, flag, found)
-            sides[k] = [_stand_in(trap, like, boundaries[k]) for like in sides[1 - k]]
+            return region  # It waits, or is stuck.
+        lowered.append(region)
+
+    # Both trials captured the same operands, so the last one's stand for both.
+    boundaries, sides = _inlined(owner, predicate, lowered, trial.operands)
     merged = _merge(predicate, boundaries, sides)
     if isinstance(merged, Never):
         return merged
-    return replacing(owner, results | dict(zip(wanted, merged, strict=True)))
+    return replacing(owner, passed_on | dict(zip(wanted, merged, strict=True)))
+
+
+def _inlined(
+    owner: Node, predicate: Value, lowered: list[Graph | CanonError], operands: Sequence[Value]
+) -> tuple[list[Boundary], list[list[Value]]]:
+    """For each branch, a new boundary and its results within that. An invalid one gets a trap."""
+    boundaries, sides = [Boundary(), Boundary()], list[list[Value]]()
+    for boundary, branch in zip(boundaries, lowered, strict=True):
+        captures = [boundary.add(x, x.facts.shape) for x in operands]
+        sides.append(branch.inline(captures) if isinstance(branch, Graph) else [])
+    for k, branch in enumerate(lowered):
+        if isinstance(branch, CanonError):
+            flags = [boundary.add(predicate, ()) for boundary in boundaries]  # Both take it.
+            trap = _trap(owner, flags[k], branch)
+            sides[k] = [_stand_in(trap, like, boundaries[k]) for like in sides[1 - k]]
+    return boundaries, sides
 
 
 def _trap(owner: Node, flag: Value, fault: CanonError) -> Value:

@@ -40,6 +40,8 @@ def convolve_transposed(
         w, batch = _regrouped(w, groups), ops.size(x, 0)
         apart = ops.reshape(x, [batch * groups, ops.size(w, 0), *ops.sizes(x)[2:]])
         return _own_channels(convolve_transposed(apart, w, windows, 1, sizes), batch, groups)
+    # For each axis, the crop that the op's `pads` can make, or None if a Slice must make it; and
+    # the zeros to add where the image is longer than the windows reach.
     crops, spare = [], []
     for given, size, at in zip(ops.sizes(x)[2:], sizes, windows, strict=True):
         # Cells past the last window are zeros. As `pads` can only crop, a Pad adds them.

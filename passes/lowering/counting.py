@@ -77,6 +77,7 @@ class Counting:
 
 
 def _stride(value: Value, following: Value) -> int:
+    """The constant that `following` adds to the integer scalar `value`, or 0 if there is none."""
     if value.facts.shape != () or value.dtype not in (np.int32, np.int64):
         return 0
     if not isinstance(following.op, ops.Add | ops.Sub):
@@ -88,6 +89,7 @@ def _stride(value: Value, following: Value) -> int:
 
 
 def _conjuncts(condition: Value) -> list[Value]:
+    """The a, b and c of `a and b and c`, each once."""
     parts, stack = {}, [condition]
     while stack:
         value = stack.pop()

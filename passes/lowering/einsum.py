@@ -97,6 +97,7 @@ def _reduced(term: _Term, needed: str) -> _Term:
     while repeated := [k for k, label in enumerate(labels) if labels.index(label) < k]:
         second = repeated[0]
         first = labels.index(labels[second])
+        # Flatten the two axes of size n to one. The diagonal is then each (n + 1)th element.
         order = [axis for axis in range(x.rank) if axis != second]
         shape, n = [ops.size(x, axis) for axis in order], ops.size(x, first)
         shape[first] = n * n
@@ -109,7 +110,8 @@ def _reduced(term: _Term, needed: str) -> _Term:
 
 
 def _contract(a: _Term, b: _Term, output: str) -> Value:
-    if set(a.labels) <= set(output):
+    """The product of two terms, summed over the labels that both have and `output` lacks."""
+    if set(a.labels) <= set(output):  # There is no sum, so it is an elementwise product.
         left, right = (
             ops.expand_dims(
                 term.ordered(_only(output, term.labels)),
@@ -138,6 +140,7 @@ def _plan(a: str, b: str, output: str, a_constant: bool, b_constant: bool) -> _P
     sides = [(a, 1 if a_constant else 4), (b, 1 if b_constant else 4)]
     for swap, ((left, left_cost), (right, right_cost)) in enumerate([sides, sides[::-1]]):
         shared, kept = set(left) & set(right), set(output)
+        # Each group of labels may keep the order that it has in any term that it is in.
         for batch, rows, inner, columns in itertools.product(
             [_only(order, shared & kept) for order in (output, left, right)],
             [_only(order, set(left) - shared) for order in (output, left)],
@@ -145,9 +148,9 @@ def _plan(a: str, b: str, output: str, a_constant: bool, b_constant: bool) -> _P
             [_only(order, set(right) - shared) for order in (output, right)],
         ):
             costs[_Plan(bool(swap), batch, rows, inner, columns)] = (
-                left_cost * (batch + rows + inner != left)
-                + right_cost * (batch + inner + columns != right)
-                + 4 * (batch + rows + columns != output)
+                (left_cost if batch + rows + inner != left else 0)
+                + (right_cost if batch + inner + columns != right else 0)
+                + (4 if batch + rows + columns != output else 0)
             )
     return min(costs, key=costs.__getitem__)
 

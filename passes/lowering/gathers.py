@@ -29,6 +29,8 @@ def gather_in_batches(x: Value, indices: Value, axis: int, shared: int) -> Value
     sizes, own = ops.sizes(x), indices.rank - shared
     batch, between, after = range(shared), range(shared, axis), range(axis + 1, x.rank)
     count = product(sizes[:shared])
+    # The batch axes and the gathered one become one axis of rows, and each batch's indices are
+    # shifted to where its rows start.
     rows = ops.reshape(
         ops.transpose(x, [*batch, axis, *between, *after]),
         [product([count, sizes[axis]]), *sizes[shared:axis], *sizes[axis + 1 :]],

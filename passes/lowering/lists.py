@@ -168,6 +168,8 @@ def write(
     places = ops.expand_dims(indices, [1])
     if distinct or (indices.constant and len(set(indices.ints)) == len(indices.ints)):
         return Items(ops.ScatterNd(items, places, rows))
+    # A scatter leaves open which of two writes wins. So number the old items and then the rows,
+    # keep the highest number that each place gets, and gather by those numbers.
     total = ops.size(items, 0)
     olds, news = ops.Iota(ops.vector([total])), ops.Iota(ops.vector([count])) + total
     latest = ops.ScatterNd(olds, places, news, combine="max")

@@ -31,6 +31,7 @@ from ..support.regions import Assumed, Boundary, Needs
 from . import lists
 from .counting import Counting, count_from
 from .front_end import FrontEnd, Write, truth
+from .sizes import wait_for
 
 _ENDLESS = 2**63 - 1
 # Each pass over a body lowers the loops in it anew. Were those to find their changing sizes anew as
@@ -59,7 +60,13 @@ def within_loop() -> bool:
 
 
 class _Loop:
-    """One attempt at a loop. Its variables go by their positions among the operands."""
+    """One attempt at a loop. Its variables go by their positions among the operands.
+
+    A variable that the condition or a wanted result depends on is one of three kinds. The body
+    passes a *fixed* one on unchanged. A *log* is a list that it only writes to, once a step, and
+    becomes a scan. Any other is *carried*, on a shape in `assumed`, where `(k, axis)` stands for a
+    size of variable k that changes from step to step.
+    """
 
     def __init__(
         self,
@@ -76,8 +83,7 @@ class _Loop:
         needs = Needs(body, [self.inputs[k] for k in [*self.tested, *wanted]])
         needs.add_steps(dict(enumerate(self.outputs)))
         live = sorted(needs.positions)
-        for k in live:
-            operands[k].dtype  # noqa: B018  (It waits while one is pending.)
+        wait_for(*[operands[k] for k in live])
         self.fixed = [k for k in live if front_end.passed_on(body, k) == k]
         changing = [k for k in live if k not in self.fixed]
         self.logs = {k: log for k in changing if (log := self._log(k))}
@@ -90,6 +96,7 @@ class _Loop:
         }
 
     def _carried(self) -> dict[int, Value]:
+        """The first values of the carried variables, without the lists that are still blank."""
         return {k: start for k, start in self.starts.items() if not isinstance(start.op, Blank)}
 
     def _log(self, k: int) -> Write | None:
@@ -105,9 +112,9 @@ class _Loop:
             return None
         if write.index is not None and write.index.constant:
             return None  # To keep every item only for the last would be a waste.
-        return write if self._private(self.outputs[k]) and self._private(write.before) else None
+        return write if self._used_once(self.outputs[k]) and self._used_once(write.before) else None
 
-    def _private(self, value: Value) -> bool:
+    def _used_once(self, value: Value) -> bool:
         """Whether `value`, and each that it is a copy of, has just one use."""
         while value.used_once and value is not self.front_end.origin(value):
             (value,) = value.operands
@@ -120,29 +127,36 @@ class _Loop:
             found = self._settle()
         except CanonError:
             # A loop in the body may not fit the first step's sizes, and take no step then.
-            self._probe()
+            self._assume_all_change()
             found = self._settle()
         return self._build(*found) if isinstance(found, tuple) else found
 
     def _never_runs(self) -> bool:
+        """Whether the condition is known to be false for the first values."""
         trial = Boundary()
         inner = lists.capture(trial, [self.operands[k] for k in self.tested])
-        spread = self._spread(dict(zip(self.tested, inner, strict=True)))
-        region = self.front_end.lowered(trial, self.cond.inline(spread))
+        inputs = self._as_inputs(dict(zip(self.tested, inner, strict=True)))
+        region = self.front_end.lowered(trial, self.cond.inline(inputs))
         if not isinstance(region, Graph):
             return False
         first = truth(*region.outputs.values())
         return first.constant and not first.splat
 
-    def _spread(self, values: dict[int, Value]) -> list[Value | None]:
+    def _as_inputs(self, values: dict[int, Value]) -> list[Value | None]:
+        """`values` in the order of the variables, with None for the others."""
         return [values.get(k) for k in range(len(self.operands))]
 
     def _enter(self, boundary: Boundary) -> dict[int, Value]:
         """An input for each variable that is carried as a tensor."""
         return {k: boundary.add(_tensor(x), self.assumed[k]) for k, x in self._carried().items()}
 
-    def _try(self) -> tuple[Boundary, Graph | Wait | Never]:
-        """Lower the condition, the next values, the writes and the blank lists, in this order."""
+    def _lower_step(self) -> tuple[Boundary, Graph | Wait | Never]:
+        """Lower one step on the assumed shapes.
+
+        The region's first inputs are the carried tensors. Its outputs are the condition, the next
+        value of each of `starts`, an item and an index for each log, and each blank list as it
+        came in. A log that has no index repeats its item there.
+        """
         trial = Boundary()
         inner = {
             k: Items(value) if lists.is_list(self.starts[k]) else value
@@ -154,17 +168,22 @@ class _Loop:
         values = [self.outputs[k] for k in self.starts]
         for log in self.logs.values():
             values += [log.item, log.item if log.index is None else log.index]
-        spread = self._spread(inner)
-        outputs = self.cond.inline(spread) + self.body.inline(spread, values)
+        inputs = self._as_inputs(inner)
+        outputs = self.cond.inline(inputs) + self.body.inline(inputs, values)
         return trial, self.front_end.lowered(trial, outputs + [inner[k] for k in blanks])
 
     def _following(self, region: Graph) -> dict[int, Value]:
+        """The next value of each carried variable, from a region that `_lower_step` made."""
         return dict(zip(self.starts, list(region.outputs.values())[1:], strict=False))
 
     def _settle(self) -> tuple[Boundary, Graph] | Wait | Never:
-        """Widen the assumptions until the body keeps them."""
+        """Lower one step again and again, until the body keeps the shapes that were assumed.
+
+        Each round gives up the sizes that the step changed, and gives a shape to each blank list
+        that it wrote to. Neither is ever undone, so this ends.
+        """
         while True:
-            trial, region = self._try()
+            trial, region = self._lower_step()
             if not isinstance(region, Graph):
                 return region
             before = (dict(self.assumed), dict(self.starts))
@@ -175,15 +194,19 @@ class _Loop:
                 if lists.is_list(following[k]) != lists.is_list(carried[k]):
                     raise CanonError(f"the body turns variable {k} from or into a list")
                 self.assumed[k] = _widened(k, self.assumed[k], value, _tensor(following[k]))
+            # The region's last outputs are the blank lists as they came in.
             blanks = [k for k in self.starts if k not in carried]
-            for k, unwritten in zip(blanks[::-1], [*region.outputs.values()][::-1], strict=False):
-                if following[k] is not unwritten and (fault := self._fill(k, following[k], trial)):
-                    return fault
+            for k, unwritten in zip(
+                reversed(blanks), reversed(region.outputs.values()), strict=False
+            ):
+                written = following[k] is not unwritten
+                if written and (refusal := self._shape_blank(k, following[k], trial)):
+                    return refusal
             if before == (self.assumed, self.starts):
                 _SETTLED.get()[self.body] = self.assumed
                 return trial, region
 
-    def _fill(self, k: int, written: Value, trial: Boundary) -> Never | None:
+    def _shape_blank(self, k: int, written: Value, trial: Boundary) -> Never | None:
         """Give a blank list the shape of what the first step writes to it."""
         sizes = lists.sure_sizes(self.starts[k])
         if isinstance(written.op, Items):
@@ -194,13 +217,13 @@ class _Loop:
         self.starts[k], self.assumed[k] = Items(items), items.shape
         return None
 
-    def _probe(self) -> None:
-        """Find the sizes that change by assuming that all do."""
+    def _assume_all_change(self) -> None:
+        """Lower a step with no size known, and then assume just those that it keeps."""
         carried = self._carried()
         for k, start in carried.items():
             shape = _tensor(start).facts.shape
             self.assumed[k] = shape and [(k, axis) for axis in range(len(shape))]
-        _, region = self._try()
+        _, region = self._lower_step()
         if isinstance(region, Graph):
             following = self._following(region)
             for k, value in zip(carried, region.inputs.values(), strict=False):
@@ -212,34 +235,41 @@ class _Loop:
                     ]
 
     def _build(self, trial: Boundary, region: Graph) -> dict[int, Value] | Never:
-        inputs, outputs = list(region.inputs.values()), list(region.outputs.values())
+        """Build the canonical While from the lowered step, and give the wanted last values.
+
+        `region` comes from `_lower_step`, and `trial` has the operands that its inputs take. The
+        source loop tests its condition before each step. A While takes a limit and a first
+        condition, and its body gives the next condition, so the condition is inlined twice.
+        """
+        inputs, (condition, *outputs) = list(region.inputs.values()), region.outputs.values()
         carried = dict(zip(self._carried(), inputs, strict=False))
         following = {k: _tensor(v) for k, v in self._following(region).items() if k in carried}
-        counting = Counting(region, trial.operands, list(following.values()), outputs[0])
-        counted = counting.limit is not None and not counting.conditions
+        # Comparisons of counters with bounds become the limit; the other `conditions` remain.
+        counting = Counting(region, trial.operands, list(following.values()), condition)
+        runs_to_limit = counting.limit is not None and not counting.conditions
         limit = ops.vector([_ENDLESS if counting.limit is None else counting.limit])
 
-        # A counter follows from the step, and is carried only if its last value does not.
+        # A counter is computed from the number of the step. It is carried too only if its last
+        # value is wanted and the loop may stop short of the limit.
         strides = {k: counting.strides[x] for k, x in carried.items() if x in counting.strides}
-        kept = [k for k in carried if k not in strides or (k in self.wanted and not counted)]
+        kept = [k for k in carried if k not in strides or (k in self.wanted and not runs_to_limit)]
         boundary = Boundary(loop=True)
+        step = boundary.inputs[0]
         state = {k: boundary.add(_tensor(self.starts[k]), self.assumed[k]) for k in kept}
-        captures = boundary.capture(
+        captured = boundary.capture(
             [*(self.starts[k] for k in strides), *trial.operands[len(carried) :]]
         )
-        for k, stride in strides.items():
-            state[k] = count_from(captures.pop(0), stride, boundary.inputs[0])
+        counter_starts, captures = captured[: len(strides)], captured[len(strides) :]
+        for (k, stride), start in zip(strides.items(), counter_starts, strict=True):
+            state[k] = count_from(start, stride, step)
 
-        writes = iter(outputs[1 + len(self.starts) :])
-        logged = {k: (next(writes), next(writes)) for k in self.logs}
-        in_order = [
-            k
-            for k, (_, index) in logged.items()
-            if self.logs[k].index is None or counting.is_step(index)
-        ]
-        scanned = [
-            value for k, pair in logged.items() for value in pair[: 1 if k in in_order else 2]
-        ]
+        # Each log scans its items, and their indices too unless they are 0, 1, 2 and so on.
+        writes = iter(outputs[len(self.starts) :])
+        logged = {
+            k: _scan_of(log, next(writes), next(writes), counting) for k, log in self.logs.items()
+        }
+        scanned = [value for scan in logged.values() for value in scan if value is not None]
+
         made = region.inline(
             [*(state[k] for k in carried), *captures], [*following.values(), *scanned]
         )
@@ -248,19 +278,19 @@ class _Loop:
         body = boundary.region([again, *(after[k] for k in kept), *made[len(after) :]])
         proceed = _all(region.inline(trial.operands, counting.conditions))
         op = ops.While(body=body, carried=len(kept))
-        ends = iter(Node(op, [limit, proceed, *boundary.operands]).results)
+        ends = iter(Node(op, [limit, proceed, *boundary.operands]).results)  # Kept, then scanned.
 
-        results = {k: self.operands[k] for k in self.wanted}
+        results = {k: self.operands[k] for k in self.wanted}  # Right as it is for the fixed ones.
         for k, stride in strides.items():
             results[k] = count_from(self.starts[k], stride, ops.reshape(limit, []))
         for k in kept:
             results[k] = Items(next(ends)) if lists.is_list(self.starts[k]) else next(ends)
         for k, (item, index) in logged.items():
-            rows = _shaped(next(ends), item, self.operands[k], trial)
             tensors, log = self.operands[k], self.logs[k]
+            rows = _shaped(next(ends), item, tensors, trial)
             if log.index is None:
                 written = lists.append(tensors, rows)
-            elif k in in_order:
+            elif index is None:
                 written = lists.write_front(tensors, rows, grows=log.grows)
             else:
                 distinct = abs(counting.strides.get(index, 0)) == 1
@@ -271,7 +301,16 @@ class _Loop:
         return {k: results[k] for k in self.wanted}
 
 
+def _scan_of(
+    log: Write, item: Value, index: Value, counting: Counting
+) -> tuple[Value, Value | None]:
+    """What a loop must scan for `log`: the item, and the index unless the writes come in order."""
+    in_order = log.index is None or counting.is_step(index)
+    return item, None if in_order else index
+
+
 def _tensor(value: Value) -> Value:
+    """`value`, or the tensor of its items if it is a list."""
     return value.operands[0] if isinstance(value.op, Items) else value
 
 

@@ -39,5 +39,6 @@ def _count(first: Size, last: Size, step: Size, wide: bool) -> Size:
         return last if first == 0 else last - first
     spans = [known(n) for n in (first, last)]
     if wide and not all(n is not None and max(map(abs, bounds(n))) < 2**62 for n in spans):
+        # The same, from the quotients and remainders of the two ends.
         return last // step - first // step - (first % step - last % step) // step
     return -((first - last) // step)

@@ -22,17 +22,18 @@ from .sizes import flatten, from_front, iota, product, shape_of, size_vector
 def reshape_inferring(x: Value, shape: Value, graph: Graph | None) -> Value:
     """`x` in `shape`, where a size of -1 is what the others leave over. `graph` is the rule's."""
     dims = shape.facts.elements
-    if dims is not None and -1 not in dims and _literal(x, dims):
+    if dims is not None and -1 not in dims and _never_minus_one(x, dims):
         return ops.Reshape(x, size_vector(shape))
     if dims is not None and dims.count(-1) > 1:
         raise CanonError(f"only one size of {list(dims)} may be -1")
     # Everything divides 0, so a known 0 on either side leaves nothing to learn by cancelling.
     if dims and -1 in dims and None not in dims and x.ranked and 0 not in (*dims, *x.shape):
-        missing = _cancel(graph, x, [dim for dim in dims if dim is not None and dim != -1])
+        missing = _missing_size(graph, x, [dim for dim in dims if dim is not None and dim != -1])
         if missing is not None:
             return ops.Reshape(x, ops.vector(missing if n == -1 else n for n in ops.entries(shape)))
     target = size_vector(shape)
-    # Beside a 0, every 0 counts as 1, in x and in the target.
+    # Otherwise the run divides the element count by the product of the other sizes. If the target
+    # has a 0, every 0 counts as 1, in x and in the target: only then is `1 - given` above 0.
     given, sizes = ops.ReduceProd(ops.Abs(target), axes=[0]), shape_of(x)
     if not (given.constant and given.ints[0]):
         sizes = ops.Max(sizes, 1 - given)
@@ -40,7 +41,7 @@ def reshape_inferring(x: Value, shape: Value, graph: Graph | None) -> Value:
     return ops.Reshape(x, ops.Select(ops.Equal(target, -1), missing, target))
 
 
-def _literal(x: Value, dims: tuple[Dim | None, ...]) -> bool:
+def _never_minus_one(x: Value, dims: tuple[Dim | None, ...]) -> bool:
     """Whether none of `dims` can turn out to be -1."""
     known = [dim for dim in dims if dim is not None]
     if len(known) < len(dims):
@@ -52,27 +53,35 @@ def _literal(x: Value, dims: tuple[Dim | None, ...]) -> bool:
     return x.ranked and 0 not in shape and math.prod(known) == math.prod(shape)
 
 
-def _cancel(graph: Graph | None, x: Value, given: list[Dim]) -> Size | None:
-    """The element count of `x` over the product of `given`, unless it must divide by a symbol."""
-    left: dict[int, Dim] = dict(enumerate(x.shape))
+def _missing_size(graph: Graph | None, x: Value, given: list[Dim]) -> Size | None:
+    """The size that -1 stands for when `x` is reshaped to it and the sizes `given`.
+
+    It is the element count of `x` over the product of `given`. A symbolic size may be 0 in a run,
+    so each must cancel, and not be divided by. None if one does not.
+    """
+    remaining: dict[int, Dim] = dict(enumerate(x.shape))  # By axis, the sizes not yet cancelled.
     divisor: Dim = 1
     for dim in given:
-        twin = next((axis for axis, size in left.items() if size == dim), None)
-        if twin is None or isinstance(dim, int):
+        equal_axis = next((axis for axis, size in remaining.items() if size == dim), None)
+        if equal_axis is None or isinstance(dim, int):
             divisor *= dim
         else:
-            del left[twin]
-    if isinstance(divisor, int):
-        number = math.prod(size for size in left.values() if isinstance(size, int))
+            del remaining[equal_axis]
+
+    if isinstance(divisor, int):  # Every symbolic size met its equal in x.
+        number = math.prod(size for size in remaining.values() if isinstance(size, int))
         common = math.gcd(number, divisor)
-        dynamic = [ops.size(x, axis) for axis, size in left.items() if not isinstance(size, int)]
+        dynamic = [ops.size(x, k) for k, size in remaining.items() if not isinstance(size, int)]
         count = product([*dynamic, number // common])
         return count if divisor == common else count // (divisor // common)
-    total: Dim = math.prod(left.values())
-    symbolic = divisor // math.gcd(*(factor for _, factor in divisor.terms))
-    wider = next((size for size in left.values() if _broadcast_from(size, symbolic)), None)
+
+    # The rest may still cancel as polynomials, as n does in a size of n * m.
+    total: Dim = math.prod(remaining.values())
+    symbolic = divisor // math.gcd(*(factor for _, factor in divisor.terms))  # 12 * n gives n.
+    wider = next((size for size in remaining.values() if _broadcast_from(size, symbolic)), None)
     if wider is not None:
-        # A mask may have widened the batch. The ratio is whole, and beside a 0 it counts as 1.
+        # x has broadcast(n, m) where n is given, as when a mask has widened the batch. That is a
+        # whole multiple of n, so write it as n * ratio. Where n is 0, both count as 1.
         ratio = maximum(wider, 1 - symbolic) // maximum(symbolic, 1)
         total = total // wider * symbolic * ratio
     if total // symbolic * symbolic != total or graph is None:

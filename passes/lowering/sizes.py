@@ -36,7 +36,8 @@ def single(x: Value) -> Size:
 def listed(x: Value, count: int) -> list[Size]:
     """The elements of `x`, of which a valid run has `count`."""
     if x.facts.static and math.prod(x.facts.dims) != count:
-        raise CanonError(f"expected {count} element{'s' * (count != 1)}, not {x.facts}")
+        elements = "element" if count == 1 else "elements"
+        raise CanonError(f"expected {count} {elements}, not {x.facts}")
     return ops.entries(x if x.facts.static else ops.reshape(ops.cast(x, np.int64), [count]))
 
 
@@ -54,15 +55,23 @@ def element_count(x: Value) -> Size:
     return product(ops.sizes(x)) if x.ranked else ops.ReduceProd(shape_of(x), axes=[0])
 
 
+def wait_for(*values: Value) -> None:
+    """Defer the running rule while inference has yet to reach one of `values`."""
+    for value in values:
+        _ = value.dtype  # Reading a fact that is missing defers.
+
+
 def shape_of(x: Value) -> Value:
     """The sizes of `x` as one vector, also where `x` is unranked. It waits while `x` is pending."""
-    return ops.Shape(x) if x.dtype and not x.ranked else ops.vector(ops.sizes(x))
+    wait_for(x)
+    return ops.vector(ops.sizes(x)) if x.ranked else ops.Shape(x)
 
 
 def ranked_by(x: Value, *per_axis: Value) -> Value:
     """`x` with a rank: its own, or the length of an operand with an entry for each of its axes."""
+    wait_for(x)
     lengths = [v.static_size(0) for v in per_axis if v.facts.static and v.rank]
-    return x if x.dtype and x.ranked else ops.with_rank(x, lengths[0] if lengths else x.rank)
+    return x if x.ranked else ops.with_rank(x, lengths[0] if lengths else x.rank)
 
 
 def scalar(size: Size) -> Value:
@@ -141,6 +150,6 @@ def ranked_alike(values: Sequence[Value]) -> list[Value]:
     """`values`, which have one rank in any valid run, each with that rank among its facts."""
     if not values:
         raise CanonError("there is nothing to join")
-    ranked = [value for value in values if value.dtype and value.ranked]
-    rank = (ranked or values)[0].rank
+    wait_for(*values)
+    rank = next((value for value in values if value.ranked), values[0]).rank
     return [ops.with_rank(value, rank) for value in values]

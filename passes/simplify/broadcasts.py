@@ -95,7 +95,7 @@ def _may_divide_by_zero(root: Value, divisor: Value) -> bool:
 @simplification(
     Elementwise(
         *xs, either(one_of(Const, Broadcast, Reshape)(*ys), ops.Transpose(Broadcast(x, s))), *t
-    )
+    ),
 )
 def sink_broadcast(op: Op, root: Value) -> Value | Never | None:
     """f(broadcast(x), y) = broadcast(f(x, y)). A constant that repeats itself is a broadcast."""
@@ -113,10 +113,11 @@ def sink_broadcast(op: Op, root: Value) -> Value | Never | None:
 @simplification(ops.Binary(x, y), ops.Select(x, y, t))
 def align_ranks(op: Op, root: Value) -> Value | None:
     """f(x, y) = f(x, y with leading axes of size 1), so that axes line up. Scalars stay."""
-    operands = root.operands
-    for operand in operands if root.ranked else ():
-        if 0 < operand.rank < root.rank:
-            return op(*ops.align_ranks(*operands))
+    shape, operands = root.facts.shape, root.node.operands
+    if shape is not None:
+        for operand in operands:
+            if 0 < len(operand.shape) < len(shape):
+                return op(*ops.align_ranks(*operands))
     return None
 
 

@@ -181,7 +181,7 @@ def merge_reversals(x: Value, q: Axes, p: Axes = ()) -> Value | None:
     return Reverse(x, axes=axes) if axes else x
 
 
-@simplification(Slice(Reverse(x, axes=p), a, b))
+@simplification(Slice(Reverse(x, axes=p), a, b), yields_to="merge_reversals")
 def sink_reversal(op: Slice, root: Value, x: Value, p: Axes, a: Value, b: Value) -> Value | None:
     """A slice of a reversal = the reversal of the mirrored slice."""
     if bounds(root) is None:
@@ -194,7 +194,7 @@ def sink_reversal(op: Slice, root: Value, x: Value, p: Axes, a: Value, b: Value)
     return Reverse(op(x, a, b), axes=p)
 
 
-@simplification(ops.Elementwise(*xs, Reverse(x, axes=p), *ys))
+@simplification(ops.Elementwise(*xs, Reverse(x, axes=p), *ys), yields_to="merge_reversals")
 def sink_reversal_through_elements(op: Op, root: Value, p: Axes) -> Value | Never:
     """f(reverse(x), reverse(z)) = reverse(f(x, z))."""
     operands, reversal = root.operands, Reverse(axes=p)
@@ -205,7 +205,7 @@ def sink_reversal_through_elements(op: Op, root: Value, p: Axes) -> Value | Neve
     return reversal(op(*[reversal(v) if v.rank else v for v in operands]))
 
 
-@simplification(Concat(Reverse(x, axes=p), *ys))
+@simplification(Concat(Reverse(x, axes=p), *ys), yields_to="merge_reversals")
 def sink_reversal_through_concat(op: Concat, root: Value, p: Axes) -> Value | None:
     """concat(reverse(x), reverse(z)) = reverse(concat(x, z)), or of (z, x) along that axis."""
     parts, reversal = root.operands, Reverse(axes=p)

@@ -54,6 +54,7 @@ def _input_sizes(op: Any, shape: Value, channels: Size) -> list[Size]:
     """The channels and spatial sizes in `shape`, which may have just a height and a width."""
     axes, rank = [op.data_format.index("C"), *spatial_axes(op)], len(op.data_format)
     if rank == 4 and not shape.facts.static:
+        # Its length is fed. Put `channels` behind it, and pick by whether it has two entries.
         given = size_vector(shape)
         picks = ops.Select(ops.Equal(ops.vector(ops.sizes(given)), 2), ops.vector([2, 0, 1]), axes)
         return ops.entries(ops.Gather(ops.vector([given, channels]), picks, axis=0))

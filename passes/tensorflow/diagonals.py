@@ -64,6 +64,7 @@ class _Band:
         return ops.select(equal(self.count, 1), 1, 2)
 
     def longest(self, rows: Size, columns: Size) -> Size:
+        """The length of the longest diagonal of the band, in a matrix of this size."""
         for d in (self.low, self.high):
             static = isinstance(d, int) and isinstance(rows, int) and isinstance(columns, int)
             if static and d != 0 and not -rows < d < columns:
@@ -103,11 +104,15 @@ def _last_sizes(x: Value, count: int) -> list[Size]:
 
 
 def _batch(x: Value, inner: Size) -> tuple[list[Size], list[Size]]:
-    """The sizes of `x` before its last `inner` axes, and sizes of known rank to stand for them."""
+    """The sizes of `x` before its last `inner` axes, and sizes of known rank to stand for them.
+
+    If the rank is known, the two are one list. If not, the batch axes are flattened to one.
+    """
     if x.ranked and isinstance(inner, int):
         if x.rank < inner:
             raise CanonError(f"{x.facts} must have at least {inner} axes")
-        return (ops.sizes(x)[:-inner],) * 2
+        sizes = ops.sizes(x)[:-inner]
+        return sizes, sizes
     shape = shape_of(x)
     batch = ops.slice_axis(shape, 0, 0, ops.size(shape, 0) - inner)
     return [batch], [ops.ReduceProd(batch, axes=[0])]
@@ -122,6 +127,7 @@ def _take(rows: Value, inside: Value, places: Value, fill: Value) -> Value:
 
 
 def _matrices(diagonal: Value, band: _Band, rows: Size, columns: Size, fill: Value) -> Value:
+    """Matrices that have `diagonal` in the band and `fill` elsewhere. A size of -1 is open."""
     if diagonal.ranked and band.count != 1:
         # A band has an axis of at least 2 for its diagonals, so the shape can rule one out.
         count = diagonal.shape[-2] if diagonal.rank > 1 else 1
@@ -130,6 +136,7 @@ def _matrices(diagonal: Value, band: _Band, rows: Size, columns: Size, fill: Val
         elif isinstance(band.count, int) and isinstance(count, int) and count != band.count:
             raise CanonError(f"k names {band.count} diagonals, and {diagonal.facts} has {count}")
     (length,) = _last_sizes(diagonal, 1)
+    # An open size is the least that holds the band. If both are open, the matrix is square.
     height, width = plus(length, -smaller(band.high, 0)), plus(length, larger(band.low, 0))
     side, open_rows, open_columns = larger(height, width), equal(rows, -1), equal(columns, -1)
     rows = ops.select(open_rows, ops.select(open_columns, side, height), rows)
@@ -165,6 +172,7 @@ def lower_matrix_diag(diagonal: Value) -> Value:
 
 
 def _diagonals(x: Value, band: _Band, fill: Value) -> Value:
+    """The band of each matrix of `x`, a diagonal to a row. `fill` pads the short ones."""
     batch, leading = _batch(x, 2)
     rows, columns = _last_sizes(x, 2)
     cells = ops.reshape(x, [*leading, product([rows, columns])])
@@ -174,6 +182,7 @@ def _diagonals(x: Value, band: _Band, fill: Value) -> Value:
         places = times(iota(length), columns + 1)
         result = ops.Gather(cells, places if first == 0 else places + first, axis=len(leading))
         return result if batch is leading else ops.reshape(result, [*batch, length])
+    # Row r of the packed band is the diagonal d, which starts at the cell (top, left).
     row, step = _grid(band.count, length)
     d = scalar(band.high) - row
     top, left = ops.Max(-d, 0), ops.Max(d, 0)

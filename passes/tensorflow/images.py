@@ -67,13 +67,9 @@ def _repeated(x: Value, axis: int, count: int) -> Value:
 def _grid(op: Any) -> str:
     if op.align_corners and op.half_pixel_centers:
         raise CanonError("align_corners and half_pixel_centers exclude each other")
-    return (
-        "align_corners"
-        if op.align_corners
-        else "half_pixel"
-        if op.half_pixel_centers
-        else "asymmetric"
-    )
+    if op.align_corners:
+        return "align_corners"
+    return "half_pixel" if op.half_pixel_centers else "asymmetric"
 
 
 def _doubled_positions(grid: str, old: Size, new: Size) -> Value:
@@ -100,8 +96,9 @@ def _cubic(grid: str, old: Size, new: Size) -> tuple[Value, Value]:
     first = (ops.cast(doubled, np.int64) - int(centred)) // 2
     cells = ops.expand_dims(first, [1]) + np.arange(-1, 3)[None]
     # TensorFlow has a table of weights, for distances in steps of 1/1024.
-    steps = ops.cast(ops.Round(doubled * 512), np.int64) - 512 * centred
+    steps = ops.cast(ops.Round(doubled * 512), np.int64) - (512 if centred else 0)
     t = ops.cast(ops.Abs(ops.expand_dims(steps, [1]) - cells * 1024), np.float32) / 1024
+    # Keys' cubic kernel with the parameter a, at the distance t.
     far = (t - 1) * (t - 2) * (t - 2) * a
     weights = ops.Select(t <= 1, (t * (a + 2) - (a + 3)) * t * t + 1, far)
     inside = ops.Min(ops.Max(cells, 0), old - 1)

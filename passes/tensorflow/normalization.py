@@ -83,7 +83,7 @@ def lower_batch_norm(
         check_shapes(vector.facts.shape, [data.shape[channels]])
         return ops.expand_dims(ops.with_rank(vector, 1), others)
 
-    kept = used = [mean, variance]
+    kept = used = [mean, variance]  # The statistics for later runs, and those for this one.
     if op.is_training:
         centre = ops.ReduceMean(data, axes=others)
         centred = data - centre

@@ -63,6 +63,7 @@ def lower_mirror_pad(op: tf.MirrorPad, x: Value, paddings: Value) -> Value:
         size = ops.size(x, axis)
         if any(type(n) is type(size) is int and n >= size + repeat for n in (before, after)):
             raise CanonError(f"a padding of axis {axis} is wider than its mirror image")
+        # Places count from the first cell of x. They are mirrored at the start, then at the end.
         places = iota(size + (before + after)) - before
         places = ops.Max(places, -repeat - places)
         x = ops.Gather(x, ops.Min(places, 2 * size + (repeat - 2) - places), axis=axis)
@@ -144,7 +145,8 @@ _LAYOUTS = {"NHWC": ("N Hy Wx C", "N H W yxC"), "NCHW": ("N C Hy Wx", "N yxC H W
 @rule(tf.SpaceToDepth, tf.DepthToSpace)
 def lower_space_and_depth(op: tf.SpaceToDepth, x: Value) -> Value:
     """SpaceToDepth and its inverse = Reshape, Transpose, Reshape."""
-    before, after = _LAYOUTS[op.data_format][:: 1 if isinstance(op, tf.SpaceToDepth) else -1]
+    space, depth = _LAYOUTS[op.data_format]
+    before, after = (space, depth) if isinstance(op, tf.SpaceToDepth) else (depth, space)
     x = ops.with_rank(x, 4)
     sizes: dict[str, Size] = {"y": op.block_size, "x": op.block_size}
     for name, axis, size in zip(op.data_format, before.split(), ops.sizes(x), strict=True):

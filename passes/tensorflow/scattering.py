@@ -175,6 +175,7 @@ def lower_dynamic_stitch(*operands: Value) -> Value:
         raise CanonError("it needs as many tensors of indices as of data")
     rows = ops.Concat(*map(_rows, data, indices), axis=0)
     ids = ops.vector(map(size_vector, indices))
+    # Rows count from 1, so that 0, for an index that none names, takes the row of zeros.
     last = _segments(iota(ops.size(ids, 0)) + 1, ids, _extent(ids), scalar(0), "max")
     zeros = ops.broadcast(const(0, rows.dtype), [1, *ops.sizes(rows)[1:]])
     return ops.Gather(ops.Concat(zeros, rows, axis=0), last, axis=0)

@@ -23,6 +23,7 @@ from ..lowering.sizes import (
     shape_of,
     single,
     size_vector,
+    wait_for,
 )
 
 
@@ -71,7 +72,8 @@ def lower_squeeze(op: tf.Squeeze, x: Value) -> Value:
 @rule(tf.Transpose)
 def lower_transpose(x: Value, perm: Value) -> Value:
     """Transpose(x, perm) = the same, with `perm` as an attribute. A fed one needs a Gather."""
-    if x.dtype and perm.dtype and not x.ranked and not perm.facts.static:
+    wait_for(x, perm)
+    if not x.ranked and not perm.facts.static:
         return _transpose_unranked(x, perm)
     x = ranked_by(x, perm)
     if perm.constant:

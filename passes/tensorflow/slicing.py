@@ -30,8 +30,11 @@ def lower_strided_slice(
     """x[a:b:c, i, None, ...] = a Slice for each range, a Gather for each index, and new axes."""
     count = next((v for v in (strides, end) if v.facts.static), begin).static_size(0)
     entries = zip(listed(begin, count), listed(end, count), listed(strides, count), strict=True)
-    ellipses = op.ellipsis_mask & (1 << count) - 1
-    skipped = x.rank - count + ((ellipses | op.new_axis_mask) & (1 << count) - 1).bit_count()
+    # Bit k of each mask is for entry k. An ellipsis skips the axes that no other entry takes.
+    in_use = (1 << count) - 1
+    ellipses = op.ellipsis_mask & in_use
+    taking_an_axis = count - ((ellipses | op.new_axis_mask) & in_use).bit_count()
+    skipped = x.rank - taking_an_axis
     if skipped < 0 or ellipses.bit_count() > 1:
         raise CanonError(f"the index has too many entries or ellipses for {x.facts}")
     axis = 0
@@ -113,7 +116,7 @@ def lower_split_v(op: tf.SplitV, x: Value, size_splits: Value, split_dim: Value)
     given = listed(size_splits, op.num_split)
 
     def lengths(size: Size) -> list[Size]:
-        rest = size - (reduce(plus, given) + 1)
+        rest = size - (reduce(plus, given) + 1)  # The sum has the -1 in it.
         parts = [ops.select(equal(length, -1), rest, length) for length in given]
         if all(isinstance(n, int) for n in (size, *parts)) and sum(parts) != size:
             raise CanonError(f"parts of {given} do not add up to {size}")

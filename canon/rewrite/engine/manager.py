@@ -14,7 +14,7 @@ from ...ir.memory import few_collections
 from ...ir.node import READS
 from ..pattern.outcome import Never, Wait
 from ..pattern.passes import GraphPass
-from .causes import OUTSIDE
+from .lacking import OUTSIDE
 from .observer import Observer, Rewrite, observed
 from .pipeline import Phase, Pipeline
 from .report import Report, Statistics
@@ -39,7 +39,9 @@ class Run:
         self.statistics: defaultdict[str, Statistics] = defaultdict(Statistics)
         self.rewrites = self.inferences = 0
         self._drained: dict[Graph, tuple[Editor, int, Phase]] = {}
+        """How the last phase left each graph: its editor, the graph's version, and that phase."""
         self.regions: dict[object, Graph | CanonError] = {}
+        """What `lower_region` made of each region so far, by its structure."""
 
     @few_collections()
     def run(self, graph: Graph) -> Report:
@@ -76,6 +78,7 @@ class Run:
             _ACTIVE.reset(token)
 
     def _drain(self, graph: Graph, phase: Phase, watchdog: Watchdog) -> None:
+        """Visit nodes until the worklist is empty."""
         editor = self._editor(graph, phase)
         visitor = Visitor(self, phase, editor)
         token = READS.set(visitor.read)
@@ -117,6 +120,7 @@ class Run:
         return versions != [region._version for region in node.op.regions]
 
     def _run_pass(self, graph: Graph, item: GraphPass, watchdog: Watchdog) -> bool:
+        """Run a whole-graph pass once, and say whether it changed the graph."""
         if self.rewrites == self.limit:
             raise LimitReached
         for observer in self.observers:
@@ -177,6 +181,7 @@ def lower_region(
 
 
 def _structure(graph: Graph) -> object:
+    """A key that two graphs share if they have the same ops, names and edges."""
     position = {node: k for k, node in enumerate(graph.ordered())}
     return tuple(
         (n.op, n.name, *[(position[v.node], v.index) for v in n._operands]) for n in position

@@ -99,6 +99,7 @@ class Pipeline:
         definition, gets a phase of its own there.
         """
         phases, joining = list(self.phases), []
+        # Several items after one anchor keep their order: each goes after the one before it.
         last_after: dict[str, str] = {}
         for item in _as_passes(items):
             ahead, behind = (before, after) if before or after else (item.before, item.after)

@@ -9,6 +9,7 @@ import attrs
 from ...ir import Graph
 from .causes import Cause, find_causes
 from .pipeline import Pipeline
+from .wording import counted
 
 
 @attrs.define
@@ -59,22 +60,13 @@ class Report:
         return sum(statistics.firings for statistics in self.statistics.values())
 
     def __str__(self) -> str:
-        done = _count(self.rewrites, "rewrite") + " (the limit)" * self.stopped
+        done = counted(self.rewrites, "rewrite") + (" (the limit)" if self.stopped else "")
         if self.complete:
             return f"canonical after {done}"
         waiting = len({node for cause in self.causes for node in cause.nodes})
-        head = (
-            f"not canonical{f' after {done}' * self.stopped}: {_count(waiting, 'node')} "
-            f"wait{'s' * (waiting == 1)} on {_count(len(self.causes), 'cause')}"
-        )
-        if self._portable:
-            head = (
-                f"{_count(waiting, 'node')} carried unchanged, and the rest canonical after {done}"
-            )
+        state = f"not canonical after {done}" if self.stopped else "not canonical"
+        verb = "waits" if waiting == 1 else "wait"
+        head = f"{state}: {counted(waiting, 'node')} {verb} on {counted(len(self.causes), 'cause')}"
         return "\n  ".join([head, *(cause.message.replace("\n", "\n  ") for cause in self.causes)])
 
     __repr__ = __str__
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

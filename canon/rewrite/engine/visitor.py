@@ -38,11 +38,22 @@ class Visitor:
         self.read: list[Node] = []
 
     def visit(self, node: Node) -> str | None:
-        """Apply the first rule that changes `node`, and return its name."""
+        """Fold `node`, or else apply the first rule that changes it, and name the rewrite.
+
+        If nothing fires, the node sleeps until one of the nodes that the rules read changes.
+        """
         if not node._operands and type(node.op) is Input:
             return None
-        if self._rebuilder and (folded := self._fold(node, self._rebuilder)):
-            return folded
+        if self._rebuilder:
+            folded: Sequence[Value] | None = None
+            if holds_sizes(node):
+                folded = [self._rebuilder.form(node.results[0])]
+            elif not node._operands or type(node._operands[0].node.op) is Const:
+                folded = evaluated(node)
+            if folded is not None and not is_copy(folded, node, commuted=True):
+                name = FOLD if folded[0].constant else REBUILD
+                self._commit(name, node, folded, ())
+                return name
         candidates = self._candidates(node)
         if not candidates:
             return None
@@ -61,6 +72,7 @@ class Visitor:
                 if place is None:
                     self._commit(rule.name, node, values, outcome.matched)
                     return rule.name
+                # If it yields at this very node, the loop goes on to the rule that it yields to.
                 if place is not node:
                     self._editor.visit_next(place, node)
                     return None
@@ -70,19 +82,6 @@ class Visitor:
                 watched._watchers = {}
             watched._watchers[node] = None
         return None
-
-    def _fold(self, node: Node, rebuilder: Rebuilder) -> str | None:
-        """Replace `node` by constants or by rebuilt sizes, and return the name of that rewrite."""
-        values: Sequence[Value] | None = None
-        if holds_sizes(node):
-            values = [rebuilder.form(node.results[0])]
-        elif not node._operands or type(node._operands[0].node.op) is Const:
-            values = evaluated(node)
-        if values is None or is_copy(values, node, commuted=True):
-            return None
-        name = FOLD if values[0].constant else REBUILD
-        self._commit(name, node, values, ())
-        return name
 
     def _change(self, node: Node, values: Sequence[Value]) -> Sequence[Value] | None:
         """A rule's replacement with its sizes rebuilt, or None if that changes nothing."""

@@ -23,6 +23,7 @@ class Watchdog:
         self._count, self._next_look = 0, _FREE_REWRITES * self._size
         self._recent: list[tuple[str, Node | None]] = []
         self._states: dict[int, int] = {}
+        """For each hash that the graph has had, the length of `_recent` at the time."""
 
     def note(self, rule: str, node: Node | None) -> None:
         """Count a rewrite. One by a whole-graph pass, which has no node, counts for a sweep."""

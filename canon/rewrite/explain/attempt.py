@@ -27,7 +27,11 @@ _WHOLE = 1.0
 
 @attrs.frozen
 class Attempt:
-    """`nearness` grows to 1 with the part that matched, and is more if no guard objected."""
+    """How a rule fares at one node.
+
+    `nearness` ranks attempts: below 1 if a part of the pattern matched, 1 if all of it did and the
+    rule declined, 2 if it waits and 3 if it would fire. `inner` are the other nodes of the match.
+    """
 
     verdict: Literal["fires", "waits", "misses"]
     reason: str
@@ -50,12 +54,7 @@ def attempt(rule: Rule, node: Node) -> Attempt | None:
     if isinstance(outcome, Replacement):
         if is_copy(outcome.values, node):
             return Attempt("misses", "the replacement is a mere copy", _WHOLE, texts, inner)
-        swaps = is_copy(outcome.values, node, commuted=True)
-        if (
-            node.graph
-            and not swaps
-            and Rebuilder(node.graph).replacement(node, outcome.values) is None
-        ):
+        if _undone_by_rebuilding(node, outcome.values):
             return Attempt("misses", str(LEFT_TO_REBUILDING), _WHOLE, texts, inner)
         return Attempt("fires", "the rule would have fired", _WHOLE + 2, texts, inner)
     if isinstance(outcome, Wait):
@@ -71,6 +70,13 @@ def attempt(rule: Rule, node: Node) -> Attempt | None:
     return Attempt("misses", str(outcome), nearness, texts, inner)
 
 
+def _undone_by_rebuilding(node: Node, values: Sequence[Value]) -> bool:
+    """Whether `values` hold sizes, which the manager would spell as `node` again."""
+    if node.graph is None or is_copy(values, node, commuted=True):
+        return False
+    return Rebuilder(node.graph).replacement(node, values) is None
+
+
 def spellings(rule: Rule) -> dict[str, str]:
     """The parts of the pattern that the author's module has names for, the longest first."""
     parts = {part for pattern in rule.patterns for part in walk(pattern)}.difference(rule.patterns)
@@ -83,13 +89,14 @@ def spellings(rule: Rule) -> dict[str, str]:
 
 
 def respelt(text: str, names: Mapping[str, str]) -> str:
+    """`text` with each part of a pattern under the name that `spellings` found for it."""
     for spelling, name in names.items():
         text = re.sub(rf"(?<![\w.|]){re.escape(spelling)}", name, text)
     return text
 
 
 def _bindings(rule: Rule, node: Node) -> tuple[dict[str, Any], Sequence[Node]]:
-    """The variables and the inner nodes of the telling match at `node`, constraints aside."""
+    """The variables and inner nodes of the best match at `node`, if need be unconstrained."""
     fitting = [matcher for matcher in rule._matchers if matcher.admits(type(node.op), None)]
     found = [match for matcher in fitting for match in _matches(matcher.pattern, node)]
     if len(found) > 1:  # Commuted operands: take the order with which the rule gets furthest.
@@ -120,17 +127,14 @@ def _unconstrained(pattern: Pattern) -> Pattern:
 
 
 def _success(rule: Rule, arguments: Sequence[Any]) -> int:
+    """How far the rule's function gets: 0 if it declines, 1 if it waits, 2 if it fires."""
     try:
         result = rule.function(*arguments)
     except Exception:  # Unknown among them.
         return 1
-    return (
-        0
-        if result is None or type(result) is Never
-        else 1
-        if result is False or type(result) is Wait
-        else 2
-    )
+    if result is None or type(result) is Never:
+        return 0
+    return 1 if result is False or type(result) is Wait else 2
 
 
 def _explain(rule: Rule, node: Node) -> tuple[Replacement | Wait | Never | None, str]:
@@ -152,6 +156,7 @@ def _explain(rule: Rule, node: Node) -> tuple[Replacement | Wait | Never | None,
 
 
 def _lacking(wait: Wait, bound: dict[str, Any], line: str) -> str:
+    """What the rule waits for, by the name of the pattern's variable where there is one."""
     if wait._value is not None:
         names = [name for name, value in bound.items() if value is wait._value]
         return f"the {wait._fact} of {names[0]}" if names else str(wait)

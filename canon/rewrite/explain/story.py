@@ -7,6 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import attrs
 
+from ..engine.wording import counted
+
 _SHOWN = 5
 
 
@@ -53,14 +55,13 @@ class Story:
         """The story, with at most `shown` kinds of finding under each heading."""
         yield f"{self.rule}: {' or '.join(self.patterns) or 'a pass over the whole graph'}"
         yield from (f"  {note}" for note in self.notes)
-        times = len(self.fired)
-        yield f"fired {times:,} time{'s' * (times != 1)}" if times else "never fired"
+        yield f"fired {counted(len(self.fired), 'time')}" if self.fired else "never fired"
         plain = [attrs.evolve(finding, bindings={}, notes=()) for finding in self.fired[1:]]
         firings = [*self.fired[:1], *plain] if shown else self.fired
         yield from _listed([[finding] for finding in firings], shown)
         for title, findings in (("waiting at", self.waiting), ("nearest misses, of", self.misses)):
             if findings:
-                yield f"{title} {len(findings):,} node{'s' * (len(findings) != 1)}"
+                yield f"{title} {counted(len(findings), 'node')}"
                 yield from _listed(_alike(findings) if shown else [[f] for f in findings], shown)
 
     def __str__(self) -> str:
@@ -81,7 +82,8 @@ def _alike(findings: Sequence[Finding]) -> list[list[Finding]]:
 def _listed(groups: list[list[Finding]], shown: int | None) -> Iterator[str]:
     for first, *others in groups[:shown]:
         place = f"{first.node!r} ({first.op})" if first.node else first.op
-        yield f"  {place}{f' and {len(others):,} alike' * bool(others)}: {first.reason}"
+        alike = f" and {len(others):,} alike" if others else ""
+        yield f"  {place}{alike}: {first.reason}"
         yield from (f"      {name} = {value}" for name, value in first.bindings.items())
         yield from (f"      {note}" for note in first.notes)
     if shown and groups[shown:]:

@@ -9,9 +9,9 @@ import attrs
 
 from ...errors import CanonError, unknown_name
 from ...ir import Graph, Node, all_nodes
-from ..engine.causes import _lack
 from ..engine.discovery import extend, standard_pipeline
 from ..engine.driver import as_pipeline, canonicalize
+from ..engine.lacking import awaited
 from ..engine.observer import Observer, Rewrite
 from ..engine.pipeline import FOLD, REBUILD, Pipeline
 from ..engine.report import Report
@@ -90,12 +90,18 @@ class _Record:
     """The life of one node at which the pattern could start."""
 
     best: Attempt
+    """The attempt that came nearest to firing."""
     phase: str
+    """The phase of the best attempt."""
     last: Attempt
     waited: Attempt | None = None
+    """The first attempt that waited."""
     yielded: str = ""
+    """To which rule it last yielded here, and where."""
     spoiler: str = ""
+    """The rewrite that replaced an inner node of the best attempt's match."""
     fate: str = ""
+    """The rewrite that removed the node itself."""
 
 
 class _Watcher(Observer):
@@ -179,6 +185,7 @@ class _Watcher(Observer):
             self._trying = False
 
     def _look(self, node: Node) -> None:
+        """Try the rule at `node`, and bring the node's record up to date."""
         if not node.results or not self._in_focus(node):
             return
         self._kinds[node.kind] = None
@@ -189,7 +196,8 @@ class _Watcher(Observer):
         record.last = found
         if found.verdict == "waits":
             record.waited = record.waited or found
-        # Of equal misses the last is kept, but a source op's is the first, before lowering began.
+        # Of equally near attempts the last is kept. The exception is a source op whose pattern does
+        # not match: its first attempt shows the operands as the model has them, not half lowered.
         early = found.nearness < 1 and node.results[0].pending
         gain = found.nearness - record.best.nearness
         if gain > 0 or (gain == 0 and not early):
@@ -217,7 +225,9 @@ class _Watcher(Observer):
             last, place = record.last, (node.name, node.kind)
             if node in alive and last.wait is not None:
                 traced = len(waiting) < _TRACED and last.wait._value is not None
-                cause = causes.get(node) or (f"it needs {_lack(node, last.wait)}" if traced else "")
+                cause = causes.get(node) or (
+                    f"it needs {awaited(node, last.wait)}" if traced else ""
+                )
                 notes = (f"root cause: {cause}",) if cause else ()
                 waiting.append(Finding(*place, f"waits for {last.reason}", last.bindings, notes))
             elif place in fired and (node not in alive or record.best.nearness < 1):

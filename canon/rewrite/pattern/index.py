@@ -10,6 +10,7 @@ from .rule import Rule
 
 Candidate = tuple[Rule, Matcher]
 _WIDE = 6
+"""A node with more operands than this is looked up by its own op alone."""
 _REMEMBERED = 1 << 14
 
 
@@ -26,6 +27,11 @@ class RuleIndex:
         self._by_ops: dict[tuple[Outline, ...], list[Candidate]] = {}
 
     def candidates(self, node: Node) -> list[Candidate]:
+        """The rules that could match `node`, in their order.
+
+        Three caches narrow them in turn: by the class of its op, by the classes of its operands'
+        ops too, and by those ops themselves, with their attributes and scalar constants.
+        """
         rooted = self._by_root.get(type(node.op))
         if rooted is None:
             rooted = self._by_root[type(node.op)] = self._rooted(type(node.op))

@@ -69,6 +69,13 @@ class Matcher:
 
 
 class _Compiler:
+    """Writes the source of a `matches` function, a check or a loop at a time.
+
+    In the source, v0 is the root's value, and v1, v2, ... are the values and attributes met on the
+    way. c0, c1, ... are objects from outside. Each choice, such as the order of two commutative
+    operands, opens a `for` loop, so a failed check goes on to the next choice with `continue`.
+    """
+
     def __init__(self) -> None:
         self._lines: list[str] = []
         self._depth = self._count = 0
@@ -82,6 +89,7 @@ class _Compiler:
     ) -> Matches:
         self._visit(pattern, "v0")
         # Constraints come last, so that a rule waits only on a match that is otherwise whole.
+        # `exclusive` declines where the others wait, so it is the first of them.
         for constrained, v in sorted(
             self._constraints, key=lambda c: c[0].constraint != "exclusive"
         ):
@@ -107,6 +115,7 @@ class _Compiler:
         self._lines.append(" " * (self._depth + 1) + line)
 
     def _object(self, value: Any) -> str:
+        """The name by which the source refers to `value`."""
         self._objects[name := f"c{len(self._objects)}"] = value
         return name
 
@@ -126,12 +135,14 @@ class _Compiler:
         self._emit(f"if not ({test}): {note}; {'continue' if self._depth else 'return'}")
 
     def _bind(self, variable: Variable, v: str) -> None:
+        """Let `variable` stand for the local `v`; if it stands for another, they must be equal."""
         first = self._variables.setdefault(variable.name, v)
         if first != v:
             test = f"{first} is {v} or identity({first}) == identity({v})"
             self._check(test, partial(_both, variable), first, v)
 
     def _visit(self, pattern: Pattern, v: str, index: int = 0) -> None:
+        """Emit the checks that the local `v` matches `pattern`, as result `index` of its node."""
         if isinstance(pattern, Variable | Rest):
             self._bind(pattern.variable if isinstance(pattern, Rest) else pattern, v)
         elif isinstance(pattern, Exactly):
@@ -216,6 +227,7 @@ def _or_none(bound: Any) -> Any:
 
 
 def _fits(pattern: Pattern, op: Outline) -> bool:
+    """Whether a node could match `pattern`, going by its op or its class alone."""
     if type(pattern) is Exactly:
         if isinstance(op, Const):
             return pattern.holds(op.value.array)
@@ -239,6 +251,7 @@ def _both(pattern: Pattern, first: object, second: object) -> str:
 
 
 def _outsider(value: Value, inside: tuple[Node, ...]) -> Node | None:
+    """A user of `value` that is not among the nodes `inside` the match, if there is one."""
     for user, _ in value._uses:
         if user not in inside:
             return user
@@ -253,22 +266,28 @@ def _orders(node: Node) -> Sequence[tuple[Value, Value]]:
 def _splits(
     pattern: Apply, stars: list[int], node: Node, misses: list[Any] | None
 ) -> Iterator[list[Any]]:
-    """The ways to share a node's operands among a pattern's, where those at `stars` take any."""
+    """Each way to share the operands of `node` among those of `pattern`, as a list of shares.
+
+    `stars` has the positions of the pattern's one or two starred variables. The share of a star is
+    a tuple of any length, and that of any other operand is one value. For `Concat(*xs, y, *zs)` on
+    (a, b), the ways are [(), a, (b,)] and [(a,), b, ()].
+    """
     given = node.operands
-    spare = len(given) - len(pattern.operands) + len(stars)
+    fixed = len(pattern.operands) - len(stars)
+    spare = len(given) - fixed  # How many operands the stars take together.
     first, last = stars[0], stars[-1]
-    commuted = node.op.commutative and len(stars) < len(pattern.operands) and first == last
-    if first == last:
-        for operands in _orders(node) if commuted else (given,):
+    if len(stars) == 1:
+        for operands in _orders(node) if node.op.commutative and fixed else (given,):
             yield [*operands[:first], operands[first : first + spare], *operands[first + spare :]]
         return
-    anchor = unwrap(pattern.operands[first + 1])
-    end = len(given) - (len(pattern.operands) - last - 1)
-    for cut in range(first, first + spare + 1):
-        resume = cut + last - first - 1
+    # The fixed operands between the stars slide along: they take given[start:stop].
+    between, anchor = last - first - 1, unwrap(pattern.operands[first + 1])
+    tail = len(given) - (len(pattern.operands) - last - 1)  # The fixed ones after the last star.
+    for start in range(first, first + spare + 1):
+        stop = start + between
         # Checked before slicing, or an op with thousands of operands would cost their square.
-        if resume == cut or not isinstance(anchor, Apply) or _fits(anchor, given[cut].node.op):
-            before, after = given[first:cut], given[resume:end]
-            yield [*given[:first], before, *given[cut:resume], after, *given[end:]]
+        if not between or not isinstance(anchor, Apply) or _fits(anchor, given[start].node.op):
+            before, after = given[first:start], given[stop:tail]
+            yield [*given[:first], before, *given[start:stop], after, *given[tail:]]
         elif misses is not None:
-            misses.append(Never(_not(anchor, given[cut])))
+            misses.append(Never(_not(anchor, given[start])))

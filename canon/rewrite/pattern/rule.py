@@ -62,7 +62,11 @@ class Rule:
     def _attempt(
         self, node: Node, matcher: Matcher, read: list[Node], misses: list[Any] | None = None
     ) -> Replacement | Wait | None:
-        """Try one alternative at `node`, and put why it fails into `misses`. Nothing is edited."""
+        """Try one alternative at `node`: the first replacement, else a wait, else None.
+
+        Nothing is edited. The nodes that the match looks into are added to `read`, and the reason
+        for each failure to `misses`, if that is given.
+        """
         waiting = None
         results = node.results
         left_alone = not self.on_sizes and holds_sizes(node)
@@ -84,7 +88,7 @@ class Rule:
                 type(result) is Value
                 and len(results) == 1
                 and (results[0].facts is result.facts or results[0].facts is PENDING)
-            ):
+            ):  # The usual case, which needs no checking.
                 return Replacement((result,), matched)
             else:
                 return Replacement(self._checked(node, result), matched)
@@ -102,9 +106,11 @@ class Rule:
                         return found
         finally:
             READS.reset(token)
+        # A wait has no `_progress`, and is nearer than any miss.
         return max(misses, key=lambda m: getattr(m, "_progress", WHOLE_MATCH + 1), default=None)
 
     def _checked(self, node: Node, result: Any) -> Sequence[Value]:
+        """A function's `result` as one value for each result of `node`, or else a RuleError."""
         values = result if isinstance(result, (tuple, list)) else (result,)
         if len(values) != len(node.results):
             counts = f"{len(values)} values for {len(node.results)} results"
@@ -210,6 +216,7 @@ def _parameters(function: Callable[..., Any]) -> tuple[list[str], str | None, in
 
 
 def _pattern_for(like: Any, function: Callable[..., Any]) -> Pattern:
+    """`like` as a pattern. A bare op class takes the function's parameters for operands."""
     if not (isinstance(like, type) and issubclass(like, Op)):
         return as_pattern(like)
     names, starred, required = _parameters(function)

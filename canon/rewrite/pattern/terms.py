@@ -200,7 +200,7 @@ def apply(kinds: tuple[type[Op], ...], operands: Any, attributes: Mapping[str, A
     for kind in kinds:
         wanted = len(kind.operand_names)
         if (fixed < wanted and fixed == len(patterns)) or (fixed > wanted and not kind.variadic):
-            names = ", ".join(kind.operand_names + ("...",) * kind.variadic)
+            names = ", ".join([*kind.operand_names, "..."] if kind.variadic else kind.operand_names)
             raise RuleError(f"{kind.name} takes the operands ({names}); the pattern has {fixed}")
         for name, value in attributes.items():
             if not isinstance(value, Variable) or name not in kind._fields:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from canon import Value, const, constant, named, one_of, rule, variables
+from canon import Value, const, constant, named, never, one_of, rule, variables
 from canon.dialects import tensorflow as tf
 
 from ...support.attributes import with_attributes
@@ -51,16 +51,18 @@ def dilate_conv(
     op: Any = y.op
     rank, inner = len(op.data_format), root.operands[0]
     if block.ints != same.ints or op.padding != "VALID" or {*op.strides, *op.dilations} != {1}:
-        return None
-    dilations = [1, *block.ints] + [1] * (rank - 1 - (axis is not None) - len(block.ints))
+        return never("the blocks differ, or the convolution is padded, strided or dilated")
+    # With `axis`, the convolution is of one axis fewer, and x gets a unit axis just for it.
+    rank_of_x = rank if axis is None else rank - 1
+    dilations = [1, *block.ints] + [1] * (rank_of_x - 1 - len(block.ints))
     if axis is not None:
         squeeze: Any = inner.op
         at = axis.ints[0] % rank
         if [k % rank for k in squeeze.squeeze_dims] != [at] or op.data_format[at] in "NC":
-            return None
+            return never("the axis that is squeezed is not the spatial one that was added")
         dilations.insert(at, 1)
     if len(dilations) != rank or dilations[op.data_format.index("C")] != 1 or min(dilations) < 1:
-        return None
+        return never("the block does not fit the spatial axes")
     # With blocks of one cell, the two ops only pad and crop.
     ones = const(np.ones_like(block.array))
     x = tf.SpaceToBatchND(x, ones, pads)
