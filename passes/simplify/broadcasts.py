@@ -95,7 +95,7 @@ def _may_divide_by_zero(root: Value, divisor: Value) -> bool:
 @simplification(
     Elementwise(
         *xs, either(one_of(Const, Broadcast, Reshape)(*ys), ops.Transpose(Broadcast(x, s))), *t
-    ),
+    )
 )
 def sink_broadcast(op: Op, root: Value) -> Value | Never | None:
     """f(broadcast(x), y) = broadcast(f(x, y)). A constant that repeats itself is a broadcast."""
