@@ -14,7 +14,7 @@ import numpy as np
 
 from ..errors import CanonError, require
 from ..ir import Array, CanonicalOp, Draw, Facts, Graph, Input, Op, Output, Unknown
-from ..ir.dtype import BOOL, INT64
+from ..ir.dtype import BOOL, INT64, Carried
 from ..ir.interpret import run_graph
 from ..symbolic import Dim, Symbol, maximum, substitute, symbols
 from ._bodies import draw_branches, draw_loop
@@ -117,7 +117,7 @@ class While(Owner, CanonicalOp):
             steps.append(outputs[count:])
         if steps:
             return state + [np.stack(items) for items in zip(*steps, strict=True)]
-        sizes = _bind(_inputs(self.body)[1:], [Facts(x.dtype, x.shape) for x in operands])
+        sizes = _bind_arrays(_inputs(self.body)[1:], operands)
         return state + [
             np.zeros([n or 0 for n in _scan_shape(0, item, sizes) or [0]], item.dtype)
             for item in _outputs(self.body)[1 + count :]
@@ -203,5 +203,14 @@ def _scan_shape(steps: Dim | None, item: Facts, sizes: dict[Symbol, Dim]) -> lis
 
 
 def _run(region: Graph, arrays: Sequence[Array]) -> list[Array]:
-    _bind(_inputs(region), [Facts(array.dtype, array.shape) for array in arrays])
+    _bind_arrays(_inputs(region), arrays)
     return run_graph(region, arrays)
+
+
+def _bind_arrays(inputs: Sequence[Facts], arrays: Sequence[Array]) -> dict[Symbol, Dim]:
+    """As `_bind`, in a run. The array of a carried type does not show its facts."""
+    given = [Facts(array.dtype, array.shape) for array in arrays]
+    for k, facts in enumerate(inputs[: len(given)]):
+        if isinstance(facts.dtype, Carried):
+            given[k] = Facts(facts.dtype)
+    return _bind(inputs, given)

@@ -15,6 +15,7 @@ from canon import (
     Wait,
     const,
     lower_region,
+    never,
     ops,
 )
 
@@ -30,6 +31,8 @@ class Write:
     index: Value | None = None
     grows: bool = True
     """Whether an index past the end makes the list longer."""
+    ragged: bool = False
+    """Whether a valid run may write items of several shapes."""
 
 
 @attrs.frozen
@@ -46,8 +49,12 @@ class FrontEnd:
     """The write that makes a value, if one does. It also gets the operand for each fixed input."""
 
     def lowered(self, boundary: Boundary, outputs: Iterable[Value]) -> Graph | Wait | Never:
-        """The region from `boundary` to `outputs` in canonical ops. An output may be a list."""
-        return lower_region(boundary.region(outputs), boundary.outside, self.lowering())
+        """The region from `boundary` to `outputs` lowered. An output may be a list."""
+        region = lower_region(boundary.region(outputs), boundary.outside, self.lowering())
+        for value in region.outputs.values() if isinstance(region, Graph) else ():
+            if not isinstance(value.dtype, np.dtype):
+                return never(f"its region gives a {value.dtype}, which canon does not compute with")
+        return region
 
 
 def truth(condition: Value) -> Value:

@@ -26,6 +26,7 @@ from canon import (
 )
 from canon.dialects.lists import Blank, Items
 from canon.ops import Size
+from canon.symbolic import symbols
 
 from ..support.regions import Assumed, Boundary, Needs
 from . import lists
@@ -33,23 +34,29 @@ from .counting import Counting, count_from
 from .front_end import FrontEnd, Write, truth
 from .sizes import wait_for
 
-_ENDLESS = 2**63 - 1
+ENDLESS = 2**63 - 1
 # Each pass over a body lowers the loops in it anew. Were those to find their changing sizes anew as
 # well, the passes would double with each level. So within one nest, what was found is kept.
 _SETTLED: ContextVar[dict[Graph, dict[int, Assumed]]] = ContextVar("settled")
 
 
 def lower_loop(
-    front_end: FrontEnd, cond: Graph, body: Graph, operands: Sequence[Value], wanted: list[int]
+    front_end: FrontEnd,
+    cond: Graph,
+    body: Graph,
+    operands: Sequence[Value],
+    wanted: list[int],
+    source: Graph | None = None,
 ) -> dict[int, Value] | Wait | Never:
     """The last values of the `wanted` variables of `while cond(*variables): variables = body(...)`.
 
     The variables start as `operands`. The canonical loop gets a limit from their counters, and a
-    scan for each list that the body only writes.
+    scan for each list that the body only writes. If `body` is made anew for each attempt, `source`
+    is the region that it is made from.
     """
     token = _SETTLED.set(_SETTLED.get({}))
     try:
-        return _Loop(front_end, cond, body, operands, wanted).lower()
+        return _Loop(front_end, cond, body, operands, wanted, source or body).lower()
     finally:
         _SETTLED.reset(token)
 
@@ -75,8 +82,9 @@ class _Loop:
         body: Graph,
         operands: Sequence[Value],
         wanted: list[int],
+        source: Graph,
     ) -> None:
-        self.front_end = front_end
+        self.front_end, self.source = front_end, source
         self.cond, self.body, self.operands, self.wanted = cond, body, operands, wanted
         self.inputs, self.outputs = list(body.inputs.values()), list(body.outputs.values())
         self.tested = sorted(Needs(cond, cond.outputs.values()).positions)
@@ -89,7 +97,7 @@ class _Loop:
         self.logs = {k: log for k in changing if (log := self._log(k))}
         self.starts = {k: operands[k] for k in changing if k not in self.logs}
         """The carried variables. A blank list among them is at first taken to stay blank."""
-        earlier = _SETTLED.get().get(body, {})
+        earlier = _SETTLED.get().get(source, {})
         self.assumed = {
             k: _first_guess(k, _tensor(start), earlier.get(k))
             for k, start in self._carried().items()
@@ -203,7 +211,7 @@ class _Loop:
                 if written and (refusal := self._shape_blank(k, following[k], trial)):
                     return refusal
             if before == (self.assumed, self.starts):
-                _SETTLED.get()[self.body] = self.assumed
+                _SETTLED.get()[self.source] = self.assumed
                 return trial, region
 
     def _shape_blank(self, k: int, written: Value, trial: Boundary) -> Never | None:
@@ -234,6 +242,20 @@ class _Loop:
                         for axis, size in enumerate(first)
                     ]
 
+    def _steady(self, item: Value, carried: dict[int, Value], trial: Boundary) -> bool:
+        """Whether `item` is sure to have one shape at every step."""
+        changing = {
+            symbol
+            for k, value in carried.items()
+            for axis, key in enumerate(self.assumed[k] or ())
+            if key == (k, axis)
+            for symbol in symbols(value.shape[axis])
+        }
+        return all(
+            trial.size_outside(size) is not None and changing.isdisjoint(symbols(size))
+            for size in item.shape
+        )
+
     def _build(self, trial: Boundary, region: Graph) -> dict[int, Value] | Never:
         """Build the canonical While from the lowered step, and give the wanted last values.
 
@@ -247,7 +269,7 @@ class _Loop:
         # Comparisons of counters with bounds become the limit; the other `conditions` remain.
         counting = Counting(region, trial.operands, list(following.values()), condition)
         runs_to_limit = counting.limit is not None and not counting.conditions
-        limit = ops.vector([_ENDLESS if counting.limit is None else counting.limit])
+        limit = ops.vector([ENDLESS if counting.limit is None else counting.limit])
 
         # A counter is computed from the number of the step. It is carried too only if its last
         # value is wanted and the loop may stop short of the limit.
@@ -268,6 +290,9 @@ class _Loop:
         logged = {
             k: _scan_of(log, next(writes), next(writes), counting) for k, log in self.logs.items()
         }
+        for k, (item, _) in logged.items():
+            if self.logs[k].ragged and not self._steady(item, carried, trial):
+                return never("the items that it appends may differ in shape")
         scanned = [value for scan in logged.values() for value in scan if value is not None]
 
         made = region.inline(

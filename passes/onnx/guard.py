@@ -30,13 +30,23 @@ def lowers(*patterns: Any, **options: Any) -> Callable[[Callable[..., Any]], Rul
                     # To read the dtype is to wait for it.
                     if type(x) is Value and position != root and not isinstance(x.dtype, np.dtype):
                         return never(f"canon does not compute with {x.dtype}")
-            try:
-                return function(*arguments)
-            except CanonError as refusal:
-                if type(refusal) is not CanonError:  # A missing fact, or a faulty rule.
-                    raise
-                return never(str(refusal))
+            return function(*arguments)
 
-        return rule(*patterns, **options)(guarded)
+        return rule(*patterns, **options)(declining(guarded))
 
     return define
+
+
+def declining(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A rule's function that declines where `function` raises a CanonError."""
+
+    @functools.wraps(function)
+    def guarded(*arguments: Any) -> Any:
+        try:
+            return function(*arguments)
+        except CanonError as refusal:
+            if type(refusal) is not CanonError:  # A missing fact, or a faulty rule.
+                raise
+            return never(str(refusal))
+
+    return guarded

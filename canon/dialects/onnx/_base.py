@@ -10,6 +10,7 @@ import onnx
 from ...errors import CanonError
 from ...ir import PENDING, Draw, Facts, Graph, Op, Tensor
 from ._single_node import inferred, run_alone
+from ._types import to_facts
 
 F = TypeVar("F", bound=Callable[..., Any])
 _GENERATORS: dict[str, Callable[[Draw, int], Mapping[str, Any] | None]] = {}
@@ -71,10 +72,21 @@ class OnnxOp(Op, abstract=True):
         """The name of the attribute that each of its regions stands for."""
         return [name for name, value in self.attributes.items() if isinstance(value, Graph)]
 
+    def declared(self) -> tuple[list[Facts], list[Facts]]:
+        """What the file says of the inputs and of the outputs of its first region, names aside."""
+        ports, region = onnx.GraphProto.FromString(b"".join(self.ports[:1])), self.regions[0]
+
+        def facts(values: Sequence[onnx.ValueInfoProto], count: int) -> list[Facts]:
+            given = [to_facts(x.type, lambda n: n if isinstance(n, int) else None) for x in values]
+            return given + [PENDING] * (count - len(given))
+
+        return facts(ports.input, len(region.inputs)), facts(ports.output, len(region.outputs))
+
     def _node(self, present: Sequence[bool]) -> onnx.NodeProto:
         """A node of this op alone, whose operands are `present` or absent."""
         inputs = [f"x{k}" if there else "" for k, there in enumerate(present)]
-        while inputs and not inputs[-1]:
+        least = self._schema.min_input if self._schema else 0  # A Loop's two may both be absent.
+        while len(inputs) > least and not inputs[-1]:
             inputs.pop()
         omitted = getattr(self, "omitted", ())
         outputs = ["" if k in omitted else f"y{k}" for k in range(self.result_count)]
@@ -85,17 +97,20 @@ class OnnxOp(Op, abstract=True):
         )
 
     def infer(self, *operands: Facts | None) -> tuple[Facts | None, ...]:
-        found = [PENDING] * self.result_count
         if not self.carried:
-            return tuple(found)
-        if (schema := self._schema) is not None and not self.regions:
-            found = inferred(schema, self._node([x is not None for x in operands]), operands)
+            return (PENDING,) * self.result_count
+        found = self._inferred(operands)
         # What the file declares may be stale. So a hint has no sizes, and never outranks inference.
         hints = getattr(self, "hints", ()) or found
         return tuple(
             None if k in getattr(self, "omitted", ()) else hint if facts is PENDING else facts
             for k, (facts, hint) in enumerate(zip(found, hints, strict=True))
         )
+
+    def _inferred(self, operands: Sequence[Facts | None]) -> list[Facts]:
+        if (schema := self._schema) is None or self.regions:
+            return [PENDING] * self.result_count
+        return inferred(schema, self._node([x is not None for x in operands]), operands)
 
     def evaluate(self, *operands: Any) -> Any:
         """The meaning that canon gives it, or else ONNX's reference evaluator or ONNX Runtime."""

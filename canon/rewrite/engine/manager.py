@@ -152,7 +152,7 @@ def lower_region(
     `graph` is a scratch copy of a region, on inputs with the facts to assume. It is rewritten by
     the phases up to the one that the rule runs in, or by `fallback` outside a run. `operands` has
     the values outside that the inputs stand for, so that a report can trace a cause to them. The
-    result may be shared with other calls: `inline` it, and do not edit it.
+    result may hold carried ops. It may be shared with other calls: `inline` it, and do not edit it.
     """
     outer, phase = _ACTIVE.get() or (Run(fallback), fallback.phases[-1])
     phases = outer.pipeline.phases[: outer.pipeline.phases.index(phase) + 1]
@@ -173,9 +173,12 @@ def lower_region(
         outer.regions[key] = graph
     causes = nested.report(lowered, stopped=False).causes
     del OUTSIDE[lowered]
-    if not causes:
+    # A carried op may stay in the region, unless it hides the type of an output.
+    hiding = {value.node for value in lowered.outputs.values() if value.pending}
+    faults = [c for c in causes if c.kind != "carried" or hiding.intersection(c.nodes)]
+    if not faults:
         return lowered
-    reason = f"its region, where {causes[0].message}"
+    reason = f"its region, where {faults[0].message}"
     # With nothing more to be learnt outside, to wait would be to wait for ever.
     return Wait(reason) if operands else Never(f"it is stuck in {reason}")
 

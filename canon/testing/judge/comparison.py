@@ -212,7 +212,11 @@ class _Margin:
 
 def _seen(array: Array) -> Array:
     """A tensor as it is, and a list as the tensor of what can be read from it."""
-    return np.asarray(array.item().readable()) if array.dtype == object else array
+    if array.dtype != object:
+        return array
+    if isinstance(items := array.item(), list):  # One of ONNX's sequences, which may be ragged.
+        return np.concatenate([[len(items)], *(np.append(x.shape, x) for x in items)])
+    return np.asarray(items.readable())
 
 
 def _open(op: Op) -> bool:

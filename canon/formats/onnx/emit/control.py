@@ -46,7 +46,7 @@ def loop(s: Scope, op: ops.While, limit: Value, proceed: Value, *operands: Value
     wires = body.inline(op.body, [step, *carried, *map(s.wire, operands[count:])])
     for k, (wire, value) in enumerate(zip(wires, outputs, strict=True)):
         body.output(wire, (inputs[k] if 1 <= k <= count else value).facts)
-    most = s.constant(limit.ints[0], INT64) if limit.constant else s.Squeeze(limit)
+    most = _trip_count(s, limit)
     dtypes = [result.dtype for result in results]
     made = list(s.emit_many("Loop", [most, proceed, *operands[:count]], dtypes, body=body))
     (least,) = limit.facts.elements or (None,)
@@ -69,3 +69,17 @@ def loop(s: Scope, op: ops.While, limit: Value, proceed: Value, *operands: Value
             sizes = [s.Shape(x, start=axis, end=axis + 1) for x, axis in places]
             made[k] = s.Reshape(made[k], s.Concat(*sizes, axis=0), allowzero=1)
     return made
+
+
+def _trip_count(s: Scope, limit: Value) -> Wire:
+    """`limit` as a scalar. A Loop takes a negative count for 0, so it needs no clamp."""
+    if limit.constant:
+        return s.constant(limit.ints[0], INT64)
+    while _keeps_count(limit):
+        limit = limit.operands[0]
+    return s.wire(limit) if limit.facts.shape == () else s.Squeeze(limit)
+
+
+def _keeps_count(limit: Value) -> bool:
+    clamped = isinstance(limit.op, ops.Max) and limit.operands[1].splat == 0
+    return clamped or isinstance(limit.op, ops.Reshape)
