@@ -10,8 +10,9 @@ from ...errors import CanonError, RuleError
 from ...ir import Const, Input, Node, Value
 from ...ir.editor import Editor, own_operands
 from ...ir.equality import is_copy
+from ..pattern.index import Candidate
 from ..pattern.outcome import Wait
-from ..pattern.rule import Replacement, Rule, holds_sizes
+from ..pattern.rule import Replacement, Rule
 from .folding import Rebuilder, evaluated
 from .observer import Rewrite
 from .pipeline import FOLD, REBUILD, Phase
@@ -46,7 +47,7 @@ class Visitor:
             return None
         if self._rebuilder:
             folded: Sequence[Value] | None = None
-            if holds_sizes(node):
+            if node.results[0].facts._traced and len(node.results) == 1:
                 folded = [self._rebuilder.form(node.results[0])]
             elif not node._operands or type(node._operands[0].node.op) is Const:
                 folded = evaluated(node)
@@ -60,6 +61,9 @@ class Visitor:
         read, counts = self.read, self._run.statistics
         read.clear()
         for rule, matcher in candidates:
+            # Most often it yields at an operand. To ask there first saves building in vain.
+            if rule.yields_to and self._yields_upstream(rule, node, _queued_operands(node)):
+                return None
             statistics = counts[rule.name]
             statistics.tries += 1
             start = perf_counter()
@@ -68,14 +72,14 @@ class Visitor:
             if type(outcome) is Wait:
                 statistics.deferrals += 1
             elif type(outcome) is Replacement and (values := self._change(node, outcome.values)):
-                place = self._yields_at(rule, node, outcome.matched) if rule.yields_to else None
-                if place is None:
-                    self._commit(rule.name, node, values, outcome.matched)
-                    return rule.name
-                # If it yields at this very node, the loop goes on to the rule that it yields to.
-                if place is not node:
-                    self._editor.visit_next(place, node)
-                    return None
+                if rule.yields_to:
+                    if self._yields_upstream(rule, node, _queued_before(node, outcome.matched)):
+                        return None
+                    later = candidates[candidates.index((rule, matcher)) + 1 :]
+                    if self._yields_at(rule, node, node, later):
+                        continue
+                self._commit(rule.name, node, values, outcome.matched)
+                return rule.name
         # A change to the node's own operands wakes it anyway; these are the nodes beyond them.
         for watched in read:
             if watched._watchers is None:
@@ -89,25 +93,29 @@ class Visitor:
             return None if is_copy(values, node) else values
         return self._rebuilder.replacement(node, values) if self._rebuilder else values
 
-    def _yields_at(self, rule: Rule, root: Node, matched: Sequence[Node]) -> Node | None:
-        """The node at which a rule that `rule` yields to would fire, if there is one.
+    def _yields_upstream(self, rule: Rule, root: Node, queued: Sequence[Node]) -> bool:
+        """Whether `rule` yields at a `queued` node. If so, that is visited next, then `root`."""
+        for place in queued:
+            if self._yields_at(rule, root, place, self._candidates(place)):
+                self._editor.visit_next(place, root)
+                return True
+        return False
+
+    def _yields_at(self, rule: Rule, root: Node, place: Node, untried: Sequence[Candidate]) -> bool:
+        """Whether one of the `untried` rules would fire at `place`, and `rule` yields to it.
 
         Only rules that have yet to be tried count: at the root, the later ones; upstream, those at
         a node that is still in the worklist. So rules that yield to each other cannot deadlock.
         """
         preferred = self._preferred[rule]
-        for node in (*_queued_before(root, matched), root):
-            candidates = self._candidates(node)
-            if node is root:
-                position = [other for other, _ in candidates].index(rule)
-                candidates = [pair for pair in candidates[position:] if pair[0] is not rule]
-            for other, matcher in candidates:
-                outcome = other._attempt(node, matcher, self.read) if other in preferred else None
-                if type(outcome) is Replacement and self._change(node, outcome.values):
+        for other, matcher in untried:
+            if other in preferred and not (other is rule and place is root):
+                outcome = other._attempt(place, matcher, self.read)
+                if type(outcome) is Replacement and self._change(place, outcome.values):
                     for observer in self._run.observers:
-                        observer._yielded(rule.name, root, other.name, node)
-                    return node
-        return None
+                        observer._yielded(rule.name, root, other.name, place)
+                    return True
+        return False
 
     def _commit(
         self, name: str, node: Node, values: Sequence[Value], matched: Sequence[Node]
@@ -125,6 +133,10 @@ class Visitor:
             observer.after_rewrite(Rewrite(run.rewrites + 1, name, graph, node, matched, values))
         run.rewrites += 1
         run.statistics[name].firings += 1
+
+
+def _queued_operands(root: Node) -> list[Node]:
+    return [x.node for x in root._operands[:_NEARBY] if x.node._queued and x.node._operands]
 
 
 def _queued_before(root: Node, matched: Sequence[Node]) -> list[Node]:

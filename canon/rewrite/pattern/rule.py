@@ -25,11 +25,6 @@ class Replacement:
     matched: Sequence[Node]
 
 
-def holds_sizes(node: Node) -> bool:
-    """Whether `node` has one result, and each element of that is known as a number or a size."""
-    return node.results[0].facts._traced and len(node.results) == 1
-
-
 @attrs.frozen(eq=False, repr=False, slots=False)
 class Rule:
     """A pattern and the function that builds its replacement. `rule` makes one."""
@@ -69,7 +64,7 @@ class Rule:
         """
         waiting = None
         results = node.results
-        left_alone = not self.on_sizes and holds_sizes(node)
+        left_alone = results[0].facts._traced and not self.on_sizes and len(results) == 1
         for arguments, matched in matcher.matches(results[0], read, misses):
             try:
                 result = LEFT_TO_REBUILDING if left_alone else self.function(*arguments)
