@@ -127,3 +127,11 @@ def drop_axes(x: Value, axes: Sequence[Size]) -> Value:
     else:
         gone = ops.Equal(shape, 1)
     return ops.Reshape(x, ops.Gather(shape, flatten(ops.NonZero(~gone)), axis=0))
+
+
+def repeat_cells(x: Value, axis: int, count: int) -> Value:
+    """`x` with each cell along `axis` repeated `count` times."""
+    sizes = ops.sizes(x)
+    before, after = sizes[: axis + 1], sizes[axis + 1 :]
+    copies = ops.broadcast(ops.expand_dims(x, [axis + 1]), [*before, count, *after])
+    return ops.reshape(copies, [*before[:-1], before[-1] * count, *after])

@@ -10,6 +10,7 @@ from canon import CanonError, Value, const, ops, rule
 from canon.dialects import tensorflow as tf
 from canon.ops import Size
 
+from ..lowering.reshapes import repeat_cells
 from ..lowering.sizes import iota, known, listed, product
 from ..lowering.windows import unfold
 from ._windows import window
@@ -51,17 +52,10 @@ def lower_resize_nearest_neighbor(op: Any, x: Value, size: Value) -> Value | boo
         # Any other factor has an inexact inverse, and then the rounding shows.
         factors = [k for k in (1, 2, 4, 8, 16) if known(new) == k * x.shape[axis]]
         if factors and _grid(op) != "align_corners" and not isinstance(old, int):
-            x = _repeated(x, axis, factors[0])
+            x = repeat_cells(x, axis, factors[0])
         else:
             x = ops.Gather(x, _nearest(_grid(op), old, new), axis=axis)
     return x
-
-
-def _repeated(x: Value, axis: int, count: int) -> Value:
-    sizes = ops.sizes(x)
-    before, after = sizes[: axis + 1], sizes[axis + 1 :]
-    copies = ops.broadcast(ops.expand_dims(x, [axis + 1]), [*before, count, *after])
-    return ops.reshape(copies, [*before[:-1], before[-1] * count, *after])
 
 
 def _grid(op: Any) -> str:

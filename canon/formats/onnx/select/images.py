@@ -152,6 +152,8 @@ def shuffle_pixels(s: Scope, root: Value, x: Value, perm: tuple[int, ...]) -> Wi
             sizes, order = (n, c, h, r, w, r), (0, 3, 5, 1, 2, 4)
         if _essence(cut, perm) == _essence(sizes, order):
             return s.emit(kind, x, blocksize=r)
+        if deep is x and _essence(cut, perm) == _essence((n, c, r, r, h, w), (0, 1, 4, 2, 5, 3)):
+            return s.DepthToSpace(x, blocksize=r, mode="CRD")
     return None
 
 

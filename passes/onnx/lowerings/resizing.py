@@ -1,0 +1,86 @@
+"""Lowers ONNX's Resize."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+
+from canon import CanonError, Never, Value, never, ops
+from canon.dialects import onnx
+from canon.ops import Size
+
+from ...lowering.reshapes import repeat_cells
+from ...lowering.sizes import known, proved_at_most
+from ..guard import lowers
+from ..sizes import known_sizes
+
+# The grids and roundings with which a whole factor k makes cell i a copy of cell i // k.
+_REPEATING = {
+    ("asymmetric", "floor"),
+    *(
+        (grid, rounding)
+        for grid in ("half_pixel", "pytorch_half_pixel", "half_pixel_symmetric")
+        for rounding in ("round_prefer_floor", "round_prefer_ceil")
+    ),
+}
+_LARGEST_FACTOR = 32
+
+
+@lowers(onnx.Resize)
+def lower_onnx_resize(
+    op: onnx.OnnxOp, x: Value, roi: Value | None, scales: Value | None, sizes: Value | None
+) -> Value | Never:
+    """Resize = the same, if it is linear; or each cell repeated, if it takes the nearest."""
+    if x.dtype != np.float32 or x.rank not in (3, 4, 5):
+        return never("only images of float32 with one to three spatial axes are lowered")
+    if op.antialias or op.keep_aspect_ratio_policy not in (None, "stretch") or op.mode == "cubic":
+        return never("no canonical op is cubic, filters or keeps the aspect ratio")
+    new, grid = _new_sizes(op, x, scales, sizes), op.coordinate_transformation_mode
+    if tuple(map(known, new[:2])) != x.shape[:2]:
+        return never("it may resize the batch or the channels")
+    if op.mode == "nearest":
+        factors = [_factor(x, axis, size) for axis, size in enumerate(new)]
+        if (grid, op.nearest_mode) not in _REPEATING or not all(factors):
+            return never("it does not repeat each cell a whole number of times")
+        for axis in reversed(range(2, x.rank)):
+            x = repeat_cells(x, axis, factors[axis]) if factors[axis] > 1 else x
+        return x
+    # PyTorch's grid is another only where one cell is left of several.
+    if grid == "pytorch_half_pixel" and all(
+        proved_at_most(2, new[axis]) or _factor(x, axis, new[axis]) for axis in range(2, x.rank)
+    ):
+        grid = "half_pixel"
+    if grid not in ("asymmetric", "half_pixel", "align_corners"):
+        return never(f"no canonical op has the grid {grid!r}")
+    return ops.Resize(x, ops.vector(new[2:]), grid=grid)
+
+
+def _new_sizes(op: onnx.OnnxOp, x: Value, scales: Value | None, sizes: Value | None) -> list[Size]:
+    """The shape of the result. At opset 11, an empty operand stands for an absent one."""
+    new, axes = ops.sizes(x), [ops.positive_axis(k, x.rank) for k in op.axes or range(x.rank)]
+    by_sizes = sizes is not None and sizes.static_size(0)
+    given = sizes if by_sizes else scales
+    if given is None or given.static_size(0) != len(axes):
+        raise CanonError("it needs a scale or a size for each of its axes")
+    entries = (
+        known_sizes(given) if by_sizes else map(partial(_scaled, x), axes, given.array.tolist())
+    )
+    for axis, size in zip(axes, entries, strict=True):
+        new[axis] = size
+    return new
+
+
+def _scaled(x: Value, axis: int, scale: float) -> Size:
+    if scale.is_integer():
+        return ops.size(x, axis) if scale == 1 else ops.size(x, axis) * int(scale)
+    size = x.static_size(axis) * scale
+    if not size.is_integer():
+        raise CanonError("its scale is not the ratio of the sizes, by which canon resizes")
+    return int(size)
+
+
+def _factor(x: Value, axis: int, new: Size) -> int:
+    """The whole number by which `axis` grows, or 0."""
+    size = known(new)
+    return next((k for k in range(1, _LARGEST_FACTOR + 1) if x.shape[axis] * k == size), 0)

@@ -1,0 +1,116 @@
+"""Lowers ONNX's ops that read a shape, or give the same elements another."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from canon import CanonError, Never, Value, never, ops
+from canon.dialects import onnx
+from canon.symbolic import Dim, nonnegative, substitute, symbol, symbols
+
+from ...lowering.reshapes import drop_axes, reshape_inferring
+from ...lowering.sizes import known, product, scalar, shape_of
+from ..guard import lowers
+from ..sizes import known_sizes
+
+
+@lowers(onnx.Shape)
+def lower_onnx_shape(op: onnx.OnnxOp, x: Value) -> Value:
+    """Shape(x) = the sizes of x from `start` to `end`, joined."""
+    if not op.start and op.end is None:
+        return shape_of(x)
+    return ops.vector(ops.size(x, axis) for axis in range(x.rank)[op.start : op.end])
+
+
+@lowers(onnx.Size)
+def lower_onnx_size(x: Value) -> Value:
+    """Size(x) = the product of its sizes."""
+    return scalar(product(ops.sizes(x)))
+
+
+@lowers(onnx.Reshape)
+def lower_onnx_reshape(op: onnx.OnnxOp, root: Value, x: Value, shape: Value) -> Value | Never:
+    """Reshape(x, shape) = the same, with x's size for a 0, and what is left over for a -1."""
+    sizes = known_sizes(shape)
+    if not op.allowzero:
+        for axis, size in enumerate(sizes):
+            if not isinstance(size, int) and not _may_be_literal(known(size), x, axis):
+                return never(f"size {axis} of the shape may be 0, and would then be copied")
+        if 0 in sizes:
+            shape = ops.vector(ops.size(x, k) if n == 0 else n for k, n in enumerate(sizes))
+    return reshape_inferring(x, shape, root.node.graph)
+
+
+def _may_be_literal(size: Dim | None, x: Value, axis: int) -> bool:
+    """Whether a computed `size` can be taken as it is, though a 0 copies the size at `axis`.
+
+    It can if it is 0 only where `x` is empty. The elements are then right in every run, and so is
+    the shape, unless a second 0 makes a copy of a larger size valid.
+    """
+    assert size is not None
+    if nonnegative(size - 1) or axis >= x.rank or size in x.shape:
+        return True
+    count: Dim = math.prod(x.shape)
+    if isinstance(size, int) or isinstance(count, int):
+        return False
+    if count // size * size == count:
+        return True
+    # A size that is positive whenever its symbols are is 0 only if one of them is.
+    positive = substitute(size, {s: symbol(s.name) + 1 for s in symbols(size)})
+    return nonnegative(positive - 1) and all(substitute(count, {s: 0}) == 0 for s in symbols(size))
+
+
+@lowers(onnx.Flatten)
+def lower_onnx_flatten(op: onnx.OnnxOp, x: Value) -> Value:
+    """Flatten(x) = x as a matrix, with the axes before `axis` as its rows."""
+    if abs(op.axis) > x.rank:
+        raise CanonError(f"axis {op.axis} is out of range for rank {x.rank}")
+    sizes = ops.sizes(x)
+    return ops.reshape(x, [product(sizes[: op.axis]), product(sizes[op.axis :])])
+
+
+@lowers(onnx.Squeeze)
+def lower_onnx_squeeze(op: onnx.OnnxOp, x: Value, axes: Value | None) -> Value | Never:
+    """Squeeze(x) = x reshaped, without the axes that are named, or else all of size 1."""
+    named = op.axes if axes is None else axes.ints
+    if named is None:
+        return ops.reshape(x, [n for k in range(x.rank) if (n := x.static_size(k)) != 1])
+    if not named:
+        return never("runtimes differ on an empty list of axes")
+    return drop_axes(x, [ops.positive_axis(axis, x.rank) for axis in named])
+
+
+@lowers(onnx.Unsqueeze)
+def lower_onnx_unsqueeze(op: onnx.OnnxOp, x: Value, axes: Value | None) -> Value:
+    """Unsqueeze(x) = x reshaped, with a 1 at each of the axes."""
+    return ops.expand_dims(x, (op.axes or ()) if axes is None else axes.ints)
+
+
+@lowers(onnx.Transpose)
+def lower_onnx_transpose(op: onnx.OnnxOp, x: Value) -> Value:
+    """Transpose(x) = the same. With no `perm`, it reverses the axes."""
+    return ops.transpose(x, range(x.rank)[::-1] if op.perm is None else op.perm)
+
+
+@lowers(onnx.DepthToSpace, onnx.SpaceToDepth)
+def lower_onnx_blocks(op: onnx.OnnxOp, x: Value) -> Value | Never:
+    """DepthToSpace(x) = the channels cut in three and transposed; SpaceToDepth is its inverse."""
+    to_space, r = isinstance(op, onnx.DepthToSpace), op.blocksize
+    if x.rank != 4 or r < 1:
+        raise CanonError("it takes four axes and a positive block size")
+    if x.dtype != np.float32 or not (to_space or op.mode != "CRD"):
+        return never("the export would write a reshape, a transpose and a reshape for it")
+    (n, _, h, w), c = ops.sizes(x), x.static_size(1)
+    if not to_space:
+        blocks = ops.reshape(x, [n, c, h // r, r, w // r, r])
+        return ops.reshape(
+            ops.transpose(blocks, [0, 3, 5, 1, 2, 4]), [n, c * r * r, h // r, w // r]
+        )
+    c //= r * r
+    if op.mode == "CRD":
+        blocks = ops.transpose(ops.reshape(x, [n, c, r, r, h, w]), [0, 1, 4, 2, 5, 3])
+    else:
+        blocks = ops.transpose(ops.reshape(x, [n, r, r, c, h, w]), [0, 3, 4, 1, 5, 2])
+    return ops.reshape(blocks, [n, c, h * r, w * r])

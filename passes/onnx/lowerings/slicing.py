@@ -1,0 +1,133 @@
+"""Lowers ONNX's ops that cut tensors apart, join them, pad them and mask them."""
+
+from __future__ import annotations
+
+import itertools
+import math
+
+import numpy as np
+
+from canon import FOLD_LIMIT, CanonError, Never, Value, const, made_by, never, ops
+from canon.dialects import onnx
+from canon.ops import Size
+
+from ...lowering.sizes import iota, listed, proved_at_most
+from ...lowering.slices import python_slice
+from ...lowering.windows import pad
+from ..guard import lowers
+from ..sizes import known_sizes
+
+
+@lowers(onnx.Slice)
+def lower_onnx_slice(
+    x: Value, starts: Value, ends: Value, axes: Value | None, steps: Value | None
+) -> Value | Never:
+    """Slice(x, starts, ends) = a Slice on each axis that loses something, or a Reverse."""
+    count = starts.static_size(0)
+    along = [ops.positive_axis(k, x.rank) for k in (range(count) if axes is None else axes.ints)]
+    strides = [1] * count if steps is None else steps.ints
+    if not len(set(along)) == len(along) == len(strides) == count:
+        raise CanonError("it needs one start, end and step for each of its axes")
+    rows = list(zip(along, listed(starts, count), listed(ends, count), strides, strict=True))
+    if min(strides, default=1) < 0:
+        if not all(step == -1 and _spans_backwards(x, k, a, b) for k, a, b, step in rows):
+            return never("a backward slice of a part would become a reversal and a slice")
+        return ops.Reverse(x, axes=sorted(along))
+    for axis, start, end, step in rows:
+        size = ops.size(x, axis)
+        # Exporters write the extremes of int64 for "all", which no arithmetic must see.
+        first = None if start == 0 or proved_at_most(size, _negated(start)) else start
+        last = None if proved_at_most(size, end) else end
+        x = python_slice(x, axis, first, last, step)
+    return x
+
+
+def _negated(bound: Size) -> Size:
+    return -bound if isinstance(bound, int) else -1
+
+
+def _spans_backwards(x: Value, axis: int, start: Size, end: Size) -> bool:
+    size = ops.size(x, axis)
+    from_last = start == -1 or (proved_at_most(0, start) and proved_at_most(size - 1, start))
+    return from_last and proved_at_most(size + 1, _negated(end))
+
+
+@lowers(onnx.Split)
+def lower_onnx_split(op: onnx.OnnxOp, x: Value, split: Value | None) -> list[Value] | Never:
+    """Split(x) = a Slice for each part. With no lengths given, only the last may be shorter."""
+    axis, count = ops.positive_axis(op.axis, x.rank), op.result_count
+    if op.omitted:
+        return never("it leaves out a result")
+    if count == 1:
+        return [x]
+    # The export finds the Split again only among slices with constant bounds.
+    size, lengths = x.static_size(axis), op.split if split is None else split.ints
+    if not lengths:
+        each = -(-size // count)
+        lengths = [each] * (count - 1) + [size - each * (count - 1)]
+    if len(lengths) != count or sum(lengths) != size or min(lengths) < 0:
+        raise CanonError(f"a size of {size} does not split into {count} parts of {list(lengths)}")
+    cuts = itertools.pairwise(itertools.accumulate(lengths, initial=0))
+    return [ops.slice_axis(x, axis, start, stop) for start, stop in cuts]
+
+
+@lowers(onnx.Concat)
+def lower_onnx_concat(op: onnx.OnnxOp, *parts: Value) -> Value:
+    """Concat(parts) = the same, with the axis counted from the front."""
+    rank = max(part.rank for part in parts)
+    return ops.Concat(*parts, axis=ops.positive_axis(op.axis, rank)) if parts[1:] else parts[0]
+
+
+@lowers(onnx.Pad)
+def lower_onnx_pad(
+    op: onnx.OnnxOp, x: Value, pads: Value, fill: Value | None, axes: Value | None
+) -> Value | Never:
+    """Pad(x, pads) = a Pad; or slices, if it only crops; or gathers, if it reflects."""
+    along, widths = range(x.rank) if axes is None else axes.ints, known_sizes(pads)
+    if len(widths) != 2 * len(along):
+        raise CanonError("it needs two pads for each of its axes")
+    margins: list[tuple[Size, Size]] = [(0, 0)] * x.rank
+    for k, axis in enumerate(along):
+        margins[ops.positive_axis(axis, x.rank)] = widths[k], widths[k + len(along)]
+    if all(isinstance(n, int) and n <= 0 for n in widths):
+        for axis, (before, after) in enumerate(margins):
+            if before != 0 or after != 0:
+                x = ops.slice_axis(x, axis, -before, ops.size(x, axis) + after)
+        return x
+    if not all(proved_at_most(0, n) for n in widths):
+        return never("it may both crop and pad, which would become a slice and a pad")
+    if op.mode == "reflect":
+        return _reflected(x, margins)
+    if op.mode != "constant":
+        return never(f"no canonical op pads in the mode {op.mode!r}")
+    if fill is None:
+        return pad(x, margins, first=0)
+    lows, highs = map(ops.vector, zip(*margins, strict=True))
+    return ops.Pad(x, lows, highs, ops.reshape(fill, []))
+
+
+def _reflected(x: Value, margins: list[tuple[Size, Size]]) -> Value | Never:
+    if not all(x.static_size(axis) for axis in range(1, x.rank)):
+        return never("it has no elements to reflect")
+    for axis, (before, after) in enumerate(margins):
+        if before == 0 and after == 0:
+            continue
+        last = x.static_size(axis) - 1
+        if not (isinstance(before, int) and isinstance(after, int) and max(before, after) <= last):
+            return never("it may reflect more than once")
+        cells = last - abs(last - abs(np.arange(-before, last + 1 + after)))
+        x = ops.Gather(x, const(cells, np.int64), axis=axis)
+    return x
+
+
+@lowers(onnx.Trilu)
+def lower_onnx_trilu(op: onnx.OnnxOp, x: Value, k: Value | None) -> Value | Never:
+    """Trilu(x, k) = x where column - row is at least k, or at most k, and 0 elsewhere."""
+    (diagonal,) = (0,) if k is None else k.ints
+    if made_by(x, ops.Broadcast) and not (x.facts.static and math.prod(x.facts.dims) <= FOLD_LIMIT):
+        return never("a triangle of a fill would become a comparison of two ranges")
+    if abs(diagonal) >= 2**15:
+        return never("the diagonal is too far out for the export to find it again")
+    rows = ops.expand_dims(iota(ops.size(x, -2)), [1]) + diagonal
+    columns = ops.expand_dims(iota(ops.size(x, -1)), [0])
+    return ops.Select(rows <= columns if op.upper else columns <= rows, x, const(0, x.dtype))

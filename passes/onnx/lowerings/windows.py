@@ -1,0 +1,130 @@
+"""Lowers ONNX's convolutions and pools."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from canon import CanonError, Never, Value, never, ops
+from canon.dialects import onnx
+
+from ...lowering.convolutions import convolve
+from ...lowering.windows import Window, lowest, pad, pool, same_window
+from ..guard import lowers
+
+
+def _windows(op: onnx.OnnxOp, x: Value, kernel: Sequence[int]) -> list[Window]:
+    """The window along each spatial axis, with the pads that are given or that `auto_pad` means."""
+    count = x.rank - 2
+    strides, dilations = op.strides or [1] * count, op.dilations or [1] * count
+    pads = op.pads or [0] * 2 * count
+    if not count == len(kernel) == len(strides) == len(dilations) == len(pads) / 2:
+        raise CanonError("the numbers of spatial axes differ")
+    if op.auto_pad != "NOTSET" and any(pads):
+        raise CanonError("it has both pads and auto_pad")
+    windows = list(map(Window, kernel, strides, dilations, pads[:count], pads[count:]))
+    if op.auto_pad in ("NOTSET", "VALID"):
+        return windows
+    return [_same(op.auto_pad, x, axis, window) for axis, window in enumerate(windows, 2)]
+
+
+def _same(auto_pad: str, x: Value, axis: int, at: Any) -> Window:
+    if at.stride > at.span + 1:
+        raise CanonError("runtimes differ on auto_pad where the stride is longer than the window")
+    # The export finds dynamic padding again only in this form.
+    dynamic = auto_pad == "SAME_UPPER" and at.dilation == 1 and at.stride <= at.taps
+    size = ops.size(x, axis) if dynamic or at.stride == 1 else x.static_size(axis)
+    same = same_window(size, at.taps, at.stride, at.dilation)
+    return same if auto_pad == "SAME_UPPER" else same._replace(before=same.after, after=same.before)
+
+
+def _kernel(w: Value) -> list[int]:
+    return [w.static_size(axis) for axis in range(2, w.rank)]
+
+
+def _biased(y: Value, bias: Value | None) -> Value:
+    return y if bias is None else y + ops.expand_dims(bias, [0, *range(2, y.rank)])
+
+
+@lowers(onnx.Conv)
+def lower_onnx_conv(op: onnx.OnnxOp, x: Value, w: Value, bias: Value | None) -> Value:
+    """Conv(x, w, bias) = Conv(x, w) + bias."""
+    return _biased(convolve(x, w, _windows(op, x, _kernel(w)), op.group), bias)
+
+
+@lowers(onnx.ConvTranspose)
+def lower_onnx_conv_transpose(
+    op: onnx.OnnxOp, x: Value, w: Value, bias: Value | None
+) -> Value | Never:
+    """ConvTranspose(x, w, bias) = ConvTranspose(x, w) + bias. Output padding is less cropping."""
+    if op.output_shape or op.auto_pad not in ("NOTSET", "VALID"):
+        return never("runtimes differ on the pads that output_shape or auto_pad stands for")
+    windows: list[Any] = _windows(op, x, _kernel(w))
+    extra = op.output_padding or [0] * len(windows)
+    pads = [(at.before, at.after - more) for at, more in zip(windows, extra, strict=False)]
+    if any(after < 0 for _, after in pads):
+        return never("its output padding would become a Pad")
+    strides, dilations = [at.stride for at in windows], [at.dilation for at in windows]
+    y = ops.ConvTranspose(x, w, pads=pads, strides=strides, dilations=dilations, groups=op.group)
+    return _biased(y, bias)
+
+
+def _pool_windows(op: onnx.OnnxOp, x: Value) -> list[Window]:
+    windows = _windows(op, x, op.kernel_shape)
+    if any(at.dilation != 1 for at in windows):
+        raise CanonError("no canonical pool has dilations")
+    if op.ceil_mode and op.auto_pad != "NOTSET":
+        raise CanonError("runtimes differ on ceil_mode beside auto_pad")
+    return windows
+
+
+def _rounded_up(op: onnx.OnnxOp, x: Value, axis: int, at: Any) -> Window:
+    """The window with the padding that adds the last, partial position of `ceil_mode`."""
+    size, more = x.shape[axis], at.stride - 1
+    if isinstance(size, int):
+        more = -(size + at.before + at.after - at.taps) % at.stride
+    if at.after + more >= at.taps > at.after:
+        if op.version < 22:
+            raise CanonError("runtimes differ on a last window that starts in the padding")
+        more = at.taps - 1 - at.after
+    window: Window = at._replace(after=at.after + more)
+    return window
+
+
+@lowers(onnx.MaxPool)
+def lower_onnx_max_pool(op: onnx.OnnxOp, x: Value) -> Value | Never:
+    """MaxPool(x) = the same, with `ceil_mode` as padding."""
+    if op.result_count > 1:
+        return never("no canonical pool gives indices")
+    if x.dtype not in (np.float32, np.float16, np.int8, np.uint8):
+        return never(f"the export writes several nodes for a pool of {x.dtype}")
+    windows = _pool_windows(op, x)
+    if op.ceil_mode:
+        windows = [_rounded_up(op, x, axis, at) for axis, at in enumerate(windows, 2)]
+    return pool(ops.MaxPool, x, windows, lowest(x.dtype))
+
+
+@lowers(onnx.AveragePool)
+def lower_onnx_average_pool(op: onnx.OnnxOp, x: Value) -> Value | Never:
+    """AveragePool(x) = AvgPool(x), after a Pad if the padding counts."""
+    given = windows = _pool_windows(op, x)
+    if not all(at.static for at in given):
+        return never("its padding depends on a dynamic size")
+    if op.ceil_mode:
+        windows = [_rounded_up(op, x, axis, at) for axis, at in enumerate(given, 2)]
+    margins = [(at.before, at.after) for at in given]
+    if op.count_include_pad and any(map(any, margins)):
+        if windows != given:
+            return never("some of its padding counts, and that of ceil_mode does not")
+        x, windows = pad(x, margins), [at._replace(before=0, after=0) for at in given]
+    return pool(ops.AvgPool, x, windows, 0)
+
+
+@lowers(onnx.GlobalAveragePool, onnx.GlobalMaxPool)
+def lower_onnx_global_pool(op: onnx.OnnxOp, x: Value) -> Value:
+    """A global pool = the mean or the maximum over the spatial axes."""
+    reduction: Any = ops.ReduceMax if isinstance(op, onnx.GlobalMaxPool) else ops.ReduceMean
+    result: Value = reduction(x, axes=range(2, x.rank))
+    return result
