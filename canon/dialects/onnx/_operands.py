@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from functools import cache, partial
+from functools import cache, wraps
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from onnx import TensorProto, defs
 from ...ir import Draw, DType
 from ...ir.dtype import DTYPES
 from ._base import generates
+from ._schemas import standard_ops
 from ._types import type_number
 
 Generator = Callable[[Draw, defs.OpSchema], Mapping[str, Any] | None]
@@ -21,17 +22,15 @@ def generates_by_schema(*names: str) -> Callable[[Generator], Generator]:
     """As `generates`, for `function(draw, schema)`: ops that differ only in their schemas."""
 
     def register(function: Generator) -> Generator:
-        def generate(name: str, draw: Draw, version: int) -> Mapping[str, Any] | None:
-            return function(draw, _schema(name, version))
-
         for name in names:
-            generates(name)(partial(generate, name))
+            generates(name)(_given_schema(function, name))
         return function
 
     return register
 
 
-_schema = cache(defs.get_schema)
+def _given_schema(function: Generator, name: str) -> Callable[[Draw, int], Any]:
+    return wraps(function)(lambda draw, version: function(draw, standard_ops()[name][version]))
 
 
 @cache

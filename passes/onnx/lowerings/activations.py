@@ -41,11 +41,11 @@ _FORMULAS: _Formulas = {
     onnx.HardSwish: lambda op, x: x * _within_unit(x * (1 / 6) + 0.5),
     onnx.Softsign: lambda op, x: x / (ops.Abs(x) + 1),
     onnx.Mish: lambda op, x: x * ops.Tanh(ops.Softplus(x)),
+    onnx.Swish: lambda op, x: x * ops.Sigmoid(x * op.alpha),
     onnx.ThresholdedRelu: lambda op, x: ops.Select(x > op.alpha, x, 0),
 }
 # The export writes these in parts.
 _FOLDED: _Formulas = {
-    onnx.Swish: lambda op, x: x * ops.Sigmoid(x * op.alpha),
     onnx.Expm1: lambda op, x: ops.Expm1(x),
     onnx.Log1p: lambda op, x: ops.Log1p(x),
 }

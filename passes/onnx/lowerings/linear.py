@@ -17,7 +17,6 @@ def lower_onnx_mat_mul(a: Value, b: Value) -> Value:
     """MatMul = MatMul. A vector is a row on the left and a column on the right, for its length."""
     if a.rank > 1 and b.rank > 1:
         return a @ b
-    require_folding(a, b)
     left = ops.expand_dims(a, [0]) if a.rank == 1 else a
     right = ops.expand_dims(b, [1]) if b.rank == 1 else b
     return ops.squeeze(left @ right, [axis for axis, v in ((-2, a), (-1, b)) if v.rank == 1])

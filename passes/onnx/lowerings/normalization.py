@@ -79,7 +79,7 @@ def lower_onnx_layer_norm(
         return never(_STASHED)
     axis = ops.positive_axis(op.axis, x.rank)
     used = [bool(result.users) for result in root.node.results[1:]]
-    require_folding(x, scale, bias, unless=x.dtype != np.float64 and not any(used))
+    require_folding(x, scale, bias, unless=not any(used))
 
     def spread(parameter: Value) -> Value:
         if parameter.shape == x.shape[axis:]:

@@ -65,9 +65,10 @@ def lower_onnx_reduction(op: onnx.OnnxOp, x: Value, axes: Value | None) -> Value
 
 @lowers(one_of(*_SUMS)(x, axes))
 def lower_onnx_reduction_formula(op: onnx.OnnxOp, x: Value, axes: Value | None) -> Value:
-    """A norm or a logarithm of a sum = its definition, where that folds."""
-    require_folding(x)
+    """A norm or a logarithm of a sum = its definition."""
     chosen = _reduced_axes(op, x, axes)
+    selected = x.dtype in (np.float32, np.float64) and not isinstance(op, onnx.ReduceLogSumExp)
+    require_folding(x, unless=selected and bool(chosen))
     result = ops.cast(entry(_SUMS, op)(widened(x), chosen), x.dtype)
     return result if op.keepdims else ops.squeeze(result, chosen)
 

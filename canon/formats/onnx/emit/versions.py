@@ -29,6 +29,7 @@ SINCE = {
         20: "Gelu",
         21: "QuantizeLinear.int16",
         23: "RMSNormalization",
+        24: "Swish",
         26: "CumProd",
     }.items()
     for feature in features.split()

@@ -19,7 +19,7 @@ x, y, a, b, low, high = variables("x y a b low high")
 Add, Div, Max, Min, Mul, Select = ops.Add, ops.Div, ops.Max, ops.Min, ops.Mul, ops.Select
 
 
-def _numbers(*values: Value | None) -> list[Any] | None:
+def as_attributes(*values: Value | None) -> list[Any] | None:
     """The scalars `values` as attributes, which are float32, if they all can be."""
     for value in values:
         if value is not None and not (
@@ -63,7 +63,7 @@ def hard_sigmoid(s: Scope, x: Value) -> Wire | None:
 
 @selects(*_clipped(exclusive(x * a) + b, 1))
 def any_hard_sigmoid(s: Scope, x: Value, a: Value, b: Value) -> Wire | None:
-    numbers = _numbers(a, b)
+    numbers = as_attributes(a, b)
     return None if numbers is None else s.HardSigmoid(x, alpha=numbers[0], beta=numbers[1])
 
 
@@ -80,7 +80,7 @@ def relu(s: Scope, x: Value) -> Wire | None:
 
 @selects(Max(x, exclusive(x * a)), Select(exclusive(x > 0), x, exclusive(x * a)))
 def leaky_relu(s: Scope, op: Op, x: Value, a: Value) -> Wire | None:
-    match _numbers(a):
+    match as_attributes(a):
         # With a slope of 0 the maximum is NaN at infinity.
         case [slope] if isinstance(op, Select) or 0 < slope <= 1:
             return s.LeakyRelu(x, alpha=slope)
@@ -96,13 +96,13 @@ _EXPM1 = exclusive(ops.Expm1(x))
 
 @selects(exclusive(_elu(_EXPM1 * a)) * b)
 def selu(s: Scope, x: Value, a: Value, b: Value) -> Wire | None:
-    numbers = _numbers(a, b)
+    numbers = as_attributes(a, b)
     return None if numbers is None else s.Selu(x, alpha=numbers[0], gamma=numbers[1])
 
 
 @selects(Select(exclusive(x > 0), exclusive(x * b), exclusive(_EXPM1 * a)))
 def distributed_selu(s: Scope, x: Value, a: Value, b: Value) -> Wire | None:
-    match _numbers(a, b):
+    match as_attributes(a, b):
         case [product, gamma] if 2**-8 < gamma < 2**8:
             return s.Selu(x, alpha=product / gamma, gamma=gamma)
     return None
@@ -110,7 +110,7 @@ def distributed_selu(s: Scope, x: Value, a: Value, b: Value) -> Wire | None:
 
 @selects(_elu(ops.Expm1(x)), _elu(_EXPM1 * a))
 def elu(s: Scope, x: Value, a: Value | None) -> Wire | None:
-    numbers = _numbers(a) if x.dtype in (FLOAT32, FLOAT16) else None
+    numbers = as_attributes(a) if x.dtype in (FLOAT32, FLOAT16) else None
     return None if numbers is None else s.Elu(x, alpha=1.0 if a is None else numbers[0])
 
 

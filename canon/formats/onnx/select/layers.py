@@ -40,7 +40,9 @@ def biased_convolution(s: Scope, layer: Value, x: Value, w: Value, c: Value) -> 
 
 @selects(exclusive(x * c) + d)
 def batch_norm(s: Scope, x: Value, c: Value, d: Value) -> Wire | None:
-    if x.dtype != FLOAT32 or not x.ranked or x.rank < 4 or c.splat is not None:
+    if x.dtype != FLOAT32 or not x.ranked:
+        return None
+    if not s.had("BatchNormalization") and (x.rank < 4 or c.splat is not None):
         return None
     if not (c.constant and d.constant):
         return None
