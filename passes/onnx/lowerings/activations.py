@@ -54,13 +54,19 @@ _FOLDED: _Formulas = {
 @lowers(one_of(*_TWINS)(x))
 def lower_onnx_activation(op: onnx.OnnxOp, x: Value) -> Value:
     """An activation = the one canonical op with its meaning."""
+    if isinstance(op, onnx.Gelu):
+        require_folding(x, unless=x.dtype != np.float64)
     return entry(_TWINS, op)(op, x)
 
 
 @lowers(one_of(*_FORMULAS)(x))
 def lower_onnx_activation_formula(op: onnx.OnnxOp, x: Value) -> Value:
     """An activation with no canonical twin = its definition."""
-    require_folding(x, unless=x.dtype in (np.float32, np.float16))
+    # A product with 1 or a sum with 0 is dropped, and the selection then misses its pattern.
+    idle = isinstance(op, onnx.HardSigmoid | onnx.Selu) and (
+        op.alpha == 1 or op.attributes.get("beta") == 0
+    )
+    require_folding(x, unless=x.dtype in (np.float32, np.float16) and not idle)
     return entry(_FORMULAS, op)(op, x)
 
 

@@ -27,9 +27,8 @@ _UNARY: dict[Any, Any] = {
     onnx.Asin: ops.Asin, onnx.Acos: ops.Acos, onnx.Atan: ops.Atan,
     onnx.Sinh: ops.Sinh, onnx.Cosh: ops.Cosh, onnx.Tanh: ops.Tanh,
     onnx.Asinh: ops.Asinh, onnx.Acosh: ops.Acosh, onnx.Atanh: ops.Atanh,
-    onnx.Not: ops.Not, onnx.BitwiseNot: ops.Not,
+    onnx.Sign: ops.Sign, onnx.Not: ops.Not, onnx.BitwiseNot: ops.Not,
     onnx.Abs: lambda x: x if x.dtype.kind == "u" else ops.Abs(x),
-    onnx.Sign: lambda x: ops.Min(x, 1) if x.dtype.kind == "u" else ops.Sign(x),
     onnx.Reciprocal: lambda x: 1 / x,
     onnx.IsNaN: lambda x: ~ops.Equal(x, x),
 }  # fmt: skip

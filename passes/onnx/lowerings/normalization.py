@@ -29,7 +29,7 @@ def lower_onnx_softmax(op: onnx.OnnxOp, x: Value) -> Value:
     if isinstance(op, onnx.Softmax):
         result = ops.Softmax(rows, axis=axis)
     else:
-        require_folding(x, unless=x.dtype.itemsize > 2)
+        require_folding(x, unless=x.dtype.itemsize > 2 and x.shape[axis] != 1)
         result = ops.cast(log_softmax(widened(rows), axis), x.dtype)
     return ops.reshape(result, ops.sizes(x)) if joined else result
 
@@ -107,9 +107,8 @@ def lower_onnx_rms_norm(op: onnx.OnnxOp, x: Value, scale: Value) -> Value | Neve
         return never("its operands have two dtypes")
     axes = range(ops.positive_axis(op.axis, x.rank), x.rank)
     require_folding(scale)
-    require_folding(
-        x, unless=x.dtype == np.float32 and scale.shape == x.shape[axes[0] :] == x.shape[-1:]
-    )
+    by_rows = len(axes) == 1 and scale.shape == x.shape[-1:] != (1,)
+    require_folding(x, unless=x.dtype == np.float32 and by_rows)
     data = widened(x)
     normal = ops.cast(data / _deviation(data, axes, op.epsilon), x.dtype)
     return ops.Mul(*ops.align_ranks(normal, scale))

@@ -68,7 +68,7 @@ def lower_onnx_reduction_formula(op: onnx.OnnxOp, x: Value, axes: Value | None) 
     """A norm or a logarithm of a sum = its definition."""
     chosen = _reduced_axes(op, x, axes)
     selected = x.dtype in (np.float32, np.float64) and not isinstance(op, onnx.ReduceLogSumExp)
-    require_folding(x, unless=selected and bool(chosen))
+    require_folding(x, unless=selected and any(x.shape[axis] != 1 for axis in chosen))
     result = ops.cast(entry(_SUMS, op)(widened(x), chosen), x.dtype)
     return result if op.keepdims else ops.squeeze(result, chosen)
 

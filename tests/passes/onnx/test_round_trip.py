@@ -15,7 +15,7 @@ from canon.dialects.onnx._base import _GENERATORS
 from canon.ir.facts import NOTHING
 from canon.ir.interpret import as_seen_by
 
-EXAMPLES = int(os.environ.get("CANON_EXAMPLES", 4))
+EXAMPLES = int(os.environ.get("CANON_EXAMPLES", 8))
 FAMILIES = ("elementwise", "activations", "reductions", "linear", "normalization", "quantization")
 NAMES = [
     name
@@ -31,6 +31,14 @@ def with_weights(model, arrays):
     model.graph.input.extend(fed)
     model.graph.initializer.extend(onnx.numpy_helper.from_array(x, k) for k, x in arrays.items())
     return onnx.shape_inference.infer_shapes(model)
+
+
+def is_ordinary(operands):
+    """Whether one node is owed. Other dtypes may take casts, and fills or axes of size 1 a move."""
+    data = [x for x in operands if x is not None and x.ndim]
+    common = all(x.dtype.name in ("float16", "float32", "int64", "bool") for x in data)
+    varied = all(x.size and x.min() != x.max() for x in data if x.dtype == operands[0].dtype)
+    return common and varied and all(1 not in x.shape for x in data if x.ndim > 1)
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -51,7 +59,7 @@ def test_an_op_with_fed_data_is_written_as_one_node(name, tmp_path):
         model, _ = exported(graph)
         case = f"seed {seed}: {op} on {[x if x is None else (x.dtype.name, x.shape) for x in operands]}"
         computing = [kind for kind in kinds(model) if kind != "Identity"]
-        assert len(computing) <= 1, f"{case} gives {computing}"
+        assert len(computing) <= 1 or not is_ordinary(operands), f"{case} gives {computing}"
         for got, want in zip(session(model, False).run(None, feeds), expected, strict=True):
             if tolerance := TOLERANCES.get(want.dtype.name):
                 np.testing.assert_allclose(

@@ -63,7 +63,7 @@ def direct(s: Scope, op: Op, *operands: Value) -> Wire:
 
 @emits(ops.Rem)
 def remainder(s: Scope, op: Op, x: Value, y: Value) -> Wire:
-    return s.Mod(x, y, fmod=1)
+    return s.Mod(*lean(s, [x, y]), fmod=1)
 
 
 @emits(ops.Cast)

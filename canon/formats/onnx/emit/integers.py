@@ -12,6 +12,7 @@ from ....ir.dtype import BOOL, FLOATS, INDICES, INT64
 from ....rewrite import one_of, variables
 from ....symbolic import nonnegative
 from ..program import Wire
+from .elementwise import lean
 from .scope import Scope, emits, selects
 
 x, y = variables("x y")
@@ -85,7 +86,7 @@ def bitwise(s: Scope, op: Op, x: Value, y: Value) -> Wire | None:
     if x.dtype == BOOL:
         return None
     if s.has("Bitwise"):
-        return s.emit(f"Bitwise{op.name}", x, y)
+        return s.emit(f"Bitwise{op.name}", *lean(s, [x, y]))
     places = np.arange(8 * x.dtype.itemsize, dtype=_UINT64)
     a, b = (
         s.Mod(s.BitShift(s.Unsqueeze(s.cast(v, _UINT64), [-1]), places, direction="RIGHT"), 2)
@@ -104,9 +105,10 @@ def shift(s: Scope, op: Op, x: Value, y: Value) -> Wire:
         unsigned = [s.cast(v, f"u{x.dtype.itemsize}") for v in (bits, y)]
         return s.cast(s.BitShift(*unsigned, direction=direction), x.dtype)
 
+    if x.dtype.kind == "u":
+        direction = "LEFT" if isinstance(op, ops.ShiftLeft) else "RIGHT"
+        return s.BitShift(*lean(s, [x, y]), direction=direction)
     if isinstance(op, ops.ShiftLeft):
         return shifted(x, "LEFT")
-    if x.dtype.kind == "u":
-        return shifted(x, "RIGHT")
     # The complement of a negative number is not negative, and shifts in zeros.
     return s.Where(s.Less(x, 0), s.Sub(-1, shifted(s.Sub(-1, x), "RIGHT")), shifted(x, "RIGHT"))

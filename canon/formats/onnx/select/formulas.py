@@ -5,11 +5,12 @@ Each is chosen only if the file had it: the runtime that the model is for may la
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from .... import ops
 from ....ir import Op, Value
-from ....ir.dtype import FLOATS
+from ....ir.dtype import BOOL, FLOATS
 from ....rewrite import exclusive, named, variables
 from ..emit.elementwise import lean
 from ..emit.scope import Scope, selects
@@ -54,6 +55,29 @@ def clip_by_any_scalars(s: Scope, x: Value, low: Value, high: Value) -> Wire | N
     return s.Clip(x, low, high) if s.had("Clip") and scalars and not spreads_nan else None
 
 
+@selects(~exclusive(ops.Xor(x, w)))
+def equal_truths(s: Scope, x: Value, w: Value) -> Wire | None:
+    return s.Equal(*lean(s, [x, w])) if s.had("Equal") and x.dtype == BOOL else None
+
+
+def dropped_axes(reshaped: Value, reduced: Value, axes: Sequence[int]) -> list[int] | None:
+    """The axes that `reduced` loses to become `reshaped`, if `axes` are among them.
+
+    The others had size 1 before the reduction, so it may as well take them too.
+    """
+    if not reshaped.ranked:
+        return None
+    wanted, dropped = list(reshaped.shape), []
+    for axis, size in enumerate(reduced.shape):
+        if axis not in axes and wanted[:1] == [size]:
+            wanted.pop(0)
+        elif size == 1:
+            dropped.append(axis)
+        else:
+            return None
+    return None if wanted else dropped
+
+
 def _sum(terms: Any) -> Any:
     return ops.ReduceSum(terms, axes=axes)
 
@@ -66,10 +90,8 @@ def _select_reduction(kind: str, pattern: Any) -> None:
     ) -> Wire | None:
         if not s.had(kind) or x.dtype not in FLOATS:
             return None
-        others = tuple(size for axis, size in enumerate(x.shape) if axis not in axes)
-        if inner is not None and root.facts.shape != others:
-            return None
-        return s.emit(kind, x, axes, keepdims=inner is None)
+        reduced = axes if inner is None else dropped_axes(root, inner, axes)
+        return None if reduced is None else s.emit(kind, x, reduced, keepdims=inner is None)
 
     selects(pattern, ops.Reshape(named(inner, exclusive(pattern)), target))(reduction_formula)
 

@@ -18,6 +18,7 @@ from ..emit.moves import END
 from ..emit.reductions import arg_extreme, reduction
 from ..emit.scope import Scope, selects
 from ..program import Wire
+from .formulas import dropped_axes
 from .layers import is_global_pool
 
 x, inner, target, start, stop, parts = variables("x inner target start stop parts")
@@ -33,9 +34,10 @@ def _without(shape: Sequence[Dim], axes: Sequence[int]) -> tuple[Dim, ...]:
 @selects(ops.Reshape(named(inner, exclusive(ops.Reduction(x))), target))
 def reduce_without_axes(s: Scope, root: Value, inner: Value, x: Value) -> Wire | None:
     op: Any = inner.op
-    if root.facts.shape != _without(inner.shape, op.axes) or is_global_pool(s, op, x):
+    axes = dropped_axes(root, inner, op.axes)
+    if axes is None or is_global_pool(s, op, x):
         return None
-    return reduction(s, op, x, keep=False)
+    return reduction(s, type(op)(axes=axes), x, keep=False)
 
 
 @selects(ops.Reshape(named(inner, exclusive(one_of(ops.ArgMax, ops.ArgMin)(x))), target))
