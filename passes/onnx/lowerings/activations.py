@@ -44,11 +44,6 @@ _FORMULAS: _Formulas = {
     onnx.Swish: lambda op, x: x * ops.Sigmoid(x * op.alpha),
     onnx.ThresholdedRelu: lambda op, x: ops.Select(x > op.alpha, x, 0),
 }
-# The export writes these in parts.
-_FOLDED: _Formulas = {
-    onnx.Expm1: lambda op, x: ops.Expm1(x),
-    onnx.Log1p: lambda op, x: ops.Log1p(x),
-}
 
 
 @lowers(one_of(*_TWINS)(x))
@@ -68,13 +63,6 @@ def lower_onnx_activation_formula(op: onnx.OnnxOp, x: Value) -> Value:
     )
     require_folding(x, unless=x.dtype in (np.float32, np.float16) and not idle)
     return entry(_FORMULAS, op)(op, x)
-
-
-@lowers(one_of(*_FOLDED)(x))
-def lower_onnx_function_of_constant(op: onnx.OnnxOp, x: Value) -> Value:
-    """A function that the export cannot select = its definition, where that folds."""
-    require_folding(x)
-    return entry(_FOLDED, op)(op, x)
 
 
 @lowers(onnx.PRelu)

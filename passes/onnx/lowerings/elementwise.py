@@ -23,6 +23,7 @@ x, y, operands = variables("x y operands")
 _UNARY: dict[Any, Any] = {
     onnx.Neg: ops.Neg, onnx.Floor: ops.Floor, onnx.Ceil: ops.Ceil, onnx.Round: ops.Round,
     onnx.Sqrt: ops.Sqrt, onnx.Exp: ops.Exp, onnx.Log: ops.Log, onnx.Erf: ops.Erf,
+    onnx.Expm1: ops.Expm1, onnx.Log1p: ops.Log1p,
     onnx.Sin: ops.Sin, onnx.Cos: ops.Cos, onnx.Tan: ops.Tan,
     onnx.Asin: ops.Asin, onnx.Acos: ops.Acos, onnx.Atan: ops.Atan,
     onnx.Sinh: ops.Sinh, onnx.Cosh: ops.Cosh, onnx.Tanh: ops.Tanh,

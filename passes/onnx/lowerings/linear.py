@@ -14,7 +14,7 @@ operands = variables("operands")
 
 @lowers(onnx.MatMul)
 def lower_onnx_mat_mul(a: Value, b: Value) -> Value:
-    """MatMul = MatMul. A vector is a row on the left and a column on the right, for its length."""
+    """MatMul = MatMul. A vector is a row on the left, and a column on the right."""
     if a.rank > 1 and b.rank > 1:
         return a @ b
     left = ops.expand_dims(a, [0]) if a.rank == 1 else a
@@ -27,6 +27,8 @@ def lower_onnx_gemm(op: onnx.OnnxOp, a: Value, b: Value, c: Value | None) -> Val
     """Gemm(a, b, c) = alpha * (a @ b) + beta * c, of a and b transposed where asked."""
     if a.dtype not in FLOATS:
         return never("the standard does not say how integers are scaled")
+    if op.version >= 29 and a.rank != 2:
+        return never("its first operand is no matrix")
     require_folding(b, unless=op.alpha == 1)
     require_folding(c, unless=op.beta in (0, 1))
     a, b = ops.with_rank(a, 2), ops.with_rank(b, 2)

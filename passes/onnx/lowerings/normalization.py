@@ -82,7 +82,10 @@ def lower_onnx_layer_norm(
     require_folding(x, scale, bias, unless=not any(used))
 
     def spread(parameter: Value) -> Value:
-        if parameter.shape == x.shape[axis:]:
+        # A size other than 1 cannot broadcast, so it is that of x even if the facts do not say so.
+        pairs = zip(parameter.shape, x.shape[axis:], strict=False)
+        fits = all(n == m or (isinstance(n, int) and n != 1) for n, m in pairs)
+        if fits and parameter.rank == x.rank - axis:
             return parameter
         require_folding(parameter)
         return ops.broadcast(parameter, [x.static_size(k) for k in range(axis, x.rank)])
@@ -107,8 +110,8 @@ def lower_onnx_rms_norm(op: onnx.OnnxOp, x: Value, scale: Value) -> Value | Neve
         return never("its operands have two dtypes")
     axes = range(ops.positive_axis(op.axis, x.rank), x.rank)
     require_folding(scale)
-    by_rows = len(axes) == 1 and scale.shape == x.shape[-1:] != (1,)
-    require_folding(x, unless=x.dtype == np.float32 and by_rows)
+    whole = scale.shape == x.shape[axes[0] :] and 1 not in scale.shape
+    require_folding(x, unless=x.dtype == np.float32 and whole)
     data = widened(x)
     normal = ops.cast(data / _deviation(data, axes, op.epsilon), x.dtype)
     return ops.Mul(*ops.align_ranks(normal, scale))

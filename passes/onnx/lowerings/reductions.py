@@ -67,7 +67,7 @@ def lower_onnx_reduction(op: onnx.OnnxOp, x: Value, axes: Value | None) -> Value
 def lower_onnx_reduction_formula(op: onnx.OnnxOp, x: Value, axes: Value | None) -> Value:
     """A norm or a logarithm of a sum = its definition."""
     chosen = _reduced_axes(op, x, axes)
-    selected = x.dtype in (np.float32, np.float64) and not isinstance(op, onnx.ReduceLogSumExp)
+    selected = x.dtype in (np.float32, np.float64)
     require_folding(x, unless=selected and any(x.shape[axis] != 1 for axis in chosen))
     result = ops.cast(entry(_SUMS, op)(widened(x), chosen), x.dtype)
     return result if op.keepdims else ops.squeeze(result, chosen)
@@ -83,7 +83,6 @@ _UNORDERED = "the standard does not say how NaN is ordered"
 @lowers(one_of(onnx.ArgMax, onnx.ArgMin)(x))
 def lower_onnx_arg_extreme(op: onnx.OnnxOp, x: Value) -> Value | Never:
     """ArgMax = ArgMax, counted from the far end for `select_last_index`; likewise ArgMin."""
-    require_folding(x, unless=not op.select_last_index)
     if _holds_nan(x):
         return never(_UNORDERED)
     kind: Any = ops.ArgMax if isinstance(op, onnx.ArgMax) else ops.ArgMin

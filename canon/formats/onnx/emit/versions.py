@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 SINCE = {
     feature: opset
     for opset, features in {
-        12: "LessOrEqual GreaterOrEqual Einsum Max.integers Min.integers Clip.dtypes Pow.integers",
+        12: "LessOrEqual GreaterOrEqual Einsum Max.integers Min.integers Clip.dtypes Pow.integers "
+        "ArgMax.last",
         13: "bfloat16 Softmax.axis Resize.optional QuantizeLinear.axis",
         14: "HardSwish Trilu Reshape.allowzero",
         15: "Shape.start",
@@ -31,6 +32,7 @@ SINCE = {
         23: "RMSNormalization",
         24: "Swish",
         26: "CumProd",
+        29: "Expm1 Log1p",
     }.items()
     for feature in features.split()
 }

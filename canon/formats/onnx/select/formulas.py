@@ -5,13 +5,14 @@ Each is chosen only if the file had it: the runtime that the model is for may la
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 from .... import ops
 from ....ir import Op, Value
 from ....ir.dtype import BOOL, FLOATS
-from ....rewrite import exclusive, named, variables
+from ....rewrite import exclusive, named, one_of, variables
 from ..emit.elementwise import lean
 from ..emit.scope import Scope, selects
 from ..program import Wire
@@ -45,6 +46,11 @@ def swish(s: Scope, x: Value, a: Value | None) -> Wire | None:
 def thresholded_relu(s: Scope, x: Value, a: Value) -> Wire | None:
     numbers = as_attributes(a) if s.had("ThresholdedRelu") else None
     return None if numbers is None else s.ThresholdedRelu(x, alpha=numbers[0])
+
+
+@selects(one_of(ops.Expm1, ops.Log1p)(x))
+def function_near_zero(s: Scope, op: Op, x: Value) -> Wire | None:
+    return s.emit(op.name, x) if s.had(op.name) and s.has(op.name) else None
 
 
 @selects(ops.Min(exclusive(ops.Max(x, low)), high))
@@ -101,6 +107,28 @@ _select_reduction("ReduceL1", _sum(exclusive(ops.Abs(x))))
 _select_reduction("ReduceSumSquare", _SQUARES)
 _select_reduction("ReduceL2", ops.Sqrt(exclusive(_SQUARES)))
 _select_reduction("ReduceLogSum", ops.Log(exclusive(_sum(x))))
+_LARGEST = ops.ReduceMax(x, axes=axes)
+_SHIFT = ops.Select(exclusive(exclusive(ops.Abs(_LARGEST)) < math.inf), _LARGEST, 0)
+_POWERS = exclusive(ops.Exp(exclusive(x - _SHIFT)))
+_select_reduction("ReduceLogSumExp", exclusive(ops.Log(exclusive(_sum(_POWERS)))) + _SHIFT)
+
+_BACKWARD = exclusive(ops.Reverse(x, axes=axes))
+_FROM_THE_END = a - named(w, exclusive(one_of(ops.ArgMax, ops.ArgMin)(_BACKWARD)))
+
+
+@selects(_FROM_THE_END, ops.Reshape(named(inner, exclusive(_FROM_THE_END)), target))
+def last_extreme(
+    s: Scope, root: Value, inner: Value | None, a: Value, w: Value, x: Value, axes: tuple[int, ...]
+) -> Wire | None:
+    """The first of the reversed elements, counted from the other end, is the last."""
+    kind, axis = w.op.name, w.op.attributes["axis"]
+    if not (s.had(kind) and s.has("ArgMax.last")) or axes != (axis,):
+        return None
+    if a.facts.shape != () or not a.constant or x.shape[axis] != a.ints[0] + 1:
+        return None
+    if inner is not None and dropped_axes(root, inner, axes) != [axis]:
+        return None
+    return s.emit(kind, x, axis=axis, keepdims=inner is None, select_last_index=1)
 
 
 @selects(ops.Reshape(named(inner, exclusive(x @ w)), target))

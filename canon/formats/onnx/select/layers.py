@@ -83,15 +83,17 @@ _NORMALIZED = x / exclusive(ops.Sqrt(exclusive(_MEAN_SQUARE + d)))
 
 @selects(exclusive(_NORMALIZED) * c, _NORMALIZED)
 def rms_norm(s: Scope, x: Value, axes: tuple[int, ...], d: Value, c: Value | None) -> Wire | None:
-    if not s.has("RMSNormalization") or x.dtype != FLOAT32 or axes != (x.rank - 1,):
+    first = axes[0] if s.had("RMSNormalization") else x.rank - 1
+    if not s.has("RMSNormalization") or x.dtype != FLOAT32 or axes != tuple(range(first, x.rank)):
         return None
-    size = x.shape[-1]
-    if not isinstance(size, int) or not size or d.facts.shape != () or not d.constant:
+    sizes: Any = x.shape[first:]
+    if not all(isinstance(n, int) and n for n in sizes) or d.facts.shape != () or not d.constant:
         return None
-    if c is not None and not (c.constant and c.shape == (1,) * (x.rank - 1) + (size,)):
+    if c is not None and not (c.constant and c.shape == (1,) * first + sizes):
         return None
-    scale = np.ones(size, FLOAT32) if c is None else c.array.reshape(size)
-    return s.RMSNormalization(x, scale, axis=-1, epsilon=float(d.splat)) if d.splat >= 0 else None
+    scale = np.ones(sizes, FLOAT32) if c is None else c.array.reshape(sizes)
+    axis, epsilon = first - x.rank, float(d.splat)
+    return s.RMSNormalization(x, scale, axis=axis, epsilon=epsilon) if epsilon >= 0 else None
 
 
 @selects(ops.ReduceMean(x))
