@@ -5,9 +5,9 @@ import os
 import numpy as np
 import onnx
 import pytest
+from onnx_node import assert_same, in_runtime, model_of
 from onnx_running import exported, kinds, session
 from random_draw import RandomDraw
-from test_meanings import TOLERANCES, in_runtime, model_of
 
 import canon
 from canon.dialects import onnx as dialect
@@ -57,13 +57,9 @@ def test_an_op_with_fed_data_is_written_as_one_node(name, tmp_path):
         graph = canon.load(tmp_path / "op.onnx")
         canon.canonicalize(graph)
         model, _ = exported(graph)
-        case = f"seed {seed}: {op} on {[x if x is None else (x.dtype.name, x.shape) for x in operands]}"
+        types = [x if x is None else (x.dtype.name, x.shape) for x in operands]
+        case = f"seed {seed}: {op} on {types}"
         computing = [kind for kind in kinds(model) if kind != "Identity"]
         assert len(computing) <= 1 or not is_ordinary(operands), f"{case} gives {computing}"
         for got, want in zip(session(model, False).run(None, feeds), expected, strict=True):
-            if tolerance := TOLERANCES.get(want.dtype.name):
-                np.testing.assert_allclose(
-                    got, want, tolerance, tolerance, err_msg=case, strict=True
-                )
-            else:
-                np.testing.assert_array_equal(got, want, err_msg=case, strict=True)
+            assert_same(got, want, case)
