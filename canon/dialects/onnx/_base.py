@@ -9,6 +9,7 @@ import onnx
 
 from ...errors import CanonError
 from ...ir import PENDING, Draw, Facts, Graph, Op, Tensor
+from ._carried_shapes import refined
 from ._single_node import inferred, run_alone
 from ._types import to_facts
 
@@ -110,7 +111,8 @@ class OnnxOp(Op, abstract=True):
     def _inferred(self, operands: Sequence[Facts | None]) -> list[Facts]:
         if (schema := self._schema) is None or self.regions:
             return [PENDING] * self.result_count
-        return inferred(schema, self._node([x is not None for x in operands]), operands)
+        found = inferred(schema, self._node([x is not None for x in operands]), operands)
+        return [refined(self, operands, facts) for facts in found]
 
     def evaluate(self, *operands: Any) -> Any:
         """The meaning that canon gives it, or else ONNX's reference evaluator or ONNX Runtime."""

@@ -104,6 +104,8 @@ def lower_onnx_blocks(op: onnx.OnnxOp, x: Value) -> Value | Never:
         return never("the export would write a reshape, a transpose and a reshape for it")
     (n, _, h, w), c = ops.sizes(x), x.static_size(1)
     if not to_space:
+        if any(size // r * r != size for size in x.shape[2:]):
+            return never("its sizes are not known to be multiples of the block size")
         blocks = ops.reshape(x, [n, c, h // r, r, w // r, r])
         return ops.reshape(
             ops.transpose(blocks, [0, 3, 5, 1, 2, 4]), [n, c * r * r, h // r, w // r]

@@ -11,7 +11,7 @@ from canon import FOLD_LIMIT, CanonError, Never, Value, const, made_by, never, o
 from canon.dialects import onnx
 from canon.ops import Size
 
-from ...lowering.sizes import iota, listed, proved_at_most
+from ...lowering.sizes import iota, known, proved_at_most
 from ...lowering.slices import python_slice
 from ...lowering.windows import pad
 from ..guard import lowers
@@ -26,9 +26,9 @@ def lower_onnx_slice(
     count = starts.static_size(0)
     along = [ops.positive_axis(k, x.rank) for k in (range(count) if axes is None else axes.ints)]
     strides = [1] * count if steps is None else steps.ints
-    if not len(set(along)) == len(along) == len(strides) == count:
+    if not len(set(along)) == len(along) == len(strides) == ends.static_size(0) == count:
         raise CanonError("it needs one start, end and step for each of its axes")
-    rows = list(zip(along, listed(starts, count), listed(ends, count), strides, strict=True))
+    rows = list(zip(along, known_sizes(starts), known_sizes(ends), strides, strict=True))
     if min(strides, default=1) < 0:
         if not all(step == -1 and _spans_backwards(x, k, a, b) for k, a, b, step in rows):
             return never("a backward slice of a part would become a reversal and a slice")
@@ -38,8 +38,17 @@ def lower_onnx_slice(
         # Exporters write the extremes of int64 for "all", which no arithmetic must see.
         first = None if start == 0 or proved_at_most(size, _negated(start)) else start
         last = None if proved_at_most(size, end) else end
-        x = python_slice(x, axis, first, last, step)
+        x = python_slice(x, axis, _signed(x, axis, first), _signed(x, axis, last), step)
     return x
+
+
+def _signed(x: Value, axis: int, bound: Size | None) -> Size | None:
+    """`bound`, of which it must be known whether it counts from the end."""
+    if bound is None or proved_at_most(0, bound) or proved_at_most(bound, -1):
+        return bound
+    if known(bound) == x.shape[axis] - 1:  # The two readings agree, even on an empty axis.
+        return -1
+    raise CanonError(f"only a run can tell whether the bound {known(bound)} is negative")
 
 
 def _negated(bound: Size) -> Size:

@@ -119,7 +119,9 @@ def average_with_padding(s: Scope, op: ops.AvgPool, x: Value, y: Value, z: Value
         return None
     pads: Any = y.ints[2:] + z.ints[2:]
     fits = all(n < taps for n, taps in zip(pads, op.window * 2, strict=True))
-    if not fits or not s.filled(x, range(2, x.rank)):
+    # ONNX Runtime refuses an empty image, so no window may fit in the padding alone.
+    bare = [k for k, taps in enumerate(op.window, 2) if y.ints[k] + z.ints[k] >= taps]
+    if not fits or not s.filled(x, bare):
         return None
     sliding = {"kernel_shape": op.window, "strides": op.strides, "pads": pads}
     return s.AveragePool(x, count_include_pad=1, **sliding)
