@@ -117,11 +117,19 @@ IMAGE = "float[n, 4, h, w] x"
         ("float[n, 4, 2, 6] x", "y = SpaceToDepth<blocksize = 2>(x)", ["SpaceToDepth"]),
         (IMAGE, f"y = AveragePool<{POOL}, count_include_pad = 1>(x)", ["AveragePool"]),
         (IMAGE, f"y = AveragePool<{POOL}>(x)", ["AveragePool"]),
-        (IMAGE, "y = MaxPool<kernel_shape = [3, 3], strides = [2, 2], ceil_mode = 1>(x)", ["MaxPool"]),
+        (
+            IMAGE,
+            "y = MaxPool<kernel_shape = [3, 3], strides = [2, 2], ceil_mode = 1>(x)",
+            ["MaxPool"],
+        ),
         (IMAGE + ", float[2, 4, 3, 3] k, float[2] b", "y = Conv(x, k, b)", ["Conv"]),
-        (IMAGE + ", float[2, 4, 3, 3] k", 'y = Conv<auto_pad = "SAME_UPPER", strides = [2, 2]>(x, k)', ["Conv"]),
+        (
+            IMAGE + ", float[2, 4, 3, 3] k",
+            'y = Conv<auto_pad = "SAME_UPPER", strides = [2, 2]>(x, k)',
+            ["Conv"],
+        ),
     ],
-)  # fmt: skip
+)
 def test_a_lowered_op_is_written_as_itself(optimize, tmp_path, inputs, body, expected):
     graph, _, kinds, run = optimize(inputs, body)
     assert kinds == expected
@@ -139,11 +147,23 @@ def test_a_lowered_op_is_written_as_itself(optimize, tmp_path, inputs, body, exp
     [
         ("float[b, n] x", ints("p", 0, 1, 0, 2) + 'y = Pad<mode = "edge">(x, p)', ["b", "n + 3"]),
         ("float[b, n] x, int64[1] i", ints("k", 1) + "y = Slice(x, i, i, k)", ["b", None]),
-        ("float[n] x, int64[1] i", ints("k", 2) + "t = Concat<axis = 0>(i, k) y = Reshape(x, t)", [None, "2"]),
-        ("float[1, n] x, int64[1] i", ints("k", 1) + "t = Concat<axis = 0>(i, k) y = Expand(x, t)", [None, "n"]),
-        ("float[a, b] x, float[a, c] z", 't = Shape(z) y = Resize<mode = "cubic">(x, , , t)', ["a", "c"]),
+        (
+            "float[n] x, int64[1] i",
+            ints("k", 2) + "t = Concat<axis = 0>(i, k) y = Reshape(x, t)",
+            [None, "2"],
+        ),
+        (
+            "float[1, n] x, int64[1] i",
+            ints("k", 1) + "t = Concat<axis = 0>(i, k) y = Expand(x, t)",
+            [None, "n"],
+        ),
+        (
+            "float[a, b] x, float[a, c] z",
+            't = Shape(z) y = Resize<mode = "cubic">(x, , , t)',
+            ["a", "c"],
+        ),
     ],
-)  # fmt: skip
+)
 def test_a_carried_op_keeps_the_sizes_that_can_be_known(optimize, inputs, body, expected):
     graph, report, *_ = optimize(inputs, body, opset=13)
     assert not report.complete
