@@ -13,6 +13,7 @@ from onnx_running import exported, run_both
 from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as NoKernel
 
 from canon import ops
+from canon.formats.onnx import select  # noqa: F401  Importing it registers the selections.
 from canon.formats.onnx.emit.scope import SELECTIONS
 from canon.testing._program import Program, undefined
 from canon.testing.generate.choices import Choices, Rejected

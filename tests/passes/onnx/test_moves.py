@@ -99,6 +99,11 @@ def test_a_slice_to_the_largest_integer_keeps_the_size(optimize):
     assert (shape_of(graph), kinds) == (["n"], ["Neg"])
 
 
+def test_a_bound_that_is_clamped_to_a_dynamic_size_is_written_as_a_vector(optimize):
+    *_, run = optimize("float[n] x", ints("a", -3) + ints("b", 2) + "y = Slice(x, a, b)")
+    assert run(x=np.float32([5, 6, 7, 8])).tolist() == [6]
+
+
 SLICE = ints("a", 0) + "n = Shape(z) y = Slice(x, a, n)"
 REVERSE = ints("a", -1) + ints("b", -END) + ints("k", 0) + "y = Slice(x, a, b, k, a)"
 POOL = "kernel_shape = [3, 3], strides = [2, 2], pads = [1, 1, 1, 1]"
@@ -109,6 +114,7 @@ IMAGE = "float[n, 4, h, w] x"
     ("inputs", "body", "expected"),
     [
         ("float[9] x, float[n] z", SLICE, ["Shape", "Slice"]),
+        ("float[n] x", ints("i", 0, -1, 3) + "y = Gather(x, i)", ["Gather"]),
         ("float[n] x", REVERSE, ["Slice"]),
         ("float[a, 1, b] x", ints("t", 1, 4, 1) + "y = Expand(x, t)", ["Expand"]),
         ("float[b, n, m] x", ints("k", 1) + "y = Trilu(x, k)", ["Trilu"]),

@@ -31,7 +31,7 @@ def _unclamped(bound: Value, size: Dim) -> Value:
     for index in bound.operands if made_by(bound, ops.Min) else ():
         known = _size(index)
         if known is not None and nonnegative(known) and minimum(known, size) == _size(bound):
-            return index
+            return ops.reshape(index, [1])
     return bound
 
 

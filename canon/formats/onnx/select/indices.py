@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
+
+import numpy as np
+
 from .... import ops
-from ....ir import Value
+from ....ir import Value, const
 from ....ir.node import made_by
 from ....rewrite import exclusive, named, variables
 from ....symbolic import Dim
@@ -14,11 +18,28 @@ x, y, inner, indices = variables("x y inner indices")
 _MOVES = (ops.Reshape, ops.Broadcast, ops.Transpose, ops.Slice, ops.Reverse)
 
 
+def _as_numbers(indices: Value, sizes: tuple[Dim, ...]) -> Value | None:
+    """A constant, if each of `indices` is a number or lies a fixed way before the end."""
+    numbers = []
+    for index, size in zip(indices.facts.elements or (), itertools.cycle(sizes)):
+        if index is None:
+            return None
+        if not isinstance(index, int):
+            index -= size
+            if not isinstance(index, int) or index >= 0:
+                return None
+        numbers.append(index)
+    return const(np.reshape(numbers, indices.facts.dims), indices.dtype)
+
+
 def _signed(indices: Value, sizes: tuple[Dim, ...], moves: int = 4) -> Value | None:
     """`i`, if `indices` is `select(i < 0, i + sizes, i)`. `sizes` lies along the last axis.
 
     With one size for all, a few `moves` of elements may follow the Select.
     """
+    computed = indices.facts.elements and not indices.constant
+    if computed and (numbers := _as_numbers(indices, sizes)) is not None:
+        return numbers
     if made_by(indices, *_MOVES) and moves and len(set(sizes)) == 1:
         source = _signed(indices.operands[0], sizes[:1], moves - 1)
         return None if source is None else indices.op(source, *indices.operands[1:])
@@ -71,4 +92,6 @@ def scatter_signed_rows(s: Scope, x: Value, indices: Value, y: Value) -> Wire | 
 
 @selects(ops.Transpose(ops.NonZero(x), perm=(1, 0)))
 def nonzero_by_axis(s: Scope, x: Value) -> Wire:
+    if made_by(x, ops.Cast) and x.operands[0].dtype in (np.float32, np.int32, np.int64, np.uint8):
+        x = x.operands[0]
     return s.NonZero(x)

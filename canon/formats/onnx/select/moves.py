@@ -56,15 +56,6 @@ def gather_one(s: Scope, root: Value, inner: Value, x: Value, start: Value) -> W
     return None if row is None else s.Gather(x, np.int64(row[0]), axis=axis)
 
 
-@selects(ops.Gather(x, start))
-def gather_from_the_end(s: Scope, op: ops.Gather, x: Value, start: Value) -> Wire | None:
-    positions = start.facts.elements or [None]
-    offsets = [None if position is None else position - x.shape[op.axis] for position in positions]
-    if start.constant or not all(isinstance(offset, int) and offset < 0 for offset in offsets):
-        return None
-    return s.Gather(x, np.array(offsets, np.int64).reshape(start.facts.dims), axis=op.axis)
-
-
 @selects(ops.Reshape(x, target))
 def reshape_by_constant(s: Scope, root: Value, x: Value) -> Wire | None:
     """Squeeze, Unsqueeze, Flatten or a constant target, so that no size is computed."""
