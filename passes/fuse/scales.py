@@ -28,6 +28,7 @@ from canon import (
 )
 from canon.ops import Add, Conv, ConvTranspose, Div, LayerNorm, MatMul, Mul
 
+from ..support.examples import example
 from ..support.queries import (
     HORIZON,
     MOVES,
@@ -104,6 +105,39 @@ def _merge_steps(root: Value, y: Value) -> Value | Never:
                 return _OUT_OF_RANGE
             result = op(result, constant)
     return result
+
+
+_MULTIPLIER = exclusive(x * literal(a))
+
+
+@_fold_scale(
+    *_scalings(w * named(y, either(_MULTIPLIER, exclusive(ops.Reshape(_MULTIPLIER, b))))),
+    examples=[
+        example(lambda w, x: w * (x * [[3, -0.5]]) * 0.25, ["n", 2], []),
+        example(lambda w, x: w * ops.reshape(x * [3, 5], [1, 2]) / 3, ["n", 2], []),
+    ],
+)
+@QUIETLY
+def fold_scale_into_multiplier(
+    root: Value, w: Value, y: Value, x: Value, a: Value, c: Value, b: Value | None = None
+) -> Value | Never:
+    """(w * (x * a)) * c = w * (x * (a * c)), where x * a is the smaller factor.
+
+    Dynamic quantization scales an integer product so, and runtimes fuse just that one Mul.
+    """
+    step = as_step(root)
+    if step is None or step.scale is None or c.rank:
+        return never("the constant is not a finite float scalar")
+    if w.constant or x.constant or y.shape == root.shape:
+        return never("the scaled factor is not the smaller, or a factor is constant")
+    if not (is_modest(step.scale, c) and is_modest(1 / step.scale, c)):
+        return never("the scale is so far from 1 that the factor might overflow or underflow")
+    if feeds_a_step(root):
+        return SOON_ROUNDED
+    scale = rounded(times(a.array.astype(np.float64), step.scale), y)
+    if scale is None:
+        return _OUT_OF_RANGE
+    return w * (x * scale if b is None else ops.Reshape(x * scale, b))
 
 
 @_fold_scale(*_scalings(_PRODUCT), -exclusive(_PRODUCT))

@@ -10,6 +10,7 @@ import onnx
 from ...errors import CanonError
 from ...ir import PENDING, Draw, Facts, Graph, Op, Tensor
 from ._carried_shapes import refined
+from ._contrib import runtime_facts
 from ._single_node import inferred, run_alone
 from ._types import to_facts
 
@@ -109,6 +110,8 @@ class OnnxOp(Op, abstract=True):
         )
 
     def _inferred(self, operands: Sequence[Facts | None]) -> list[Facts]:
+        if known := runtime_facts(self, operands):
+            return (known + [PENDING] * self.result_count)[: self.result_count]
         if (schema := self._schema) is None or self.regions:
             return [PENDING] * self.result_count
         found = inferred(schema, self._node([x is not None for x in operands]), operands)

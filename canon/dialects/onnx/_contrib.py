@@ -1,4 +1,4 @@
-"""Facts for the results of ONNX Runtime's own ops, for which `onnx` has no schemas.
+"""Facts for what ONNX Runtime has beyond the standard, of which `onnx` infers nothing.
 
 The ops are still carried. With these facts, what follows them can be lowered and simplified.
 """
@@ -8,12 +8,13 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
+import onnx
+
 from ...ir import PENDING, Facts, Unknown
 from ...ir.dtype import INT32
-from ._base import plain_value
 
 if TYPE_CHECKING:
-    from ._foreign import Foreign
+    from ._base import OnnxOp
 
 _Attributes = dict[str, Any]
 
@@ -76,6 +77,18 @@ def _quantized_product(
     return [Facts(scale.dtype, [*x.dims[:-1], weights.dims[1]] if weights.rank == 2 else None)]
 
 
+def _spectrogram(
+    attributes: _Attributes, signal: Facts, _: Any, window: Facts | None, length: Facts | None
+) -> list[Facts]:
+    """The runtime also takes a real signal without its last axis, and PyTorch exports it so."""
+    if signal.rank != 2:
+        return []
+    (bins,) = window.dims if window else (length and length.elements) or (None,)
+    if bins is not None and attributes.get("onesided", 1):
+        bins = bins // 2 + 1
+    return [Facts(signal.dtype, [signal.dims[0], None, bins, 2])]
+
+
 _MICROSOFT: dict[str, Callable[..., list[Facts]]] = {
     "Gelu FastGelu BiasGelu QuickGelu BiasAdd BiasSoftmax": _elementwise,
     "GroupNorm RotaryEmbedding MoE QMoE": _elementwise,
@@ -87,20 +100,21 @@ _MICROSOFT: dict[str, Callable[..., list[Facts]]] = {
     "MatMulNBits MatMulBnb4": _packed_product,
     "DynamicQuantizeMatMul MatMulIntegerToFloat": _quantized_product,
 }
-_FACTS = {
+_FACTS: dict[tuple[str, str], Callable[..., list[Facts]]] = {
     **{("com.microsoft", kind): f for kinds, f in _MICROSOFT.items() for kind in kinds.split()},
+    ("", "STFT"): _spectrogram,
     # The runtime has these in the standard's domain, at opsets where the standard does not.
     ("", "LayerNormalization"): _normalized,
     ("", "SimplifiedLayerNormalization"): _normalized,
 }
 
 
-def runtime_facts(op: Foreign, operands: Sequence[Facts | None]) -> list[Facts]:
+def runtime_facts(op: OnnxOp, operands: Sequence[Facts | None]) -> list[Facts]:
     """The facts of as many of the first results of `op` as are known here."""
-    if (infer := _FACTS.get((op.domain, op.kind))) is None:
+    if (infer := _FACTS.get(op._place)) is None:
         return []
-    attributes = {proto.name: plain_value(proto) for proto in op._attribute_protos()}
+    attributes = {a.name: onnx.helper.get_attribute_value(a) for a in op._attribute_protos()}
     try:
         return infer(attributes, *operands)
-    except (Unknown, AttributeError, LookupError, TypeError):
+    except (Unknown, AttributeError, LookupError, TypeError, ValueError):
         return []  # An operand is unranked, or the node is invalid, which its runtime will say.

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import onnx
 
 from ...ir import Facts, Graph, Op, Tensor
 from ._base import OnnxOp
-from ._contrib import runtime_facts
 from ._types import element_type
 
 
@@ -56,10 +54,6 @@ class Foreign(OnnxOp):
 
     def _subgraphs(self) -> list[str]:
         return list(self.subgraph_names)
-
-    def _inferred(self, operands: Sequence[Facts | None]) -> list[Facts]:
-        known = runtime_facts(self, operands)
-        return (known + super()._inferred(operands)[len(known) :])[: self.results]
 
 
 class Stored(Op):

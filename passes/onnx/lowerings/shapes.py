@@ -13,7 +13,7 @@ from canon.symbolic import Dim, nonnegative, substitute, symbol, symbols
 from ...lowering.reshapes import drop_axes, reshape_inferring
 from ...lowering.sizes import known, product, scalar, shape_of
 from ..guard import lowers
-from ..sizes import known_sizes
+from ..sizes import known_sizes, nonnegative_beside
 
 
 @lowers(onnx.Shape)
@@ -50,7 +50,7 @@ def _may_be_literal(size: Dim | None, x: Value, axis: int) -> bool:
     the shape, unless a second 0 makes a copy of a larger size valid.
     """
     assert size is not None
-    if nonnegative(size - 1) or axis >= x.rank or size in x.shape:
+    if nonnegative_beside(x, size - 1) or axis >= x.rank or size in x.shape:
         return True
     count: Dim = math.prod(x.shape)
     if isinstance(size, int) or isinstance(count, int):

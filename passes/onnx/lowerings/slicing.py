@@ -15,7 +15,7 @@ from ...lowering.sizes import iota, known, proved_at_most
 from ...lowering.slices import python_slice
 from ...lowering.windows import pad
 from ..guard import lowers
-from ..sizes import known_sizes
+from ..sizes import known_sizes, nonnegative_beside
 
 
 @lowers(onnx.Slice)
@@ -35,6 +35,9 @@ def lower_onnx_slice(
         return ops.Reverse(x, axes=sorted(along))
     for axis, start, end, step in rows:
         size = ops.size(x, axis)
+        if (stop := _stop_in_range(x, axis, start, end)) is not None and step == 1:
+            x = ops.slice_axis(x, axis, start, stop)
+            continue
         # Exporters write the extremes of int64 for "all", which no arithmetic must see.
         first = None if start == 0 or proved_at_most(size, _negated(start)) else start
         last = None if proved_at_most(size, end) else end
@@ -49,6 +52,17 @@ def _signed(x: Value, axis: int, bound: Size | None) -> Size | None:
     if known(bound) == x.shape[axis] - 1:  # The two readings agree, even on an empty axis.
         return -1
     raise CanonError(f"only a run can tell whether the bound {known(bound)} is negative")
+
+
+def _stop_in_range(x: Value, axis: int, start: Size, end: Size) -> Size | None:
+    """Where the slice stops, if its bounds are proved to need no clamping but that of "all"."""
+    size = ops.size(x, axis)
+    stop = size if proved_at_most(size, end) else end
+    first, last = known(start), known(stop)
+    if first is None or last is None:
+        return None
+    gaps = first, last - first, x.shape[axis] - last
+    return stop if all(nonnegative_beside(x, gap) for gap in gaps) else None
 
 
 def _negated(bound: Size) -> Size:
