@@ -1,8 +1,6 @@
 """`python -m canon` is the `canon` command."""
 
-import sys
-
-from .cli import main
+from .cli import command
 
 if __name__ == "__main__":
-    sys.exit(main())
+    command()

@@ -7,6 +7,7 @@ docstring is its help. Only the one that is called for is imported.
 from __future__ import annotations
 
 import argparse
+import gc
 import importlib
 import sys
 import traceback
@@ -16,6 +17,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from ..errors import CanonError, unknown_name
+from ..ir.memory import few_collections
 from . import terminal
 
 COMMANDS = {
@@ -63,6 +65,14 @@ def main(argv: Sequence[str] | None = None) -> int:
                 raise
             terminal.error(_message(error))
         return 2
+
+
+def command() -> NoReturn:
+    """Run the process's own command line, and exit."""
+    with few_collections():
+        status = main()
+        gc.freeze()  # Or Python would walk the whole graph once more, only to free it.
+    sys.exit(status)
 
 
 def _message(error: Exception) -> str:

@@ -60,7 +60,8 @@ class Graph(_DiGraph, Nested):
         self._inputs: dict[str, Value] = {}
         for value in inputs:
             name = value.node.name or ""
-            require(isinstance(value.op, Input), f"{value} is not a placeholder")
+            if not isinstance(value.op, Input):
+                raise CanonError(f"{value} is not a placeholder")
             require(name not in self._inputs, f"two inputs are called {name!r}")
             self._inputs[name] = value
         self._outputs = [Node(Output(), [value], name) for name, value in outputs.items()]
@@ -88,8 +89,10 @@ class Graph(_DiGraph, Nested):
         A new value may be built on the one that it replaces, but not on that one's users.
         """
         for old, new in replacements.items():
-            require(old.node.graph is self, f"{old} is not in this graph")
-            require(not old.facts.contradicts(new.facts), f"{new} cannot replace {old}")
+            if old.node.graph is not self:
+                raise CanonError(f"{old} is not in this graph")
+            if old.facts.contradicts(new.facts):
+                raise CanonError(f"{new} cannot replace {old}")
         editor = Editor(self, merge=False)
         editor.replace(replacements)
         editor.settle()

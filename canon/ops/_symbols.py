@@ -30,25 +30,33 @@ def compute_size(dim: symbolic.Dim, graph: Graph | Mapping[Symbol, Size]) -> Siz
     Every part of the result is the result for that part's own size. In the place of a graph there
     can be the size for each symbol.
     """
-    if isinstance(dim, int):
-        return dim
-    terms: list[Any] = []
-    for atoms, factor in dim.terms:
-        factors: list[Any] = [_atom(atom, graph) for atom in atoms]
-        terms.append(
-            reduce(operator.mul, factors + [np.int64(factor)] * (factor != 1 or not atoms))
-        )
-    total: Size = reduce(operator.add, terms)
-    return total
+    made: dict[Atom, Size] = {}  # A long size has the same atoms many times.
+
+    def total(dim: symbolic.Dim) -> Any:
+        if isinstance(dim, int):
+            return dim
+        terms = []
+        for atoms, factor in dim.terms:
+            factors: list[Any] = [made[a] if a in made else computed(a) for a in atoms]
+            if factor != 1 or not atoms:
+                factors.append(np.int64(factor))
+            terms.append(reduce(operator.mul, factors))
+        return reduce(operator.add, terms)
+
+    def computed(atom: Atom) -> Size:
+        if isinstance(atom, Call):
+            made[atom] = reduce(_FUNCTIONS[atom.kind], map(total, atom.arguments))
+        else:
+            assert isinstance(atom, Symbol)
+            made[atom] = _read(atom, graph) if isinstance(graph, Graph) else graph[atom]
+        return made[atom]
+
+    size: Size = total(dim)
+    return size
 
 
-def _atom(atom: Atom, graph: Graph | Mapping[Symbol, Size]) -> Any:
-    if isinstance(atom, Call):
-        return reduce(_FUNCTIONS[atom.kind], [compute_size(a, graph) for a in atom.arguments])
-    assert isinstance(atom, Symbol)
-    if not isinstance(graph, Graph):
-        return graph[atom]
-    value, axis = source_of(atom, graph)
+def _read(symbol: Symbol, graph: Graph) -> Value:
+    value, axis = source_of(symbol, graph)
     return Dim(value, axis=axis)
 
 

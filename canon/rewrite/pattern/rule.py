@@ -14,7 +14,18 @@ from ...ir import PENDING, Node, Op, Unknown, Value
 from ...ir.node import READS
 from .matcher import Matcher
 from .outcome import LEFT_TO_REBUILDING, WHOLE_MATCH, Never, Wait
-from .terms import Apply, Pattern, Rest, Variable, alternatives, apply, as_pattern, unwrap, walk
+from .terms import (
+    Apply,
+    Pattern,
+    Rest,
+    Variable,
+    alternatives,
+    apply,
+    as_pattern,
+    root_kinds,
+    unwrap,
+    walk,
+)
 
 
 @attrs.define
@@ -52,7 +63,7 @@ class Rule:
 
     @cached_property
     def _roots(self) -> tuple[type[Op], ...]:
-        return tuple({kind: None for matcher in self._matchers for kind in matcher.root.kinds})
+        return tuple({kind: None for pattern in self.patterns for kind in root_kinds(pattern)})
 
     def _attempt(
         self, node: Node, matcher: Matcher, read: list[Node], misses: list[Any] | None = None

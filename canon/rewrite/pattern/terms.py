@@ -260,3 +260,11 @@ def unwrap(pattern: Pattern) -> Pattern:
     while isinstance(pattern, Named | Constrained | Result):
         pattern = pattern.inner
     return pattern
+
+
+def root_kinds(pattern: Pattern) -> list[type[Op]]:
+    """The ops at which `pattern` can start. It is much cheaper than listing the alternatives."""
+    root = unwrap(pattern)
+    if isinstance(root, Either):
+        return [kind for option in root.options for kind in root_kinds(option)]
+    return list(root.kinds) if isinstance(root, Apply) else []
