@@ -81,12 +81,23 @@ _SHAPES: dict[str, Callable[..., _Shape]] = {
 }
 
 
+def _disputed(op: Any, operands: Sequence[Facts | None]) -> bool:
+    """Whether `op` slices backwards to the largest integer.
+
+    ONNX infers that nothing is left, and ONNX Runtime goes on to the first element.
+    """
+    if type(op).__name__ != "Slice":
+        return False
+    pairs = zip(_entries(operands[2]) or (), _entries(operands[4]) or (), strict=False)
+    return any(end in (2**31 - 1, 2**63 - 1) and not nonnegative(step or 0) for end, step in pairs)
+
+
 def refined(op: Any, operands: Sequence[Facts | None], found: Facts) -> Facts:
     """`found`, which ONNX infers for a result of `op`, with the sizes that canon knows."""
     shape_of = _SHAPES.get(type(op).__name__)
     shape = None if shape_of is None or found.dtype is None else shape_of(op, *operands)
     if shape is None:
         return found
-    theirs = found.shape or [None] * len(shape)
+    theirs = [None] * len(shape) if not found.shape or _disputed(op, operands) else found.shape
     pairs = zip(shape, theirs, strict=False)
     return Facts(found.dtype, [other if size is None else size for size, other in pairs])

@@ -67,6 +67,9 @@ class Report:
         state = f"not canonical after {done}" if self.stopped else "not canonical"
         verb = "waits" if waiting == 1 else "wait"
         head = f"{state}: {counted(waiting, 'node')} {verb} on {counted(len(self.causes), 'cause')}"
+        if self._portable:
+            carried = counted(waiting, "node")
+            head = f"{carried} carried unchanged, and the rest canonical after {done}"
         return "\n  ".join([head, *(cause.message.replace("\n", "\n  ") for cause in self.causes)])
 
     __repr__ = __str__

@@ -77,6 +77,9 @@ def _pool_windows(op: onnx.OnnxOp, x: Value) -> list[Window]:
         raise CanonError("no canonical pool has dilations")
     if op.ceil_mode and op.auto_pad != "NOTSET":
         raise CanonError("runtimes differ on ceil_mode beside auto_pad")
+    for size, at in zip(x.shape[2:], windows, strict=True):
+        if isinstance(size, int) and at.static and size + at.before + at.after < at.taps:
+            raise CanonError("runtimes differ on a window that is larger than the image")
     return windows
 
 

@@ -154,3 +154,20 @@ def test_a_users_rule_can_lower_a_carried_op(tmp_path):
         graph, canon.standard_pipeline().add(lower_small_det, after="fuse")
     ).complete
     assert canon.evaluate(graph, {"x": [[[1, 2], [3, 4]]]}) == [-2]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        """last = Constant <value_ints = [-1]> ()
+        top = Constant <value_ints = [9223372036854775807]> ()
+        a = Slice(x, last, top, last, last)""",
+        "a = MaxPool <kernel_shape = [4], strides = [2]> (x)",
+    ],
+    ids=["a backward slice to the top", "a window past the image"],
+)
+def test_nothing_is_taken_for_empty_where_runtimes_differ(tmp_path, body):
+    before = model(f"g (float[1, 1, 3] x) => (float[1, 1, n] y) {{ {body} y = Relu(a) }}")
+    after, report = optimized(before, tmp_path)
+    assert not report.complete
+    assert_same_results(before, after, x=floats(1, 1, 3))
