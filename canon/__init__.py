@@ -12,11 +12,14 @@ from .errors import CanonError, RuleError
 from .evaluate import evaluate
 from .fingerprint import fingerprint
 from .formats import load, register_format, save
+from .formats.onnx.emitter import OnnxBuilder
 from .invariants import verify
 from .ir import Draw, Facts, Graph, Node, Op, Value, const, placeholder
 from .ir.dtype import FLOATS, INTEGERS, NUMBERS
 from .ir.node import made_by
 from .layout import channels_first
+from .ops._call import Call
+from .partition import outline
 from .rewrite import (
     FOLD_LIMIT,
     GraphPass,
@@ -54,6 +57,7 @@ __all__ = [
     "FOLD_LIMIT",
     "INTEGERS",
     "NUMBERS",
+    "Call",
     "CanonError",
     "Draw",
     "Facts",
@@ -62,6 +66,7 @@ __all__ = [
     "Never",
     "Node",
     "Observer",
+    "OnnxBuilder",
     "Op",
     "Phase",
     "Pipeline",
@@ -90,6 +95,7 @@ __all__ = [
     "never",
     "one_of",
     "ops",
+    "outline",
     "placeholder",
     "ranked",
     "register_format",

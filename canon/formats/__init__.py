@@ -47,7 +47,7 @@ def load(
 
 @few_collections()
 def save(graph: Graph, path: str | os.PathLike[str], *, opset: int | None = None) -> None:
-    """Write `graph` as .onnx, which holds canonical and ONNX ops only, as .canon text, or as .dot.
+    """Write `graph` as .onnx, which cannot hold ops that wait to be lowered, as .canon or as .dot.
 
     The file is written whole or not at all. `opset` is ONNX's, from 11 up; by default a model that
     was read from ONNX keeps its own.

@@ -14,7 +14,7 @@ from .editor import Editor, Operands, Witness, own_operands, upstream
 from .node import Node, Value
 from .op import CanonicalOp, Input, Nested, Op, Output
 from .tensor import Tensor
-from .views import Neighbours, NodeData, edges_from, edges_into, read_only
+from .views import Neighbours, NodeData, edges_from, edges_into, give_data, own_data, read_only
 
 if TYPE_CHECKING:
     _DiGraph = nx.DiGraph[Node]
@@ -29,8 +29,8 @@ class Graph(_DiGraph, Nested):
 
     It holds its inputs and whatever the outputs depend on: there is never dead code or a cycle.
     `graph.nodes[n]` has "op" and "facts" (a tuple, one for each result), and `graph.edges[a, b]`
-    has "operands" and "results". Everything in networkx that only reads works; `replace` is the one
-    way to edit.
+    has "operands" and "results". Everything in networkx that only reads works, and a node takes
+    data of a user's own under any other key. `replace` is the one way to edit.
     """
 
     def __new__(cls, *arguments: Any, **keywords: Any) -> Any:
@@ -122,8 +122,7 @@ class Graph(_DiGraph, Nested):
                 require(node.results[0] in copies, f"the operand for {node} is needed")
                 continue
             op = map_regions(op, Graph.copy) if op.regions and isinstance(op, deep) else op
-            twin = Node(op, [copies[v] for v in node._operands], node.name)
-            twin._merged = node._merged
+            twin = copy_node(node, op, [copies[v] for v in node._operands])
             copies.update(zip(node.results, twin.results, strict=True))
         return [copies[value] for value in values]
 
@@ -144,6 +143,10 @@ class Graph(_DiGraph, Nested):
         twin = Graph(inputs, outputs)
         twin.graph.update(self.graph)
         vars(twin).update(self._notes())
+        ends = {(type(node.op), node.name): node for node in twin._ends()}
+        for node in self._ends():
+            if (key := (type(node.op), node.name)) in ends:
+                give_data(ends[key], own_data(node))
         return twin
 
     def _notes(self) -> dict[str, Any]:
@@ -162,7 +165,8 @@ class Graph(_DiGraph, Nested):
             (n.op, [(position[v.node], v.index) for v in n._operands], n.name, n.origins)
             for n in position
         ]
-        return _rebuild, (steps, self.graph, self._notes())
+        data = {k: own for node, k in position.items() if (own := own_data(node))}
+        return _rebuild, (steps, self.graph, self._notes(), data)
 
     def _positions(self) -> dict[Node, int]:
         """Where each node stands in `ordered()`, which is the same in a copy."""
@@ -222,6 +226,15 @@ def all_nodes(graph: Graph) -> Iterator[Node]:
         yield node
 
 
+def copy_node(node: Node, op: Op, operands: Sequence[Value]) -> Node:
+    """A scratch node with the name, the origins and the user's data of `node`."""
+    twin = Node(op, operands, node.name)
+    twin._merged = node._merged
+    if node._data:
+        give_data(twin, own_data(node))
+    return twin
+
+
 def map_regions(op: Op, change: Callable[[Graph], Graph]) -> Op:
     """`op` with `change` applied to each of its nested graphs."""
 
@@ -233,7 +246,9 @@ def map_regions(op: Op, change: Callable[[Graph], Graph]) -> Op:
     return op._make({name: visit(value) for name, value in op.attributes.items()})
 
 
-def _rebuild(steps: list[_Step], data: dict[str, Any], notes: Any = ()) -> Graph:
+def _rebuild(
+    steps: list[_Step], data: dict[str, Any], notes: Any = (), on_nodes: Any = ()
+) -> Graph:
     nodes: list[Node] = []
     inputs, outputs = [], {}
     for op, operands, name, origins in steps:
@@ -246,4 +261,6 @@ def _rebuild(steps: list[_Step], data: dict[str, Any], notes: Any = ()) -> Graph
     graph = Graph(inputs, outputs)
     graph.graph.update(data)
     vars(graph).update(notes)
+    for position in on_nodes:
+        give_data(graph._node_at(position), on_nodes[position])
     return graph

@@ -34,6 +34,7 @@ class Node:
     """One application of an op. Nodes are hashed by identity."""
 
     __slots__ = (
+        "_data",
         "_key",
         "_label",
         "_labels",
@@ -62,6 +63,8 @@ class Node:
         self._labels: Counter[str] | None = None
         """How often its graph gave out each label. A removed node keeps this, to stay unique."""
         self._queued = False
+        self._data: Any = None
+        """Its attributes in networkx, once they have been asked for."""
         self._merged: Any = None
         """The names of the other source nodes that it came from, in nested tuples."""
         self._watchers: dict[Node, None] | None = None

@@ -39,7 +39,7 @@ LAZY_DIALECTS: dict[str, str] = {}
 # Attributes of these types are the same if they are equal, so their normalisation can be cached.
 _SIMPLE = {int, bool, str, *map(type, DTYPES)}
 # These are always read from an op's class, so an op may have an attribute of the same name.
-_TRAITS = ("foldable", "exact", "undefined", "decompose")
+_TRAITS = ("foldable", "exact", "undefined", "decompose", "to_onnx")
 _interned: WeakValueDictionary[object, Any] = WeakValueDictionary()
 
 
@@ -215,6 +215,13 @@ class Op:
 
     def decompose(self, *operands: Any, **_: Any) -> Value | tuple[Value, ...] | None:
         """A composite op in simpler ones, built on `operands`. None if it is not composite."""
+        return None
+
+    def to_onnx(self, *arguments: Any, **_: Any) -> Value | tuple[Value, ...] | None:
+        """An emitter, on an `OnnxBuilder` and then the operands: what stands for the op in a file.
+
+        With None, the op is a node of its own domain.
+        """
         return None
 
     @classmethod

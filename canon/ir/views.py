@@ -14,6 +14,8 @@ from .node import Node
 if TYPE_CHECKING:
     from .graph import Graph
 
+_DERIVED = ("op", "facts")
+
 
 def read_only(*arguments: object, **keywords: object) -> NoReturn:
     raise CanonError(
@@ -23,7 +25,7 @@ def read_only(*arguments: object, **keywords: object) -> NoReturn:
 
 
 class _Data(dict[str, Any]):
-    """The attributes of a node or an edge. A write would be lost, so it is refused."""
+    """The attributes of an edge. A write would be lost, so it is refused."""
 
     __setitem__ = __delitem__ = __ior__ = read_only
     update = pop = popitem = clear = setdefault = read_only
@@ -76,11 +78,44 @@ class _ByNode(Mapping[Node, Any]):
         return node in self._graph._members
 
 
+class _NodeAttributes(dict[str, Any]):
+    """A user's own data on a node, beside "op" and "facts", which follow from the node."""
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        self.update({key: value})
+
+    def update(self, *given: Any, **more: Any) -> None:
+        changes = dict(*given, **more)
+        if any(key in changes and changes[key] != self[key] for key in _DERIVED):
+            read_only()
+        super().update(changes)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+
+def _attributes(node: Node) -> _NodeAttributes:
+    data: _NodeAttributes = _NodeAttributes() if node._data is None else node._data
+    dict.update(data, op=node.op, facts=tuple(result.facts for result in node.results))
+    node._data = data
+    return data
+
+
+def own_data(node: Node) -> dict[str, Any]:
+    """What a user has set on `node`."""
+    return {key: value for key, value in (node._data or {}).items() if key not in _DERIVED}
+
+
+def give_data(node: Node, data: Mapping[str, Any]) -> None:
+    if data:
+        _attributes(node).update(data)
+
+
 class NodeData(_ByNode):
-    def __getitem__(self, node: Node) -> _Data:
+    def __getitem__(self, node: Node) -> _NodeAttributes:
         if node not in self:
             raise KeyError(node)
-        return _Data(op=node.op, facts=tuple(result.facts for result in node.results))
+        return _attributes(node)
 
 
 class Neighbours(_ByNode):

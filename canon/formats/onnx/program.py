@@ -38,6 +38,10 @@ class Instruction:
     """What the user must be told if this is written."""
     omitted: tuple[int, ...] = ()
     """The positions of the optional results that it does not give."""
+    function: Block | None = None
+    """For a node of a user's domain: the body that any runtime can run in its place."""
+    note: str = ""
+    """Its doc string."""
 
     @property
     def blocks(self) -> list[Block]:
@@ -92,6 +96,17 @@ class Block:
         for instruction in self.instructions:
             for block in instruction.blocks:
                 yield from block.walk()
+
+    def bodies(self) -> list[Block]:
+        """Those of the functions that this block calls, or that they call in turn, each once."""
+        found: dict[Block, None] = {self: None}
+        callers = [self]
+        for caller in callers:  # It grows meanwhile.
+            for each in (each for block in caller.walk() for each in block.instructions):
+                if each.function is not None and each.function not in found:
+                    found[each.function] = None
+                    callers.append(each.function)
+        return callers[1:]
 
     def reads(self) -> list[Wire]:
         """The wire of each operand and output, here and in the nested blocks."""

@@ -10,6 +10,7 @@ import attrs
 
 from ...ir import Absent, Const, Graph, Input, Node, Opaque, Output, Value, all_nodes
 from ...ir.facts import LIST
+from ...ops._call import Call
 from ..pattern.outcome import Never, Wait
 from ..pattern.rule import Replacement, Rule
 from .lacking import OUTSIDE, awaited
@@ -34,7 +35,7 @@ def find_causes(graph: Graph, pipeline: Pipeline) -> list[Cause]:
     Nodes are met operands first. So one that is left only because of another, upstream or in one
     of its regions, finds that node blamed already, and shares its cause.
     """
-    allowed = (*pipeline.target, Input, Output, Const, Absent)
+    allowed = (*pipeline.target, Input, Output, Const, Absent, Call)
     if all(isinstance(n.op, allowed) and not n.op.regions and not _pending(n) for n in graph):
         return []
     rules = pipeline.rules

@@ -15,9 +15,11 @@ import numpy as np
 
 from ....errors import CanonError
 from ....ir import Absent, Const, DType, Graph, Input, Node, Op, Output, Tensor, Value, all_nodes
+from ....ops._call import Call
 from ....rewrite.pattern.matcher import Matcher
 from ....symbolic import Dim, nonnegative
-from ..program import Wire
+from ..own_ops import is_own
+from ..program import Block, Wire
 from .builder import Builder
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -80,6 +82,10 @@ class Scope(Builder):
         """Sizes that are not 0, since an instruction of this block would refuse that."""
         self.domains: dict[str, int] = parent.domains if parent else {}
         """The opset of each other domain that a carried node is in."""
+        self.imported: dict[str, int] = parent.imported if parent else {}
+        """The opsets of the ONNX file that the graph came from, if it did."""
+        self.functions: dict[object, Block] = parent.functions if parent else {}
+        """The body for each op of a user's, by the op and its operands' facts."""
         self.plans: dict[object, Any] = {}
         """What selections have worked out, where several nodes need the same."""
 
@@ -140,6 +146,10 @@ class Scope(Builder):
             from .carried import carried  # It imports onnx, as only such a graph has done.
 
             return carried(self, node)
+        if node.op.dialect and type(node.op) not in _EMITTERS:
+            from .own import own  # It builds on this module.
+
+            return own(self, node)
         if all(result.facts.static and 0 in result.shape for result in node.results):
             return [np.empty(result.facts.dims, result.dtype) for result in node.results]
         if all(result.constant for result in node.results):
@@ -152,19 +162,26 @@ class Scope(Builder):
 
 
 def require_emitters(graph: Graph, path: Path) -> None:
-    """Raise a CanonError unless every node is carried, or canonical and has its facts."""
-    nodes = [n for n in all_nodes(graph) if not n.op._portable and type(n.op) not in _ENDS]
-    foreign = [n for n in nodes if type(n.op) not in _EMITTERS]
+    """Raise a CanonError unless every node of `graph` can be written."""
+    if fault := unwritable(all_nodes(graph)):
+        raise CanonError(
+            f"cannot write {path}: the graph is not canonical: {fault}; "
+            "canonicalize it, and the report says what is left and why"
+        )
+
+
+def unwritable(nodes: Iterable[Node]) -> str:
+    """What is wrong, unless each node is carried, or has its facts and is canonical or a user's."""
+    nodes = [n for n in nodes if not n.op._portable and type(n.op) not in _ENDS]
+    foreign = [n for n in nodes if type(n.op) not in _EMITTERS and not _has_own_form(type(n.op))]
     pending = [n for n in nodes if any(result.pending for result in n.results)]
     if foreign:
         counts = Counter(node.kind for node in foreign)
         listed = ", ".join(f"{count} {kind}" for kind, count in counts.most_common(5))
-        fault = f"it holds {listed}{', ...' * (len(counts) > 5)}, first {foreign[0]}"
-    elif pending:
-        fault = f"{pending[0]} waits for the rank or a size of an operand"
-    else:
-        return
-    raise CanonError(
-        f"cannot write {path}: the graph is not canonical: {fault}; "
-        "canonicalize it, and the report says what is left and why"
-    )
+        return f"it holds {listed}{', ...' * (len(counts) > 5)}, first {foreign[0]}"
+    return f"{pending[0]} waits for the rank or a size of an operand" if pending else ""
+
+
+def _has_own_form(kind: type[Op]) -> bool:
+    """An op that infers nothing is a source op, which must be lowered."""
+    return kind is Call or (is_own(kind) and kind.infer is not Op.infer)

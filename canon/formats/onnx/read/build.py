@@ -15,8 +15,9 @@ from ....dialects.onnx._schemas import op_class, standard_ops
 from ....dialects.onnx._single_node import INFERENCE_ERRORS
 from ....dialects.onnx._types import to_facts
 from ....errors import CanonError, require, unknown_name
-from ....ir import PENDING, Const, Facts, Graph, Input, Node, Op, Value
+from ....ir import PENDING, Const, Facts, Graph, Input, Node, Op, Tensor, Value
 from ..contract import opsets_of, standard_as_empty
+from ..own_ops import decoded, own_class
 from .scopes import captures_of, makers_in, reads_of, subgraphs_of
 from .tensors import Tensors
 
@@ -102,6 +103,8 @@ class Builder:
     def _op(self, node: onnx.NodeProto, captures: Sequence[str]) -> Op:
         domain, subgraphs = standard_as_empty(node.domain), dict(subgraphs_of(node))
         require(domain in self._opsets, f"the model does not import its domain, {domain!r}")
+        if not subgraphs and (kind := own_class(domain, node.op_type)):
+            return self._own(kind, node)
         is_standard = not domain and node.op_type in standard_ops()
         outputs = list(node.output)
         while not outputs[-1]:
@@ -131,6 +134,15 @@ class Builder:
             subgraph_names=regions.keys(),
             **fields,
         )
+
+    def _own(self, kind: type[Op], node: onnx.NodeProto) -> Op:
+        values = {
+            a.name: Tensor(self.tensors.array(a.t)) if a.type == a.TENSOR else plain_value(a)
+            for a in node.attribute
+        }
+        op = decoded(kind, node, values)
+        require(len(node.output) <= op.result_count, f"{op.name} has {op.result_count} results")
+        return op
 
     def _standard(
         self, node: onnx.NodeProto, fields: Mapping[str, Any], regions: Mapping[str, Graph]

@@ -14,6 +14,7 @@ from ....dialects.onnx._schemas import OLDEST_OPSET
 from ....dialects.onnx._single_node import INFERENCE_ERRORS
 from ....errors import CanonError, require
 from ..contract import opsets_of, standard_as_empty
+from ..own_ops import own_class
 from .scopes import nested_nodes, subgraphs_of
 
 INLINED_NODES = 2**20
@@ -26,6 +27,9 @@ def prepared(model: onnx.ModelProto) -> onnx.ModelProto:
     require(model.opset_import, "it imports no opset: it is cut short, or older than ONNX 1.0")
     opset, newest = opsets_of(model).get("", OLDEST_OPSET), onnx.defs.onnx_opset_version()
     require(opset <= newest, f"it has opset {opset}, and onnx knows {newest}; upgrade that package")
+    for k, function in reversed(list(enumerate(model.functions))):
+        if own_class(function.domain, function.name):  # Its nodes are read as that op.
+            del model.functions[k]
     if model.functions:
         _require_few_nodes_inlined(model)
         try:

@@ -34,6 +34,7 @@ def write(graph: Graph, draft: Draft, opset: int | None) -> None:
     scope = Scope(opset)
     if contract:
         scope.original = graph._contract.kinds
+        scope.imported = opsets_of(contract)
     inputs = [scope.input(value.facts, name) for name, value in graph.inputs.items()]
     try:
         outputs = scope.inline(graph, inputs)
@@ -45,8 +46,10 @@ def write(graph: Graph, draft: Draft, opset: int | None) -> None:
     own = {wire: x.facts for x, wire in scope.wires.items() if x.node.graph is graph}
     share_sizes(scope, own)
     share_weights(scope)
-    limit_nesting(scope, path)
-    avoid_hazards(scope)
+    for block in (scope, *scope.bodies()):
+        assert isinstance(block, Scope)
+        limit_nesting(block, path)
+        avoid_hazards(block)
     encoder = Encoder()
     try:
         model = encoder.model(scope, scope.domains, contract, graph._defaults)

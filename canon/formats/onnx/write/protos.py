@@ -11,6 +11,7 @@ import numpy as np
 
 from ....ir import Tensor
 from ..contract import opsets_of
+from ..own_ops import tensor_proto
 from ..program import Block, Instruction, Wire
 from ..schema import data_type, pb
 from .declarations import Declarations
@@ -21,6 +22,7 @@ IR_VERSIONS = {
     24: 12, 25: 13, 26: 13, 27: 13, 28: 14, 29: 14,
 }  # fmt: skip
 """The opsets that can be written, each with the oldest version of the format that has it."""
+_FIRST_WITH_FUNCTIONS, _FIRST_WITH_OVERLOADS = 8, 10
 
 
 class Encoder:
@@ -32,6 +34,11 @@ class Encoder:
         self._wires: dict[Wire | None, str] = {None: ""}
         self._value_names, self._node_names = Names(), Names()
         self._declarations = Declarations(set())
+        self._functions: dict[tuple[str, str], dict[bytes, str]] = {}
+        """The overloads of each function: the name of each, by its encoding."""
+        self._defined: list[pb.FunctionProto] = []
+        """Each after those that it calls."""
+        self._overloads: dict[Block, str] = {}
 
     def model(
         self,
@@ -53,6 +60,12 @@ class Encoder:
             if port.name and port.name in defaults:
                 self.weights[port.name] = Wire(port.wire.dtype, defaults[port.name])
         self._note_unranked(block)
+        for overloads in self._functions.values():
+            since = _FIRST_WITH_OVERLOADS if len(overloads) > 1 else _FIRST_WITH_FUNCTIONS
+            model.ir_version = max(model.ir_version, since)
+        for function in self._defined:
+            function.opset_import.extend(model.opset_import)
+            model.functions.append(function)
         return model
 
     def _take_declarations(self, graph: pb.GraphProto, block: Block) -> None:
@@ -129,6 +142,44 @@ class Encoder:
             self._attribute(node.attribute.add(name=key), value, name)
         if instruction.caveat:
             self.caveats[instruction.caveat] = None
+        if instruction.note:
+            node.doc_string = instruction.note
+        if (body := instruction.function) is not None:
+            if body not in self._overloads:
+                self._overloads[body] = self._define(node, body)
+            if self._overloads[body]:
+                node.overload = self._overloads[body]
+
+    def _define(self, node: pb.NodeProto, body: Block) -> str:
+        """Make `body` the function for `node`, and give the name of its overload.
+
+        A body is made for one op and one set of types, so a function may need several.
+        """
+        inner, graph = copy.copy(self), pb.GraphProto()
+        inner.weights, inner._wires = {}, {None: ""}
+        inner._value_names, inner._node_names = Names(), Names()
+        inner._declarations = Declarations(set())
+        inner._graph(body, graph, node.op_type)
+        function = pb.FunctionProto(
+            domain=node.domain,
+            name=node.op_type,
+            input=[value.name for value in graph.input],
+            output=[value.name for value in graph.output],
+            attribute=[attribute.name for attribute in node.attribute],
+        )
+        for name, wire in inner.weights.items():
+            assert wire.tensor is not None
+            constant = function.node.add(op_type="Constant", output=[name])
+            value = constant.attribute.add(name="value", type=pb.AttributeProto.TENSOR)
+            value.t.CopyFrom(_whole(wire.header, wire.tensor))
+        function.node.extend(graph.node)
+        overloads = self._functions.setdefault((node.domain, node.op_type), {})
+        if (key := function.SerializeToString()) not in overloads:
+            overloads[key] = str(len(overloads) or "")
+            if overloads[key]:
+                function.overload = overloads[key]
+            self._defined.append(function)
+        return overloads[key]
 
     def _read(self, wire: Any) -> str:
         name = self._wires.get(wire)
@@ -154,6 +205,16 @@ class Encoder:
         else:
             attribute.type = attribute.INTS
             attribute.ints.extend(value)
+
+
+def _whole(header: bytes, tensor: Tensor) -> pb.TensorProto:
+    """A constant with its bytes in it. `header` is that of a carried type, if it has one."""
+    if not header:
+        return tensor_proto(tensor.array)
+    proto = pb.TensorProto.FromString(header)
+    if tensor.array.size:
+        proto.raw_data = tensor.array.tobytes()
+    return proto
 
 
 def _hint(wire: Wire) -> str | None:
