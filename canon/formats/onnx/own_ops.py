@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -19,6 +20,8 @@ from ...ir.dtype import DTYPES
 from ...ir.op import is_built_in
 from .schema import data_type, pb
 
+VARIANT = "__"
+"""Stands between the name of an op and the number of one of its bodies."""
 _SOURCE_DIALECTS = ("", "tf", "onnx")
 
 
@@ -28,7 +31,8 @@ def is_own(kind: type[Op]) -> bool:
 
 
 def own_class(domain: str, name: str) -> type[Op] | None:
-    kind = OPS.get(f"{domain}.{name}")
+    stem = re.sub(rf"{VARIANT}[0-9]+$", "", name)
+    kind = OPS.get(f"{domain}.{name}") or OPS.get(f"{domain}.{stem}")
     return kind if kind is not None and is_own(kind) else None
 
 

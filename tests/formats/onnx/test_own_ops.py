@@ -87,9 +87,24 @@ def test_a_plain_runtime_runs_each_use_by_its_own_body(tmp_path):
     model = onnx.load(path)
     onnx.checker.check_model(model, full_check=True)
     assert [node.domain for node in model.graph.node] == ["test_own"] * 4
-    assert [function.name for function in model.functions] == ["Affine"] * 3 + ["Nested"]
+    names = [(function.name, function.overload) for function in model.functions]
+    assert names == [("Affine", ""), ("Affine", "1"), ("Affine__2", ""), ("Nested", "")]
     assert run(path).tolist() == (-13 * X).tolist()
     assert canon.fingerprint(canon.load(path)) == canon.fingerprint(graph)
+
+
+def test_a_branch_runs_its_own_body(tmp_path):
+    def branch(gain):
+        inner = placeholder("0", "float32", ["n", 2])
+        return Graph([inner], {"0": Affine(inner, gain=gain)})
+
+    def build(x):
+        tall = ops.reshape(ops.size(x, 0) > 1, [])
+        return ops.If(tall, Affine(x, gain=2.0), then_branch=branch(3.0), else_branch=branch(5.0))
+
+    _, path = saved(tmp_path, build)
+    assert run(path).tolist() == (6 * X).tolist()
+    assert run(path, X[:1]).tolist() == (10 * X[:1]).tolist()
 
 
 def test_without_the_class_the_body_is_read(tmp_path, monkeypatch):

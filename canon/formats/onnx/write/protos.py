@@ -15,6 +15,7 @@ from ..own_ops import tensor_proto
 from ..program import Block, Instruction, Wire
 from ..schema import data_type, pb
 from .declarations import Declarations
+from .functions import Functions
 from .names import Names
 
 IR_VERSIONS = {
@@ -22,7 +23,6 @@ IR_VERSIONS = {
     24: 12, 25: 13, 26: 13, 27: 13, 28: 14, 29: 14,
 }  # fmt: skip
 """The opsets that can be written, each with the oldest version of the format that has it."""
-_FIRST_WITH_FUNCTIONS, _FIRST_WITH_OVERLOADS = 8, 10
 
 
 class Encoder:
@@ -34,11 +34,8 @@ class Encoder:
         self._wires: dict[Wire | None, str] = {None: ""}
         self._value_names, self._node_names = Names(), Names()
         self._declarations = Declarations(set())
-        self._functions: dict[tuple[str, str], dict[bytes, str]] = {}
-        """The overloads of each function: the name of each, by its encoding."""
-        self._defined: list[pb.FunctionProto] = []
-        """Each after those that it calls."""
-        self._overloads: dict[Block, str] = {}
+        self._functions = Functions()
+        self._main: pb.GraphProto | None = None
 
     def model(
         self,
@@ -55,17 +52,13 @@ class Encoder:
         for domain, version in opsets.items():
             model.opset_import.add(domain=domain, version=version)
         self._take_declarations(model.graph, block)
-        self._graph(block, model.graph, model.graph.name or "main")
+        self._main = model.graph
+        self._graph(block, self._main, model.graph.name or "main")
         for port in block.inputs:
             if port.name and port.name in defaults:
                 self.weights[port.name] = Wire(port.wire.dtype, defaults[port.name])
         self._note_unranked(block)
-        for overloads in self._functions.values():
-            since = _FIRST_WITH_OVERLOADS if len(overloads) > 1 else _FIRST_WITH_FUNCTIONS
-            model.ir_version = max(model.ir_version, since)
-        for function in self._defined:
-            function.opset_import.extend(model.opset_import)
-            model.functions.append(function)
+        self._functions.add_to(model)
         return model
 
     def _take_declarations(self, graph: pb.GraphProto, block: Block) -> None:
@@ -145,16 +138,10 @@ class Encoder:
         if instruction.note:
             node.doc_string = instruction.note
         if (body := instruction.function) is not None:
-            if body not in self._overloads:
-                self._overloads[body] = self._define(node, body)
-            if self._overloads[body]:
-                node.overload = self._overloads[body]
+            self._functions.call(node, body, self._function, outermost=graph is self._main)
 
-    def _define(self, node: pb.NodeProto, body: Block) -> str:
-        """Make `body` the function for `node`, and give the name of its overload.
-
-        A body is made for one op and one set of types, so a function may need several.
-        """
+    def _function(self, node: pb.NodeProto, body: Block) -> pb.FunctionProto:
+        """`body` as the function for `node`. Its constants are nodes in it."""
         inner, graph = copy.copy(self), pb.GraphProto()
         inner.weights, inner._wires = {}, {None: ""}
         inner._value_names, inner._node_names = Names(), Names()
@@ -173,13 +160,7 @@ class Encoder:
             value = constant.attribute.add(name="value", type=pb.AttributeProto.TENSOR)
             value.t.CopyFrom(_whole(wire.header, wire.tensor))
         function.node.extend(graph.node)
-        overloads = self._functions.setdefault((node.domain, node.op_type), {})
-        if (key := function.SerializeToString()) not in overloads:
-            overloads[key] = str(len(overloads) or "")
-            if overloads[key]:
-                function.overload = overloads[key]
-            self._defined.append(function)
-        return overloads[key]
+        return function
 
     def _read(self, wire: Any) -> str:
         name = self._wires.get(wire)
