@@ -13,7 +13,7 @@ from ...ir.facts import LIST
 from ...ops._call import Call
 from ..pattern.outcome import Never, Wait
 from ..pattern.rule import Replacement, Rule
-from .lacking import OUTSIDE, awaited
+from .lacking import OUTSIDE, awaited, tracing_through
 from .pipeline import Pipeline
 
 Kind = Literal["unsupported", "waiting", "declined", "carried"]
@@ -38,7 +38,11 @@ def find_causes(graph: Graph, pipeline: Pipeline) -> list[Cause]:
     allowed = (*pipeline.target, Input, Output, Const, Absent, Call)
     if all(isinstance(n.op, allowed) and not n.op.regions and not _pending(n) for n in graph):
         return []
-    rules = pipeline.rules
+    with tracing_through(all_nodes(graph)):
+        return _grouped(graph, allowed, pipeline.rules)
+
+
+def _grouped(graph: Graph, allowed: tuple[type, ...], rules: list[Rule]) -> list[Cause]:
     has_rules = tuple({kind for rule in rules for kind in rule._roots})
     blame: dict[Node, _Key] = {}
     groups: dict[_Key, list[Node]] = {}

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from weakref import WeakKeyDictionary
 
 from ...ir import Graph, Input, Node, Value
 from ...ir.dtype import FLOATS
-from ...ops import Dim, Shape
+from ...ops import Dim, If, Shape, While
 from ...symbolic import symbols
 from ..pattern.outcome import Wait
 
@@ -15,7 +16,24 @@ _NAMED = 3
 """How many inputs a message names."""
 _EXAMPLE_SIZE = 12
 OUTSIDE: WeakKeyDictionary[Graph, Mapping[str, Value]] = WeakKeyDictionary()
-"""For a region that is being lowered, the values outside that its inputs stand for."""
+"""For a region that is being lowered or reported on, the outer values of its inputs."""
+
+
+@contextmanager
+def tracing_through(owners: Iterable[Node]) -> Iterator[None]:
+    """Have the captures of the canonical branches and loops among `owners` lead outside."""
+    regions = {
+        r: node for node in owners if isinstance(node.op, If | While) for r in node.op.regions
+    }
+    for region, node in regions.items():
+        own = 1 + node.op.carried if isinstance(node.op, While) else 0
+        captures = list(region.inputs)[own:]
+        OUTSIDE[region] = dict(zip(reversed(captures), reversed(node._operands), strict=False))
+    try:
+        yield
+    finally:
+        for region in regions:
+            OUTSIDE.pop(region, None)
 
 
 def awaited(node: Node, wait: Wait) -> str:

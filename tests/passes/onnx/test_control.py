@@ -122,7 +122,31 @@ def test_a_scan_runs_backwards_along_any_axis(tmp_path):
     assert canon.canonicalize(graph).complete
     feeds = {"start": np.float32([0, 100]), "x": np.float32([[1, 2, 3], [4, 5, 6]])}
     assert canon.evaluate(graph, feeds)[1].tolist() == [[3, 5, 6], [106, 111, 115]]
-    assert_same_results(before, optimized(before, tmp_path)[0], **feeds)
+    after, _ = optimized(before, tmp_path)
+    assert kinds(after) == ["Scan", "Transpose"]
+    assert_same_results(before, after, **feeds)
+
+
+def test_what_a_branch_lacks_is_traced_to_the_input_of_the_model(tmp_path):
+    before = model("""g (bool c, float[2, 2] x, int64[1] axes) => (float[m, n] y) {
+        y = If(c) <
+            then_branch = t () => (float[m, n] a) { a = ReduceSum(x, axes) },
+            else_branch = e () => (float[m, n] b) { b = Neg(x) }>
+    }""")
+    _, report = optimized(before, tmp_path)
+    assert "onnx.If" not in str(report)
+    assert "--const axes=VALUE" in str(report)
+
+
+def test_a_constant_output_of_a_subgraph_takes_no_copy(tmp_path):
+    before = model("""g (bool c) => (int8[2] y) <int8[2] one = {1, -2}, int8[2] other = {3, 4}> {
+        y = If(c) <
+            then_branch = t () => (int8[2] a) { a = Identity(one) },
+            else_branch = e () => (int8[2] b) { b = Identity(other) }>
+    }""")
+    after, _ = optimized(before, tmp_path)
+    assert inner(after, "then_branch") == ["Constant"]
+    assert_same_results(before, after, c=YES)
 
 
 def test_the_items_of_a_split_sequence_are_one_split(tmp_path):

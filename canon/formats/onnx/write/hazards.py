@@ -137,7 +137,7 @@ def _cast_of_transposed_batch(s: Builder, outlook: Outlook, product: Instruction
     _separate(s, product, fuses)
 
 
-@_guards("If", "Loop")
+@_guards("If", "Loop", "Scan")
 def _captured_cast(s: Builder, outlook: Outlook, owner: Instruction) -> None:
     """A Cast that undoes another is removed though a block reads it, even with no optimizer."""
 

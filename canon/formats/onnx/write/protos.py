@@ -12,7 +12,7 @@ import numpy as np
 from ....ir import Tensor
 from ..contract import opsets_of
 from ..own_ops import tensor_proto
-from ..program import Block, Instruction, Wire
+from ..program import Block, Instruction, Port, Wire
 from ..schema import data_type, pb
 from .declarations import Declarations
 from .functions import Functions
@@ -23,6 +23,7 @@ IR_VERSIONS = {
     24: 12, 25: 13, 26: 13, 27: 13, 28: 14, 29: 14,
 }  # fmt: skip
 """The opsets that can be written, each with the oldest version of the format that has it."""
+_LARGEST_INLINE = 64
 
 
 class Encoder:
@@ -110,7 +111,7 @@ class Encoder:
             # An input, a constant, an outer value or a second output has a name of its own.
             if wire not in made or wire in self._wires:
                 wire = Wire(wire.dtype)
-                copies.append(Instruction("Identity", (port.wire,), {}, (wire,)))
+                copies.append(_copy(port, wire))
             self._wires[wire] = label
             declare(graph.output.add(name=label), port, is_input=False)
         for instruction in block.instructions + copies:
@@ -196,6 +197,15 @@ def _whole(header: bytes, tensor: Tensor) -> pb.TensorProto:
     if tensor.array.size:
         proto.raw_data = tensor.array.tobytes()
     return proto
+
+
+def _copy(port: Port, result: Wire) -> Instruction:
+    """What gives an output a wire of its own. In a subgraph, an Identity would run each time."""
+    wire, is_nested = port.wire, port.name is None
+    if is_nested and wire.tensor is not None and wire.tensor.array.size <= _LARGEST_INLINE:
+        value = pb.AttributeProto(name="value", type="TENSOR", t=_whole(wire.header, wire.tensor))
+        return Instruction("Constant", (), {"value": value.SerializeToString()}, (result,))
+    return Instruction("Identity", (wire,), {}, (result,))
 
 
 def _hint(wire: Wire) -> str | None:
