@@ -47,7 +47,9 @@ def lower_onnx_if(op: onnx.OnnxOp, root: Value, cond: Value, *operands: Value) -
     for branch in branches:
         _require_fit(branch, len(operands), op.results)
     answer = lower_branches(ONNX, root.node, ops.reshape(cond, []), branches, operands)
-    return answer[: op.results] if isinstance(answer, list) else answer
+    if not isinstance(answer, list):
+        return answer
+    return replacing(root.node, {k: answer[k] for k in used(root.node)})
 
 
 @rule(onnx.Loop(limit, cond, *operands))
