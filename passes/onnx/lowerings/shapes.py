@@ -34,6 +34,8 @@ def lower_onnx_size(x: Value) -> Value:
 def lower_onnx_reshape(op: onnx.OnnxOp, root: Value, x: Value, shape: Value) -> Value | Never:
     """Reshape(x, shape) = the same, with x's size for a 0, and what is left over for a -1."""
     sizes = known_sizes(shape)
+    if -1 in sizes and not x.ranked:
+        return never("its operand is unranked, so the -1 would take several nodes")
     if not op.allowzero:
         for axis, size in enumerate(sizes):
             if not isinstance(size, int) and not _may_be_literal(known(size), x, axis):

@@ -21,6 +21,7 @@ def test_a_branch_round_a_carried_op_is_still_simplified(tmp_path):
             else_branch = e () => (float[n, 3] b) { b = com.microsoft.Gelu(x) }>
     }""", com_microsoft=1)  # fmt: skip
     after, report = optimized(before, tmp_path)
+    assert kinds(after) == ["If"]
     assert inner(after, "else_branch") == ["Gelu"]
     assert "Neg" not in inner(after, "then_branch")
     assert "onnx.If" not in str(report)

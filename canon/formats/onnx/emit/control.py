@@ -29,11 +29,17 @@ def branch(s: Scope, op: ops.If, predicate: Value, *captures: Value) -> Sequence
 
     return s.emit_many(
         "If",
-        [predicate],
+        [_condition(predicate)],
         [result.dtype for result in results],
         then_branch=block(op.then_branch),
         else_branch=block(op.else_branch),
     )
+
+
+def _condition(predicate: Value) -> Value:
+    """An If takes any tensor of one element, so that needs no reshape to a scalar."""
+    reshaped = isinstance(predicate.op, ops.Reshape) and predicate.operands[0].facts.shape == (1,)
+    return predicate.operands[0] if reshaped else predicate
 
 
 @emits(ops.While)
