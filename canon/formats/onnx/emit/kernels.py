@@ -24,12 +24,12 @@ _INTEGERS = "i1 i2 i4 i8 u1 u2 u4 u8"
 _TABLE = [
     ("Acos Acosh Asin Asinh Atan Atanh Cosh Sinh Tan Erf Softplus Gelu", "f4", _ALL, False),
     (
-        "Elu Selu LeakyRelu PRelu HardSigmoid HardSwish Softsign BatchNormalization",
+        "Elu Selu LeakyRelu PRelu HardSigmoid HardSwish Softsign Mish ThresholdedRelu",
         "f4",
         _ALL,
         False,
     ),
-    ("Conv ConvTranspose AveragePool GlobalAveragePool", "f4", _ALL, False),
+    ("Conv ConvTranspose AveragePool GlobalAveragePool BatchNormalization", "f4", _ALL, False),
     ("Ceil Floor Sqrt Exp Log Sin Cos Tanh Sigmoid Reciprocal Relu IsInf", "f4 f8", _ALL, False),
     ("Softmax LogSoftmax Gemm LayerNormalization", "f4 f8", _ALL, False),
     ("Pow", "f4 f8 i4 i8", _ALL, False),

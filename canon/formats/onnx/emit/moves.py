@@ -26,7 +26,7 @@ def dim(s: Scope, op: ops.Dim, x: Value) -> Wire:
 @emits(ops.Iota)
 def iota(s: Scope, op: Op, count: Value) -> Wire:
     wrapped = isinstance(count.op, ops.Reshape) and count.operands[0].facts.shape == ()
-    return s.Range(0, count.operands[0] if wrapped else s.Squeeze(count), 1)
+    return s.Range(0, count.operands[0] if wrapped else ops.reshape(count, []), 1)
 
 
 @emits(ops.Reshape)

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ....errors import CanonError
-from ....ir import Absent, Const, DType, Graph, Input, Node, Op, Output, Tensor, Value, all_nodes
+from ....ir import Absent, Const, DType, Facts, Graph, Input, Node, Op, Output, Tensor, Value, all_nodes
 from ....ops._call import Call
 from ....rewrite.pattern.matcher import Matcher
 from ....symbolic import Dim, nonnegative
@@ -113,6 +113,15 @@ class Scope(Builder):
                 self._emit(node)
         self.source = owner
         return [self.wire(value) for value in graph.outputs.values()]
+
+    def facts(self, graph: Graph) -> dict[Wire, Facts]:
+        """The facts of the wires that were made for `graph`. A region's sizes have other names."""
+        return {
+            wire: value.facts
+            for value, wire in self.wires.items()
+            if value.node.graph is graph or (wire.source and wire.source.graph is graph)
+            if value.node.graph in (graph, None)
+        }
 
     def wire(self, operand: Any, dtype: DType | None = None) -> Wire:
         """An operand may also be a value, even a scratch one, which is emitted then."""

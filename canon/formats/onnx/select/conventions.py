@@ -1,7 +1,6 @@
 """Leaves to ONNX's instructions what they do by themselves, and the canonical form spells out.
 
-They clamp the bounds of a slice, broadcast the target of an Expand, add a bias, and count padding
-in a mean.
+They clamp the bounds of a slice, broadcast the target of an Expand, and count padding in a mean.
 """
 
 from __future__ import annotations
@@ -19,7 +18,7 @@ from ..emit.scope import Scope, selects
 from ..emit.windows import convolution
 from ..program import Wire
 
-x, y, z, w, inner, start, stop = variables("x y z w inner start stop")
+x, y, z, start, stop = variables("x y z start stop")
 
 
 def _size(vector: Value) -> Dim | None:
@@ -52,17 +51,6 @@ def expand_by_constant(s: Scope, root: Value, x: Value, y: Value) -> Wire | None
     own = (1,) * (root.rank - x.rank) + x.shape
     target = [1 if old == new else new for old, new in zip(own, root.shape, strict=True)]
     return s.Expand(x, target) if all(isinstance(size, int) for size in target) else None
-
-
-@selects(named(inner, exclusive(one_of(ops.Conv, ops.ConvTranspose)(x, w))) + ops.Reshape(y, z))
-def convolution_with_computed_bias(
-    s: Scope, root: Value, inner: Value, x: Value, w: Value, y: Value
-) -> Wire | None:
-    bias = root.operands[root.operands[0] is inner]
-    channels = inner.shape[1]
-    if y.facts.shape != (channels,) or bias.facts.shape != (1, channels, *[1] * (x.rank - 2)):
-        return None
-    return convolution(s, inner.op, x, w, s.wire(y))
 
 
 @selects(ops.AvgPool(exclusive(ops.Pad(x, y, z, 0))))

@@ -43,8 +43,7 @@ def write(graph: Graph, draft: Draft, opset: int | None) -> None:
     for (name, value), wire in zip(graph.outputs.items(), outputs, strict=True):
         scope.output(wire, value.facts, name)
     scope.prune(set())
-    own = {wire: x.facts for x, wire in scope.wires.items() if x.node.graph is graph}
-    share_sizes(scope, own)
+    share_sizes(scope, scope.facts(graph))
     share_weights(scope)
     for block in (scope, *scope.bodies()):
         assert isinstance(block, Scope)
