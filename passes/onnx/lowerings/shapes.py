@@ -8,6 +8,7 @@ import numpy as np
 
 from canon import CanonError, Never, Value, never, ops
 from canon.dialects import onnx
+from canon.ops import Size
 from canon.symbolic import Dim, nonnegative, substitute, symbol, symbols
 
 from ...lowering.reshapes import drop_axes, reshape_inferring
@@ -41,6 +42,8 @@ def lower_onnx_reshape(op: onnx.OnnxOp, root: Value, x: Value, shape: Value) -> 
             if not isinstance(size, int) and not _may_be_literal(known(size), x, axis):
                 return never(f"size {axis} of the shape may be 0, and would then be copied")
         if 0 in sizes:
+            if any(_may_copy_another(size, x, axis) for axis, size in enumerate(sizes)):
+                return never("a computed size may be 0 beside a given 0, and both would be copied")
             shape = ops.vector(ops.size(x, k) if n == 0 else n for k, n in enumerate(sizes))
     return reshape_inferring(x, shape, root.node.graph)
 
@@ -62,6 +65,14 @@ def _may_be_literal(size: Dim | None, x: Value, axis: int) -> bool:
     # A size that is positive whenever its symbols are is 0 only if one of them is.
     positive = substitute(size, {s: symbol(s.name) + 1 for s in symbols(size)})
     return nonnegative(positive - 1) and all(substitute(count, {s: 0}) == 0 for s in symbols(size))
+
+
+def _may_copy_another(size: Size, x: Value, axis: int) -> bool:
+    """Whether `size` is computed, and may be 0 where the size of `x` at `axis` is not."""
+    dim = known(size)
+    if dim is None or isinstance(dim, int) or axis >= x.rank:
+        return False
+    return dim != x.shape[axis] and not nonnegative_beside(x, dim - 1)
 
 
 @lowers(onnx.Flatten)

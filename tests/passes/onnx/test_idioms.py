@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from onnx_models import assert_same_results, floats, kinds, model, optimized
+from onnx_running import session
 
 
 def test_a_scale_after_a_quantized_product_goes_into_the_scale_of_its_weights(tmp_path):
@@ -71,3 +72,15 @@ def test_a_table_of_relative_positions_is_sliced_without_clamps(tmp_path, length
     after, _ = optimized(before, tmp_path)
     assert not {"Where", "Max", "Min"} & set(kinds(after))
     assert_same_results(before, after, x=floats(length))
+
+
+def test_a_computed_zero_beside_a_given_one_is_copied_too(tmp_path):
+    before = model("""g (float[1, 1, n] x) => (float[a, b, c] y)
+        <int64[1] one = {1}, int64[1] zero = {0}> {
+        n = Shape<start = 2>(x)
+        shape = Concat<axis = 0>(one, n, zero)
+        y = Reshape(x, shape)
+    }""")
+    # The runtime's own optimizer breaks this model, the original too.
+    runner = session(optimized(before, tmp_path)[0], optimize=False)
+    assert runner.run(None, {"x": floats(1, 1, 0)})[0].shape == (1, 1, 0)
