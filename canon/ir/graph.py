@@ -55,6 +55,8 @@ class Graph(_DiGraph, Nested):
         """The optional inputs of the model that the reader replaced with their defaults."""
         self._defaults: dict[str, Tensor] = {}
         """The value of each optional input that is still one, for a run that does not feed it."""
+        self._positive: set[Any] = set()
+        """Sizes that are not 0 in any run, since the source would fail on that."""
         self._contract: Any = None
         """What the file that it came from declared, for a writer of the same format to keep."""
         self._inputs: dict[str, Value] = {}
@@ -150,7 +152,8 @@ class Graph(_DiGraph, Nested):
         return twin
 
     def _notes(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("_frozen", "_defaults", "_contract")}
+        names = ("_frozen", "_defaults", "_contract")
+        return {name: getattr(self, name) for name in names} | {"_positive": set(self._positive)}
 
     def __copy__(self) -> Any:
         return self.copy()

@@ -108,7 +108,7 @@ from ._shapes import (
     Transpose,
 )
 from ._symbols import compute_size
-from ._windows import AvgPool, Conv, ConvTranspose, MaxPool, Resize
+from ._windows import AvgPool, Conv, ConvTranspose, CubicResize, MaxPool, Resize
 
 __all__ = [
     "Abs",
@@ -137,6 +137,7 @@ __all__ = [
     "ConvTranspose",
     "Cos",
     "Cosh",
+    "CubicResize",
     "CumProd",
     "CumSum",
     "Dequantize",

@@ -187,22 +187,12 @@ class AvgPool(_Pool):
         return np.asarray(self._cells(x, 0).sum(0, wide) / counts, x.dtype)
 
 
-class Resize(CanonicalOp):
-    """x [N, C, ...] interpolated linearly to the spatial `sizes`.
-
-    Cell i reads position i * old / new ("asymmetric"), (i + 1/2) * old / new - 1/2 ("half_pixel")
-    or i * (old - 1) / (new - 1) ("align_corners"), in float32 and kept within the input.
-    """
-
+class _Interpolation(CanonicalOp):
     grid: Literal["asymmetric", "half_pixel", "align_corners"]
     exact = False
     _sums = True
 
-    def infer(self, x: Facts, sizes: Facts) -> Facts:
-        require(x.rank > 2, "it needs a spatial axis")
-        return Facts(one_dtype([x], [FLOAT32]), x.dims[:2] + counted(sizes, x.rank - 2))
-
-    def evaluate(self, x: Array, sizes: Array) -> Array:
+    def _interpolate(self, x: Array, sizes: Array) -> Array:
         if list(x.shape[2:]) == sizes.tolist():
             return x
         result, shift = x, 0.5 * (self.grid == "half_pixel")
@@ -210,13 +200,70 @@ class Resize(CanonicalOp):
             old, ends = x.shape[axis], int(self.grid == "align_corners")
             scale = np.float32(old - ends) / np.float32(max(new - ends, 1))
             positions = (np.arange(new, dtype=FLOAT32) + shift) * scale - shift
-            cells = (f(positions).astype(int).clip(0, old - 1) for f in (np.floor, np.ceil))
-            low, high = (result.take(indices, axis) for indices in cells)
-            result = low + (high - low) * (positions % 1).reshape(-1, *[1] * (x.ndim - 1 - axis))
+            result = self._read(result, axis, positions)
         return result
+
+    def _read(self, x: Array, axis: int, positions: Array) -> Array:
+        raise NotImplementedError
+
+    @classmethod
+    def _draw_grid(cls, draw: Draw) -> str:
+        """Draw the operands, and give a grid."""
+        x = draw.operand(FLOAT32, [None] * 4, min_size=1)
+        draw.parameter([draw.size(1, 6) for _ in x.shape[2:]])
+        return draw.choice(["asymmetric", "half_pixel", "align_corners"])
+
+
+class Resize(_Interpolation):
+    """x [N, C, ...] interpolated linearly to the spatial `sizes`.
+
+    Cell i reads position i * old / new ("asymmetric"), (i + 1/2) * old / new - 1/2 ("half_pixel")
+    or i * (old - 1) / (new - 1) ("align_corners"), in float32 and kept within the input.
+    """
+
+    def infer(self, x: Facts, sizes: Facts) -> Facts:
+        require(x.rank > 2, "it needs a spatial axis")
+        return Facts(one_dtype([x], [FLOAT32]), x.dims[:2] + counted(sizes, x.rank - 2))
+
+    def evaluate(self, x: Array, sizes: Array) -> Array:
+        return self._interpolate(x, sizes)
+
+    def _read(self, x: Array, axis: int, positions: Array) -> Array:
+        cells = (f(positions).astype(int).clip(0, x.shape[axis] - 1) for f in (np.floor, np.ceil))
+        low, high = (x.take(indices, axis) for indices in cells)
+        weights = (positions % 1).reshape(-1, *[1] * (x.ndim - 1 - axis))
+        return np.asarray(low + (high - low) * weights)
 
     @classmethod
     def generate(cls, draw: Draw) -> Op:
-        x = draw.operand(FLOAT32, [None] * 4, min_size=1)
-        draw.parameter([draw.size(1, 6) for _ in x.shape[2:]])
-        return cls(grid=draw.choice(["asymmetric", "half_pixel", "align_corners"]))
+        return cls(grid=cls._draw_grid(draw))
+
+
+class CubicResize(_Interpolation):
+    """x [N, C, H, W] interpolated by cubic convolution, on the grids of Resize.
+
+    `slope` is that of the kernel one cell from its centre. Cells past an edge repeat the edge.
+    """
+
+    slope: float = -0.75
+
+    def infer(self, x: Facts, sizes: Facts) -> Facts:
+        require(x.rank == 4, "it needs two spatial axes")
+        return Facts(one_dtype([x], [FLOAT32]), x.dims[:2] + counted(sizes, 2))
+
+    def evaluate(self, x: Array, sizes: Array) -> Array:
+        return self._interpolate(x, sizes)
+
+    def _read(self, x: Array, axis: int, positions: Array) -> Array:
+        a, terms = self.slope, []
+        for tap in (-1, 0, 1, 2):
+            cells = np.floor(positions) + tap
+            d = np.abs(cells - positions, dtype=np.float64)
+            near, far = ((a + 2) * d - (a + 3)) * d * d + 1, (((d - 5) * d + 8) * d - 4) * a
+            weights = np.where(d <= 1, near, far).reshape(-1, *[1] * (x.ndim - 1 - axis))
+            terms.append(x.take(cells.astype(int).clip(0, x.shape[axis] - 1), axis) * weights)
+        return np.asarray(sum(terms), FLOAT32)
+
+    @classmethod
+    def generate(cls, draw: Draw) -> Op:
+        return cls(grid=cls._draw_grid(draw), slope=draw.choice([-0.75, -0.5]))

@@ -93,6 +93,9 @@ def broadcast(*dims: Dim) -> Dim:
 
 def _absorbs(size: Dim, other: Dim) -> bool:
     """Whether `other` is 1 whenever `size` is. Then the two can only broadcast to `size`."""
+    clamp = other.atom if isinstance(other, Expr) else None
+    if isinstance(clamp, Call) and clamp.kind == "min" and size in clamp.arguments:
+        return all(nonnegative(limit - 1) for limit in clamp.arguments if limit != size)
     big, small = _factors(size), _factors(other)
     if not big or not small:
         return False

@@ -14,7 +14,7 @@ from canon.ops import Reshape, Transpose
 from ..support.axes import Axes, inverse, keeps_order, wide_axes
 from ..support.queries import HORIZON, reaches
 
-_WINDOWS = (ops.Conv, ops.ConvTranspose, ops.MaxPool, ops.AvgPool, ops.Resize)
+_WINDOWS = (ops.Conv, ops.ConvTranspose, ops.MaxPool, ops.AvgPool, ops.Resize, ops.CubicResize)
 _KEEP_LAYOUT = (ops.Elementwise, ops.Concat, ops.Pad, ops.Slice, ops.Reverse, ops.Broadcast)
 
 

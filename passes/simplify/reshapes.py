@@ -88,6 +88,8 @@ def sink_reshape(op: Op, root: Value, x: Value, y: Value, s: Value) -> Value | N
         return never("the reshaped operand is broadcast")
     if not can_sink(y):
         return CANNOT_SINK
+    if not y.rank and holds_sizes(y):
+        return never("it makes a scalar of a size, which costs less than a reshape of data")
     if not all(operand is y or _reshapes_for_free(operand, x, y) for operand in root.operands):
         return never("another operand would need a reshape of its own")
     return Reshape(op(*[x if v is y else _in_shape(v, x, y) for v in root.operands]), s)

@@ -57,7 +57,8 @@ def _resize(draw: Draw, version: int) -> dict[str, Any]:
     x = draw.operand(FLOAT32, min_rank=3, max_rank=4, min_size=1, within=within)
     attributes: dict[str, Any] = {"coordinate_transformation_mode": draw.choice([*_GRIDS])}
     if linear:
-        attributes["mode"] = "linear"
+        attributes["mode"] = draw.choice(["linear", "cubic"])
+        attributes["cubic_coeff_a"] = draw.choice([-0.75, -0.5])
         new = [draw.choice([2 * n, draw.size(1, 6)]) for n in x.shape[2:]]
     else:
         attributes["nearest_mode"] = draw.choice([*_ROUNDINGS])

@@ -72,9 +72,11 @@ def lower_onnx_gather_elements(op: onnx.OnnxOp, x: Value, indices: Value) -> Val
 
 @lowers(onnx.GatherND)
 def lower_onnx_gather_nd(op: onnx.OnnxOp, x: Value, indices: Value) -> Value | Never:
-    """GatherND = the same, with no negative index."""
+    """GatherND = the same, with no negative index; or a Gather, if it indexes one axis."""
     if op.batch_dims:
         return never("it would need an index for each batch axis")
+    if indices.static_size(-1) == 1:
+        return _gather(x, ops.squeeze(indices, [-1]), 0)
     return ops.GatherNd(x, _rows(x, indices))
 
 

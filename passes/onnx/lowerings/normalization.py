@@ -51,7 +51,7 @@ def lower_onnx_batch_norm(
     require_folding(x, unless=x.dtype == np.float32)
     data = widened(x)
     scale, bias, mean, variance = (ops.cast(v, data.dtype) for v in (scale, bias, mean, variance))
-    gain = 1 / ops.Sqrt(variance + op.epsilon) * scale
+    gain = scale / ops.Sqrt(variance + op.epsilon)  # Rounded as PyTorch's exporters fold it.
     y = (data - _per_channel(mean, x)) * _per_channel(gain, x) + _per_channel(bias, x)
     return ops.cast(y, x.dtype)
 

@@ -31,11 +31,13 @@ _LARGEST_FACTOR = 32
 def lower_onnx_resize(
     op: onnx.OnnxOp, x: Value, roi: Value | None, scales: Value | None, sizes: Value | None
 ) -> Value | Never:
-    """Resize = the same, if it is linear; or each cell repeated, if it takes the nearest."""
+    """Resize = the same, if it interpolates; or each cell repeated, if it takes the nearest."""
     if x.dtype != np.float32 or x.rank not in (3, 4, 5):
         return never("only images of float32 with one to three spatial axes are lowered")
-    if op.antialias or op.keep_aspect_ratio_policy not in (None, "stretch") or op.mode == "cubic":
-        return never("no canonical op is cubic, filters or keeps the aspect ratio")
+    if op.antialias or op.keep_aspect_ratio_policy not in (None, "stretch"):
+        return never("no canonical op filters or keeps the aspect ratio")
+    if op.mode == "cubic" and (op.exclude_outside or x.rank != 4):
+        return never("the canonical cubic op takes two spatial axes, and repeats their edges")
     new, grid = _new_sizes(op, x, scales, sizes), op.coordinate_transformation_mode
     if tuple(map(known, new[:2])) != x.shape[:2]:
         return never("it may resize the batch or the channels")
@@ -53,6 +55,8 @@ def lower_onnx_resize(
         grid = "half_pixel"
     if grid not in ("asymmetric", "half_pixel", "align_corners"):
         return never(f"no canonical op has the grid {grid!r}")
+    if op.mode == "cubic":
+        return ops.CubicResize(x, ops.vector(new[2:]), grid=grid, slope=op.cubic_coeff_a)
     return ops.Resize(x, ops.vector(new[2:]), grid=grid)
 
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
 from canon import CanonError, Never, Value, never, ops
 from canon.dialects import onnx
 from canon.ops import Size
-from canon.symbolic import Dim, nonnegative, substitute, symbol, symbols
+from canon.symbolic import Dim, Expr, nonnegative, substitute, symbol, symbols
 
 from ...lowering.reshapes import drop_axes, reshape_inferring
 from ...lowering.sizes import known, product, scalar, shape_of
@@ -37,15 +38,26 @@ def lower_onnx_reshape(op: onnx.OnnxOp, root: Value, x: Value, shape: Value) -> 
     sizes = known_sizes(shape)
     if -1 in sizes and not x.ranked:
         return never("its operand is unranked, so the -1 would take several nodes")
+    # Sizes whose product is the count of elements are 0 only where x is empty.
+    given: Any = shape.facts.elements or ()
+    fills = x.ranked and 0 not in x.shape and math.prod(given) == math.prod(x.shape)
     if not op.allowzero:
         for axis, size in enumerate(sizes):
-            if not isinstance(size, int) and not _may_be_literal(known(size), x, axis):
+            if not (isinstance(size, int) or fills or _may_be_literal(known(size), x, axis)):
                 return never(f"size {axis} of the shape may be 0, and would then be copied")
         if 0 in sizes:
             if any(_may_copy_another(size, x, axis) for axis, size in enumerate(sizes)):
                 return never("a computed size may be 0 beside a given 0, and both would be copied")
             shape = ops.vector(ops.size(x, k) if n == 0 else n for k, n in enumerate(sizes))
-    return reshape_inferring(x, shape, root.node.graph)
+    graph = root.node.graph
+    if graph is not None and -1 in given:
+        # Beside a 0 no size is left over. So the export may write a -1 beside these sizes again.
+        graph._positive.update(size for size in shape.facts.elements or () if _is_of_inputs(size))
+    return reshape_inferring(x, shape, graph)
+
+
+def _is_of_inputs(size: Dim | None) -> bool:
+    return isinstance(size, Expr) and all(part.owner is None for part in symbols(size))
 
 
 def _may_be_literal(size: Dim | None, x: Value, axis: int) -> bool:

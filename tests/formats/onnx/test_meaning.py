@@ -36,7 +36,7 @@ def outside_the_promise(node, arrays):
     operands = [arrays[operand] for operand in node.operands]
     if isinstance(node.op, ops.MaxPool) and operands[0].dtype.name in ("float32", "float16"):
         return not (operands[0] > -np.inf).all() or not arrays[node.results[0]].size
-    if isinstance(node.op, ops.Resize):
+    if isinstance(node.op, ops.Resize | ops.CubicResize):
         return not np.isfinite(operands[0]).all()
     return undefined(node.op, operands)
 

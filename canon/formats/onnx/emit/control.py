@@ -56,6 +56,8 @@ def loop(s: Scope, op: ops.While, limit: Value, proceed: Value, *operands: Value
     dtypes = [result.dtype for result in results]
     made = list(s.emit_many("Loop", [most, proceed, *operands[:count]], dtypes, body=body))
     (least,) = limit.facts.elements or (None,)
+    if s.had("Loop", "Scan"):
+        return made
     if proceed.splat and least is not None and bounds(least)[0] > 0:
         return made
     # After no steps, ONNX Runtime makes 0 of each size of a scan that is not declared as a number.

@@ -33,8 +33,12 @@ def iota(s: Scope, op: Op, count: Value) -> Wire:
 def reshape(s: Scope, op: Op, x: Value, target: Value) -> Wire:
     if target.constant and 0 not in target.ints:
         return s.Reshape(x, target)
-    if not s.has("Reshape.allowzero") and _copies_zeros(s, x, s.root):
-        return s.Reshape(x, target)
+    if not s.has("Reshape.allowzero"):
+        if _copies_zeros(s, x, s.root):
+            return s.Reshape(x, target)
+        # With -1 for a 0 no data is copied. It fails on two zeros, as the source's Reshape did.
+        if s.had("Reshape"):
+            return s.Reshape(x, s.Where(s.Equal(target, 0), -1, target))
     return s.Reshape(x, target, allowzero=1)
 
 

@@ -78,8 +78,7 @@ class Scope(Builder):
         self.parent = parent
         self.node: Node | None = parent.node if parent else None
         self.wires: dict[Value, Wire] = {}
-        self.positive: set[Dim] = set()
-        """Sizes that are not 0, since an instruction of this block would refuse that."""
+        self._positive: set[object] = set()
         self.domains: dict[str, int] = parent.domains if parent else {}
         """The opset of each other domain that a carried node is in."""
         self.imported: dict[str, int] = parent.imported if parent else {}
@@ -97,7 +96,25 @@ class Scope(Builder):
 
     def filled(self, x: Value, axes: Iterable[int]) -> bool:
         """Whether `x` is sure to have an element along each of `axes`."""
-        return all(x.shape[k] in self.positive or nonnegative(x.shape[k] - 1) for k in axes)
+        return all(self.is_positive(x.shape[k]) for k in axes)
+
+    def assume_positive(self, sizes: Iterable[Dim]) -> None:
+        """Take it that `sizes` are not 0, since this block or its source would refuse that."""
+        for size in sizes:
+            self._positive.add(size)
+            if not isinstance(size, int) and len(size.terms) == 1:  # Nor is any of its factors.
+                self._positive.update(size.terms[0][0])
+
+    def is_positive(self, size: Dim) -> bool:
+        """Whether the size of some tensor, which cannot be negative, is sure not to be 0."""
+        if isinstance(size, int):
+            return size > 0
+        if size in self._positive or nonnegative(size - 1):
+            return True
+        sums = len(size.terms) == 1 or all(
+            factor > 0 and all(atom._low >= 0 for atom in atoms) for atoms, factor in size.terms
+        )
+        return sums and any(self._positive.issuperset(atoms) for atoms, _ in size.terms)
 
     def nested(self) -> Scope:
         """A new block, which can read this one's wires and values."""

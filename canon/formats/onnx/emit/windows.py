@@ -51,7 +51,7 @@ def _same_padding(op: Any, x: Value, window: Sequence[Dim], fill: float) -> tupl
 def convolution(s: Scope, op: Any, x: Value, w: Value, *bias: Wire) -> Wire:
     sliding = _sliding(op)
     if isinstance(op, ops.Conv):
-        s.positive.update(size for size in s.root.shape[2:] if not isinstance(size, int))
+        s.assume_positive(s.root.shape[2:])
         if max(op.dilations) == 1:
             x, sliding = _same_padding(op, x, w.shape[2:], 0)
     return s.emit(op.name, x, w, *bias, dilations=op.dilations, group=op.groups, **sliding)
@@ -76,9 +76,11 @@ def average_pool(s: Scope, op: ops.AvgPool, x: Value) -> Wire:
     return s.AveragePool(x, kernel_shape=op.window, **_sliding(op))
 
 
-@emits(ops.Resize)
-def resize(s: Scope, op: ops.Resize, x: Value, sizes: Value) -> Wire:
-    mode = {"mode": "linear", "coordinate_transformation_mode": op.grid}
+@emits(ops.Resize, ops.CubicResize)
+def resize(s: Scope, op: ops.Resize | ops.CubicResize, x: Value, sizes: Value) -> Wire:
+    mode: dict[str, Any] = {"mode": "linear", "coordinate_transformation_mode": op.grid}
+    if isinstance(op, ops.CubicResize):
+        mode |= {"mode": "cubic", "cubic_coeff_a": op.slope}
     sizes = ops.reshape(sizes, [x.rank - 2])  # ONNX's checker needs their number.
     olds: Any = x.shape[2:]
     news = sizes.ints if sizes.constant else (0,)

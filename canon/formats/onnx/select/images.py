@@ -91,6 +91,8 @@ def _resize(s: Scope, source: Value, axes: list[_Axis]) -> Wire | None:
     scales[perm] = [_size([factor for factor in axis if factor[1] is None]) for axis in axes]
     if scales[0] != 1 or scales.max() == 1:
         return None
+    if s.had("Expand", "Tile") and not s.had("Resize"):  # Those copy whole rows, and faster.
+        return None
     grid = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
     resized = s.Resize(source, None, scales, mode="nearest", **grid)
     return resized if perm == sorted(perm) else s.Transpose(resized, perm=perm)

@@ -13,22 +13,19 @@ from .... import ops
 from ....errors import CanonError
 from ....ir import Value
 from ....rewrite import exclusive, named, one_of, variables
-from ....symbolic import Dim, maximum, minimum, nonnegative, substitute, symbols
+from ....symbolic import Dim, maximum, minimum, substitute, symbols
 from ..emit.moves import END
 from ..emit.reductions import arg_extreme, reduction
 from ..emit.scope import Scope, selects
 from ..program import Wire
 from .formulas import dropped_axes
 from .layers import is_global_pool
+from .units import unit_axes, without
 
 x, inner, target, start, stop, parts = variables("x inner target start stop parts")
 _Row = tuple[int, int, int, int]  # A slice's start, stop, axis and step.
 # A size at which a bound that counts from the front is told from one that counts from the end.
 _LONG = 1 << 28
-
-
-def _without(shape: Sequence[Dim], axes: Sequence[int]) -> tuple[Dim, ...]:
-    return tuple(size for axis, size in enumerate(shape) if axis not in axes)
 
 
 @selects(ops.Reshape(named(inner, exclusive(ops.Reduction(x))), target))
@@ -43,14 +40,14 @@ def reduce_without_axes(s: Scope, root: Value, inner: Value, x: Value) -> Wire |
 @selects(ops.Reshape(named(inner, exclusive(one_of(ops.ArgMax, ops.ArgMin)(x))), target))
 def choose_without_axis(s: Scope, root: Value, inner: Value, x: Value) -> Wire | None:
     op: Any = inner.op
-    dropped = root.facts.shape == _without(inner.shape, [op.axis])
+    dropped = root.facts.shape == without(inner.shape, [op.axis])
     return arg_extreme(s, op, x, keep=False) if dropped else None
 
 
 @selects(ops.Reshape(named(inner, exclusive(ops.Slice(x, start, stop))), target))
 def gather_one(s: Scope, root: Value, inner: Value, x: Value, start: Value) -> Wire | None:
     axis = inner.op.attributes["axis"]
-    if inner.shape[axis] != 1 or root.facts.shape != _without(inner.shape, [axis]):
+    if inner.shape[axis] != 1 or root.facts.shape != without(inner.shape, [axis]):
         return None
     row = _row(inner)
     return None if row is None else s.Gather(x, np.int64(row[0]), axis=axis)
@@ -62,9 +59,11 @@ def reshape_by_constant(s: Scope, root: Value, x: Value) -> Wire | None:
     if not root.ranked or not x.ranked:
         return None
     old, new = x.shape, root.shape
-    if axes := _units(old, new):
+    if s.filled(x, range(x.rank)):
+        s.assume_positive(new)
+    if axes := unit_axes(old, new):
         return s.Squeeze(x, axes)
-    if axes := _units(new, old):
+    if axes := unit_axes(new, old):
         return s.Unsqueeze(x, axes)
     # 0 copies the size at its axis, and -1 is what is left, which needs the rest not to be empty.
     sizes = [
@@ -72,22 +71,13 @@ def reshape_by_constant(s: Scope, root: Value, x: Value) -> Wire | None:
         for axis, size in enumerate(new)
     ]
     rest = [size for size, entry in zip(new, sizes, strict=True) if entry != -1]
-    solvable = sizes.count(-1) == 1 and all(nonnegative(size - 1) for size in rest)
-    if -1 not in sizes or (solvable and math.prod(old) == math.prod(new)):
+    solvable = sizes.count(-1) == 1 and all(map(s.is_positive, rest))
+    if -1 not in sizes or (solvable and (s.had("Reshape") or math.prod(old) == math.prod(new))):
         return s.Reshape(x, sizes)
     for axis in range(x.rank + 1) if root.rank == 2 else ():
         if (math.prod(old[:axis]), math.prod(old[axis:])) == new:
             return s.Flatten(x, axis=axis)
     return None
-
-
-def _units(long: Sequence[Dim], short: Sequence[Dim]) -> list[int]:
-    """The axes of size 1 that `long` has beyond `short`, if that is all their difference."""
-    axes: list[int] = []
-    for axis, size in enumerate(long):
-        if size == 1 and tuple(short[axis - len(axes) :][:1]) != (1,):
-            axes.append(axis)
-    return axes if _without(long, axes) == tuple(short) else []
 
 
 @selects(ops.Slice(x, start, stop))

@@ -32,6 +32,7 @@ def write(graph: Graph, draft: Draft, opset: int | None) -> None:
         raise CanonError(f"cannot write {path}: the opset must be from {known}, not {opset!r}")
     require_emitters(graph, path)
     scope = Scope(opset)
+    scope.assume_positive(graph._positive)
     if contract:
         scope.original = graph._contract.kinds
         scope.imported = opsets_of(contract)

@@ -71,7 +71,13 @@ def _reciprocal_times(s: Builder, outlook: Outlook, product: Instruction) -> Non
     """DivMulFusion makes b / a of (1 / a) * b, even in integers, and forgets the rank of the 1."""
 
     def is_reciprocal(x: Wire) -> bool:
-        return any(outlook.may_be(div.inputs[0], 1) for div in outlook.makers(x, "Div"))
+        return any(map(may_be_reciprocal, outlook.makers(x, "Div")))
+
+    def may_be_reciprocal(div: Instruction) -> bool:
+        top, bottom = div.inputs
+        # A size over a number is folded along with the size.
+        of_a_size = top and bottom and top.tensor is None and bottom.tensor is not None
+        return not of_a_size and outlook.may_be(top, 1)
 
     dtype = product.results[0].dtype
     if dtype in FLOATS or dtype in INDICES:
@@ -102,8 +108,8 @@ def _gated_scalar(s: Builder, outlook: Outlook, reader: Instruction) -> None:
     """The fusions of GELU and x * sigmoid(x) refuse a scalar x, or forget a constant's rank."""
     node = reader.results[0].source
     shape = node.results[0].facts.shape if node else None
-    if shape is None or len(shape) < 2:
-        gates = ("Erf", "Tanh") if reader.kind == "Add" else ("Sigmoid",)
+    gates = ("Erf", "Tanh") if reader.kind == "Add" else ("Sigmoid",)
+    if not s.had(*gates) if shape is None else len(shape) < 2:
         _separate(s, reader, lambda x: any(any(outlook.makers(x, gate)) for gate in gates))
 
 
@@ -153,7 +159,7 @@ def _captured_cast(s: Builder, outlook: Outlook, owner: Instruction) -> None:
 def _transposed_resize(s: Builder, outlook: Outlook, resize: Instruction) -> None:
     """TransposeOptimizer moves a linear Resize into layouts that its kernel refuses."""
     x, *others = resize.inputs
-    if resize.attributes["mode"] != "linear" or x not in outlook.scrambled:
+    if resize.attributes["mode"] == "nearest" or x not in outlook.scrambled:
         return
     # A Transpose would be moved past a Max, but not past a triangle that holds every cell.
     if s.has("Trilu"):
