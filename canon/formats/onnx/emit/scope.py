@@ -14,7 +14,20 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ....errors import CanonError
-from ....ir import Absent, Const, DType, Facts, Graph, Input, Node, Op, Output, Tensor, Value, all_nodes
+from ....ir import (
+    Absent,
+    Const,
+    DType,
+    Facts,
+    Graph,
+    Input,
+    Node,
+    Op,
+    Output,
+    Tensor,
+    Value,
+    all_nodes,
+)
 from ....ops._call import Call
 from ....rewrite.pattern.matcher import Matcher
 from ....symbolic import Dim, nonnegative

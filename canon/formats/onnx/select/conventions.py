@@ -12,10 +12,9 @@ import numpy as np
 from .... import ops
 from ....ir import Value
 from ....ir.node import made_by
-from ....rewrite import exclusive, named, one_of, variables
+from ....rewrite import exclusive, variables
 from ....symbolic import Dim, minimum, nonnegative
 from ..emit.scope import Scope, selects
-from ..emit.windows import convolution
 from ..program import Wire
 
 x, y, z, start, stop = variables("x y z start stop")
