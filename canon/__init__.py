@@ -8,6 +8,7 @@ from . import notebook as _notebook  # noqa: F401
 from . import ops, text
 from .dialects import lists as _lists  # noqa: F401  (so that text can name their ops)
 from .dialects import tensorflow as _tensorflow  # noqa: F401
+from .dtypes import change_dtype
 from .errors import CanonError, RuleError
 from .evaluate import evaluate
 from .fingerprint import fingerprint
@@ -40,6 +41,7 @@ from .rewrite import (
     graph_pass,
     literal,
     lower_region,
+    maybe,
     named,
     never,
     one_of,
@@ -47,6 +49,8 @@ from .rewrite import (
     rule,
     rules_of,
     standard_pipeline,
+    target,
+    together,
     variables,
     wait,
     why,
@@ -79,6 +83,7 @@ __all__ = [
     "Value",
     "Wait",
     "canonicalize",
+    "change_dtype",
     "channels_first",
     "const",
     "constant",
@@ -91,6 +96,7 @@ __all__ = [
     "load",
     "lower_region",
     "made_by",
+    "maybe",
     "named",
     "never",
     "one_of",
@@ -103,7 +109,9 @@ __all__ = [
     "rules_of",
     "save",
     "standard_pipeline",
+    "target",
     "text",
+    "together",
     "variables",
     "verify",
     "wait",

@@ -1,8 +1,9 @@
-"""List the ops or the rules that there are.
+"""List the ops, the rules or the targets that there are.
 
   canon list ops                        canonical ops first, then each dialect's
   canon list rules                      by phase and pass, in the order in which they are tried
   canon list rules --load rules.py      see where your own stand
+  canon list targets                    the names for --target, with their options
 
 The names of phases, passes and rules are the ones that --only, --disable and `canon why` take."""
 
@@ -11,23 +12,30 @@ from __future__ import annotations
 import argparse
 import importlib
 import inspect
+import json
 from typing import Any
 
 from ..ir import OPS, Op, Opaque
 from ..ir.op import LAZY_DIALECTS
 from ..rewrite import Pipeline, Rule, RuleSet
+from ..rewrite.engine.discovery import installed, load_module, targets_in
+from ..rewrite.engine.targets import STANDARD
 from . import options, terminal
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("what", choices=["ops", "rules"])
+    parser.add_argument("what", choices=["ops", "rules", "targets"])
     options.add_load(parser)
+    options.add_target(parser)
     parser.add_argument("--json", action="store_true", help="print the same as JSON")
 
 
 def run(arguments: argparse.Namespace) -> int:
     pipeline = options.loaded_pipeline(arguments)
-    entries = _ops() if arguments.what == "ops" else _rules(pipeline)
+    if arguments.what == "targets":
+        entries = _targets(arguments.load)
+    else:
+        entries = _ops() if arguments.what == "ops" else _rules(pipeline)
     if arguments.json:
         terminal.say_json(entries)
         return 0
@@ -37,11 +45,14 @@ def run(arguments: argparse.Namespace) -> int:
             title = entry["dialect"] or "canonical"
             listed = entry["operands"] + [f"{name}=" for name in entry["attributes"]]
             row = f"{entry['op']}({', '.join(listed)})", entry["summary"]
+        elif arguments.what == "targets":
+            listed = [f"{name}={default}" for name, default in entry["options"].items()]
+            title, row = "targets", (" ".join([entry["target"], *listed]), entry["summary"])
         else:
             title = f"pass {entry['pass']}, in phase {', '.join(entry['phases'])}"
             summary = entry["summary"]
             if entry["approximate"]:
-                summary += " (approximate)"
+                summary += " (lossy)" if entry["lossy"] else " (approximate)"
             if entry["group"]:
                 summary += f" (in the group {entry['group']})"
             row = entry["rule"], summary
@@ -73,6 +84,22 @@ def _ops() -> list[dict[str, Any]]:
     ]
 
 
+def _targets(sources: list[str]) -> list[dict[str, Any]]:
+    offered = targets_in(*installed().values(), *map(load_module, sources))
+    return [{"target": STANDARD, "options": {}, "summary": "The canonical ops."}] + [
+        {
+            "target": name,
+            "options": {key: _as_typed(default) for key, default in each.options.items()},
+            "summary": _summary(each.function),
+        }
+        for name, each in offered.items()
+    ]
+
+
+def _as_typed(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, default=str)
+
+
 def _rules(pipeline: Pipeline) -> list[dict[str, Any]]:
     entries: dict[tuple[str, str], dict[str, Any]] = {}
     for phase in pipeline.phases:
@@ -84,6 +111,7 @@ def _rules(pipeline: Pipeline) -> list[dict[str, Any]]:
                     "group": member.group if isinstance(member, Rule) else None,
                     "phases": [],
                     "approximate": member.approximate,
+                    "lossy": isinstance(member, Rule) and member.error is not None,
                     "summary": _summary(member.function),
                 }
                 entries.setdefault((item.name, member.name), entry)["phases"].append(phase.name)

@@ -100,7 +100,7 @@ def run(arguments: argparse.Namespace) -> int:
     finally:  # After an error too, the user must know whether there is a new file.
         if not arguments.json:
             if verification is not None:
-                verification.tell("".join(f" --load {shlex.quote(s)}" for s in arguments.load))
+                verification.tell(_rule_flags(arguments))
             if out is not None:
                 terminal.say(f"wrote {out}" if outcome["written"] else f"did not write {out}")
     if arguments.json:
@@ -108,6 +108,14 @@ def run(arguments: argparse.Namespace) -> int:
     if not finished:
         terminal.error(str(report))
     return int(not right or not finished)
+
+
+def _rule_flags(arguments: argparse.Namespace) -> str:
+    """The flags that another command needs to have the same rules."""
+    flags = [("--load", source) for source in arguments.load]
+    flags += [("--target", arguments.target)] if arguments.target else []
+    flags += [("--option", "=".join(pair)) for pair in arguments.option]
+    return "".join(f" {flag} {shlex.quote(value)}" for flag, value in flags)
 
 
 def _verified(
@@ -121,7 +129,7 @@ def _verified(
 
     try:
         verification = Verification(source, graph, feeds)
-        verification.check_rewrites(pipeline, report.rewrites)
+        verification.check_rewrites(pipeline, report)
     except CanonError as error:
         if report._portable:
             raise

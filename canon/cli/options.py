@@ -14,8 +14,8 @@ from ..errors import CanonError
 from ..formats import load
 from ..formats.registry import FORMATS
 from ..ir import Graph
-from ..rewrite import Pipeline, standard_pipeline
-from ..rewrite.engine.discovery import contributes, extend, load_module
+from ..rewrite import Pipeline
+from ..rewrite.engine.discovery import contributes, load_module, pipeline_for
 from . import terminal
 from .arrays import read_array
 
@@ -46,13 +46,21 @@ def add_model(parser: argparse.ArgumentParser, *names: str) -> None:
 def add_load(parser: argparse._ActionsContainer) -> None:
     _repeated(
         parser, "--load", "RULES.py",
-        help="add the ops, rules and passes of a Python file or module",
+        help="add the ops, rules, passes and targets of a Python file, folder or module",
     )  # fmt: skip
+
+
+def add_target(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
+        "--target", metavar="NAME", help="the pipeline to run (`canon list targets` has the names)"
+    )
+    _repeated(parser, "--option", "NAME=VALUE", type=_option, help="set an option of the target")
 
 
 def add_pipeline(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     """Add the flags that choose rules, and return their group."""
     group = parser.add_argument_group("choosing rules (`canon list rules` has the names)")
+    add_target(group)
     for flag, text in (("--only", "run just"), ("--disable", "leave out")):
         group.add_argument(
             flag, metavar="A,B", type=names_in, action="extend", default=[],
@@ -77,13 +85,13 @@ def add_opset(parser: argparse._ActionsContainer) -> None:
 
 
 def loaded_pipeline(arguments: argparse.Namespace) -> Pipeline:
-    """The standard pipeline, with all that --load adds."""
+    """The pipeline of --target, with all that --load adds."""
     modules = {source: load_module(source) for source in arguments.load}
     for source, module in modules.items():
         formats = [known for known in FORMATS.values() if known.module == module.__name__]
         if not contributes(module) and not formats:
             terminal.warn(f"{source} has no public rule, pass, pipeline or op; is @rule missing?")
-    return extend(standard_pipeline(), *modules.values())
+    return pipeline_for(arguments.target, _once("--option", arguments.option), *modules.values())
 
 
 def pipeline(arguments: argparse.Namespace) -> Pipeline:
@@ -145,6 +153,13 @@ def _once(flag: str, pairs: Iterable[tuple[str, T]]) -> dict[str, T]:
             raise CanonError(f"{flag} names {name!r} twice")
         found[name] = value
     return found
+
+
+def _option(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"expected NAME=VALUE, not {text!r}")
+    return name.strip().replace("-", "_"), value.strip()
 
 
 def _shape(text: str) -> tuple[str, list[int | str | None] | None]:

@@ -17,6 +17,7 @@ from .census import op_counts
 
 def configure(parser: argparse.ArgumentParser) -> None:
     options.add_model(parser)
+    options.add_target(parser)
     parser.add_argument("--json", action="store_true", help="print the same as JSON")
 
 
@@ -31,7 +32,8 @@ def run(arguments: argparse.Namespace) -> int:
     }
     left: dict[str, list[str]] = {"unsupported": [], "waiting": [], "carried": []}
     for cause in causes:
-        left[cause.kind if cause.kind in left else "waiting"].append(cause.message)
+        kind = "unsupported" if cause.kind == "condition" else cause.kind
+        left[kind if kind in left else "waiting"].append(cause.message)
     if arguments.json:
         terminal.say_json({**ends, "frozen": list(graph._frozen), "ops": ops, **left})
         return 0

@@ -19,10 +19,11 @@ from ..differential import (
     random_outputs,
     run_exported,
 )
+from ..differential.lossy import Audit, Fault
 from ..errors import CanonError
 from ..evaluate import feeds_for
 from ..ir import Array, Graph
-from ..rewrite import Pipeline
+from ..rewrite import Pipeline, Report
 from ..text import dumps
 from . import terminal
 from .watching import Bar, abridged
@@ -54,13 +55,29 @@ class Verification:
     def same(self) -> bool:
         return bool(self.outcome["same"])
 
-    def check_rewrites(self, pipeline: Pipeline, rewrites: int) -> None:
+    def check_rewrites(self, pipeline: Pipeline, report: Report) -> None:
         """Compare the two graphs in numpy, and if they differ find the rewrite that did it."""
+        rewrites = report.rewrites
+        fired = [name for name, counts in report.statistics.items() if counts.firings]
+        if any(r.error is not None and r.name in fired for r in pipeline._awake().rules):
+            return self._check_lossy(pipeline, rewrites)
         comparison, failed = compare(self._trials, self._result)
         self.outcome = self._described(comparison, failed)
         if failed is not None:
             with closing(Bar("bisecting", rewrites.bit_length() + 2, " runs")) as bar:
                 self.outcome |= _accusation(blame(failed, pipeline, rewrites, bar.advance))
+
+    def _check_lossy(self, pipeline: Pipeline, rewrites: int) -> None:
+        originals, audit = self._trials, Audit(self._trials, pipeline)
+        try:
+            self._trials = audit.run(rewrites)
+        except Fault as fault:
+            self.outcome = self._described(fault.comparison, fault.trial)
+            self.outcome |= _accusation(fault.culprit)
+            return
+        drift = max(t.between(t.expected, t.results(self._result)).largest for t in originals)
+        self.outcome = self._described(Comparison(largest=drift), None)
+        self.outcome["lossy"] = dict(audit.held)
 
     def check_export(self, file: Path) -> None:
         """Compare the source graph with the ONNX `file`, if there is a runtime for it."""
@@ -80,7 +97,14 @@ class Verification:
         if self.same:
             count = len(outcome["inputs"])
             sets = f"{count} set{'s' * (count != 1)} of inputs"
-            terminal.labelled("verified:", "green", f"the results {_how_near(outcome)} on {sets}")
+            text = f"the results {_how_near(outcome)} on {sets}"
+            if "lossy" in outcome:
+                held = ", ".join(f"{rule} ({n} times)" for rule, n in outcome["lossy"].items())
+                text = (
+                    f"on {sets}, {held} kept to the stated error, and the other rewrites to "
+                    f"rounding; the results moved by {outcome['largest_difference']:.1e} at most"
+                )
+            terminal.labelled("verified:", "green", text)
             if export is not None:
                 _tell_export(export)
         elif export is not None:

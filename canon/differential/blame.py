@@ -32,19 +32,25 @@ class Culprit:
 
 
 def blame(
-    trial: Trial, pipeline: Pipeline, rewrites: int, tick: Callable[[], object] = lambda: None
+    trial: Trial,
+    pipeline: Pipeline,
+    rewrites: int,
+    tick: Callable[[], object] = lambda: None,
+    since: tuple[Graph, int] | None = None,
 ) -> Culprit:
     """The rewrite, of `rewrites` that `pipeline` makes to the trial's graph, that changed it.
 
-    `tick` is called for each run.
+    `tick` is called for each run. If the trial's graph is one from the middle of the run, `since`
+    has the graph that the run began with, and how many rewrites lie between them.
     """
+    source, low = since or (trial.graph, 0)
 
     def results(limit: int) -> list[Array] | CanonError:
-        graph = _rewritten(trial.graph, pipeline, limit)
+        graph = rewritten(source, pipeline, limit)
         tick()
         return trial.results(graph)
 
-    low, high = 0, rewrites
+    high = rewrites
     at_low, at_high = results(low), results(high)
     if trial.between(trial.expected, at_low).differs:
         return Culprit(0, "the merging of equal nodes (is an impure op declared pure?)")
@@ -57,10 +63,10 @@ def blame(
             high, at_high = middle, at_middle
         else:
             low, at_low = middle, at_middle
-    return _examine(trial, pipeline, high)
+    return _examine(source, trial, pipeline, high)
 
 
-def _rewritten(source: Graph, pipeline: Pipeline, limit: int, *observers: Observer) -> Graph:
+def rewritten(source: Graph, pipeline: Pipeline, limit: int, *observers: Observer) -> Graph:
     """A copy after `limit` rewrites. A report on all that is left would take longer than they."""
     graph: Graph = source.copy()
     with contextlib.suppress(LimitReached):
@@ -68,9 +74,9 @@ def _rewritten(source: Graph, pipeline: Pipeline, limit: int, *observers: Observ
     return graph
 
 
-def _examine(trial: Trial, pipeline: Pipeline, number: int) -> Culprit:
+def _examine(source: Graph, trial: Trial, pipeline: Pipeline, number: int) -> Culprit:
     witness = _Witness(trial, number)
-    _rewritten(trial.graph, pipeline, number, witness)
+    rewritten(source, pipeline, number, witness)
     everything = pipeline._awake()._members
     own = witness.own[0] if witness.own else Site(witness.rule, None, [])
     # A rewrite within a loop is more to the point than the lowering that set it off.
@@ -159,4 +165,5 @@ class _InnerWitness(Observer):
 
 def _site(rewrite: Rewrite, observed: dict[Value, Facts]) -> Site:
     assert rewrite.root is not None
-    return Site(rewrite.rule, rewrite.root, fragments(rewrite.root, rewrite.matched, observed))
+    graphs = fragments(rewrite.root, rewrite.matched, observed, others=rewrite.others)
+    return Site(rewrite.rule, rewrite.root, graphs)

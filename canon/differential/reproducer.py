@@ -55,8 +55,9 @@ def fragments(
     matched: Sequence[Node],
     observed: Mapping[Value, Facts],
     former: Mapping[Node, Sequence[Value]] | None = None,
+    others: Sequence[Node] = (),
 ) -> list[Graph]:
-    """Graphs that compute `root`: from its match alone, then from further and further back.
+    """Graphs that compute `root` and the `others`: from the match alone, then from further back.
 
     Weights become inputs at first, to keep the text short. `former` has the nodes' operands, if
     the graph has been edited since.
@@ -66,7 +67,7 @@ def fragments(
         for weights in (False, True):
             with contextlib.suppress(CanonError):
                 cut = _Cut(inside, observed, former or {}, weights)
-                graph = cut.graph(root)
+                graph = cut.graph([root, *others])
                 graphs += [graph] if cut.has_weights or not weights else []
         behind = [v.node for n in inside for v in (former or {}).get(n, n.operands)]
         more = {node: None for node in behind if node._operands and node not in inside}
@@ -87,8 +88,8 @@ class _Cut:
     _inputs: list[Value] = attrs.field(factory=list)
     _sizes: dict[Dim, str] = attrs.field(factory=dict)
 
-    def graph(self, root: Node) -> Graph:
-        results = [self._copy(result) for result in root.results]
+    def graph(self, roots: Sequence[Node]) -> Graph:
+        results = [self._copy(result) for root in roots for result in root.results]
         names = [f"y{k}" for k in range(len(results))] if results[1:] else ["y"]
         return Graph(self._inputs, dict(zip(names, results, strict=True)))
 

@@ -152,7 +152,7 @@ class Editor:
     def replace(self, replacements: Mapping[Value, Value]) -> None:
         """Move the present uses of each key to its value, which may be built on that key."""
         graph = self.graph
-        _check_acyclic(replacements, graph._unattached([v.node for v in replacements.values()]))
+        check_acyclic(replacements, graph._unattached([v.node for v in replacements.values()]))
         uses = [list(old._uses) for old in replacements]
         heirs: dict[Value, list[Node]] = {old: [] for old in replacements}
         for old, new in replacements.items():
@@ -163,6 +163,26 @@ class Editor:
             self._bequeath(new.node, heirs[old], [old.node], self._sweep([old.node, new.node]))
         if any(old is not new for old, new in replacements.items()):
             graph._touch()
+
+    def rewrite_several(
+        self, replacements: Mapping[Node, Sequence[Value]], matched: Sequence[Node]
+    ) -> None:
+        """Replace the results of several roots at once."""
+        changes = {old: new[old.index] for n, new in replacements.items() for old in n.results}
+        scratch = self.graph._unattached([new.node for new in changes.values()])
+        # A new node may equal a user of a root, but only until that user has its new operand.
+        merge, self.merge = self.merge, False
+        try:
+            self.replace(changes)
+        finally:
+            self.merge = merge
+        added = [node for node in scratch if node.graph is not None]
+        for node in added:
+            self.mark(node, _MOVED)
+        for root in replacements:
+            self.wake(root)  # One that stays has had no turn of its own.
+        if heirs := [node for node in added if not _is_parameter(node)]:
+            self._bequeath(heirs[0], heirs, [*replacements, *matched], [])
 
     def wake(self, node: Node) -> None:
         """Queue `node`, unless it is queued."""
@@ -310,7 +330,7 @@ class Editor:
             self.wake(watcher)
 
 
-def _check_acyclic(replacements: Mapping[Value, Value], scratch: list[Node]) -> None:
+def check_acyclic(replacements: Mapping[Value, Value], scratch: list[Node]) -> None:
     """Refuse replacements that are built on the users of what they replace."""
     built_on = [*replacements.values(), *(v for node in scratch for v in node._operands)]
     if len(replacements) == 1:

@@ -8,12 +8,24 @@ from .engine.manager import Run, lower_region
 from .engine.observer import Observer, Rewrite
 from .engine.pipeline import Phase, Pipeline
 from .engine.report import Report
+from .engine.targets import target
 from .explain.story import Story
 from .explain.why import why
 from .pattern.outcome import Never, Wait, never, wait
 from .pattern.passes import GraphPass, RuleSet, graph_pass, members, rules_of
 from .pattern.rule import Rule, rule
-from .pattern.terms import constant, either, exclusive, literal, named, one_of, ranked, variables
+from .pattern.terms import (
+    constant,
+    either,
+    exclusive,
+    literal,
+    maybe,
+    named,
+    one_of,
+    ranked,
+    together,
+    variables,
+)
 
 __all__ = [
     "FOLD_LIMIT",
@@ -37,6 +49,7 @@ __all__ = [
     "graph_pass",
     "literal",
     "lower_region",
+    "maybe",
     "members",
     "named",
     "never",
@@ -45,6 +58,8 @@ __all__ = [
     "rule",
     "rules_of",
     "standard_pipeline",
+    "target",
+    "together",
     "variables",
     "wait",
     "why",

@@ -52,7 +52,7 @@ class Recorder(Observer):
 
     def before_rewrite(self, rewrite: Rewrite) -> None:
         assert rewrite.root is not None
-        self._uses = _uses_of([rewrite.root])
+        self._uses = _uses_of([rewrite.root, *rewrite.others])
 
     def after_rewrite(self, rewrite: Rewrite) -> None:
         if (root := rewrite.root) is None:
@@ -65,7 +65,8 @@ class Recorder(Observer):
             for node in dict.fromkeys(involved)
             if node.graph is not None and node in self._alive
         ]
-        self._rewritten(rewrite.rule, rewrite.graph, root, _gone_with(root), added, kept)
+        gone = _gone_with([root, *rewrite.others])
+        self._rewritten(rewrite.rule, rewrite.graph, root, gone, added, kept)
 
     def inherited(self, heirs: Sequence[Node], donors: Sequence[Node]) -> None:
         self._links.append((donors, heirs))
@@ -180,10 +181,10 @@ def _uses_of(nodes: Iterable[Node]) -> dict[Use, Value]:
     return {use: result for node in nodes for result in node.results for use in result._uses}
 
 
-def _gone_with(root: Node) -> list[Node]:
-    """The nodes that a rewrite at `root` removed. A removed node keeps its operands."""
+def _gone_with(roots: Sequence[Node]) -> list[Node]:
+    """The nodes that a rewrite at `roots` removed. A removed node keeps its operands."""
     gone: dict[Node, None] = {}
-    stack = [root]
+    stack = list(roots)
     while stack:
         node = stack.pop()
         if node.graph is None and node not in gone:

@@ -8,15 +8,16 @@ from typing import Literal, TypeAlias
 
 import attrs
 
-from ...ir import Absent, Const, Graph, Input, Node, Opaque, Output, Value, all_nodes
+from ...errors import RuleError
+from ...ir import Absent, Const, Graph, Input, Node, Opaque, Output, Unknown, Value, all_nodes
 from ...ir.facts import LIST
 from ...ops._call import Call
 from ..pattern.outcome import Never, Wait
 from ..pattern.rule import Replacement, Rule
 from .lacking import OUTSIDE, awaited, tracing_through
-from .pipeline import Pipeline
+from .pipeline import Condition, Pipeline
 
-Kind = Literal["unsupported", "waiting", "declined", "carried"]
+Kind = Literal["unsupported", "waiting", "declined", "carried", "condition"]
 _Key: TypeAlias = tuple[Kind, str]
 
 
@@ -30,6 +31,38 @@ class Cause:
 
 
 def find_causes(graph: Graph, pipeline: Pipeline) -> list[Cause]:
+    """All that keeps a run from being complete."""
+    causes = _left_over(graph, pipeline)
+    for condition in pipeline._conditions:
+        causes += _failing(graph, pipeline, condition)
+    return causes
+
+
+def _failing(graph: Graph, pipeline: Pipeline, condition: Condition) -> list[Cause]:
+    """The nodes of the target that do not meet `condition`, or cannot be shown to."""
+    groups: dict[str, list[Node]] = {}
+    for node in all_nodes(graph):
+        legal = isinstance(node.op, pipeline.target) and not _pending(node)
+        if legal and isinstance(node.op, condition.kind):
+            try:
+                if not condition.test(node):
+                    groups.setdefault("", []).append(node)
+            except Unknown as unknown:
+                lacking = awaited(node, Wait("", unknown.value, unknown.fact))
+                groups.setdefault(f"; to tell needs {lacking}", []).append(node)
+            except Exception as error:
+                fault = f"at {node} raised {type(error).__name__}: {error}"
+                raise RuleError(f"the condition {condition.wording!r} {fault}") from error
+    causes = []
+    for remark, nodes in groups.items():
+        text = f"{nodes[0].kind} (\0) fails the target's condition: {condition.wording}{remark}"
+        causes.append(
+            Cause("condition", _message("condition", text, nodes[0], len(nodes)), (*nodes,))
+        )
+    return causes
+
+
+def _left_over(graph: Graph, pipeline: Pipeline) -> list[Cause]:
     """The nodes that are not of the pipeline's target or are still pending, grouped by cause.
 
     Nodes are met operands first. So one that is left only because of another, upstream or in one
@@ -142,7 +175,7 @@ def _why_carried(node: Node, rules: Sequence[Rule]) -> str:
 
 
 def _message(kind: Kind, text: str, first: Node, count: int) -> str:
-    if kind in ("unsupported", "carried"):
+    if kind in ("unsupported", "carried", "condition"):
         where = f"{count} nodes, first {first.name!r}" if count > 1 else f"1 node, {first.name!r}"
         return text.replace("\0", where)
     return f"{first} waits for {text}" if kind == "waiting" else f"{first} is not lowered: {text}"

@@ -9,20 +9,21 @@ import os
 import sys
 import traceback
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from types import ModuleType
 
-from ...errors import CanonError
+from ...errors import CanonError, require, unknown_name
 from ...ir import OPS
 from ..pattern.passes import GraphPass, Pass, RuleSet, members
 from ..pattern.rule import Rule
 from .pipeline import Pipeline
+from .targets import STANDARD, Target
 
 GROUP = "canon.passes"
-_STANDARD = "standard"
+_PACKAGE_FILE = "__init__.py"
 
 
 @cache
@@ -31,7 +32,7 @@ def _entries() -> dict[str, EntryPoint]:
 
 
 def _plugins() -> dict[str, EntryPoint]:
-    return {name: entry for name, entry in sorted(_entries().items()) if name != _STANDARD}
+    return {name: entry for name, entry in sorted(_entries().items()) if name != STANDARD}
 
 
 def installed() -> dict[str, object]:
@@ -63,9 +64,9 @@ def _running_modules() -> list[str]:
 
 
 def _built_in() -> Pipeline:
-    if _STANDARD not in _entries():
+    if STANDARD not in _entries():
         raise CanonError("the standard rules are not installed; install canon with pip")
-    pipeline: Pipeline = _entries()[_STANDARD].load()
+    pipeline: Pipeline = _entries()[STANDARD].load()
     return pipeline
 
 
@@ -80,19 +81,57 @@ def _with(*packages: object) -> Pipeline:
     return extend(_built_in(), *packages)
 
 
+def targets_in(*sources: object) -> dict[str, Target]:
+    """The targets that `sources` offer, by name."""
+    targets: dict[str, Target] = {}
+    for value in [value for source in sources for value in _offered(source)]:
+        if isinstance(value, Target) and targets.setdefault(value.name, value) is not value:
+            raise CanonError(f"two targets are called {value.name!r}")
+    return targets
+
+
+def pipeline_for(name: str | None, options: Mapping[str, str], *loaded: object) -> Pipeline:
+    """The pipeline of the target `name`, with `options` as typed, and with what is `loaded`.
+
+    Once a target is named, a source that defines a bare Pipeline no longer takes charge.
+    """
+    if name in (None, STANDARD):
+        require(not options, "the standard target has no options; choose another with --target")
+    if name is None:
+        return extend(standard_pipeline(), *loaded)
+    packages = list(installed().values())
+    if name == STANDARD:
+        pipeline, sources = _built_in(), [*packages, *loaded]
+    else:
+        targets = targets_in(*packages, *loaded)
+        if name not in targets:
+            raise unknown_name("target", name, [STANDARD, *targets])
+        pipeline, sources = targets[name]._parsed(options), list(loaded)
+    return extend(pipeline, *[source for source in sources if not _pipelines(source, pipeline)])
+
+
+def _offered(source: object) -> Sequence[object]:
+    return _public(source) if isinstance(source, ModuleType) else [source]
+
+
+def _pipelines(source: object, given: Pipeline) -> list[Pipeline]:
+    """Those that `source` defines. One that it has merely imported does not count."""
+    found = [value for value in _offered(source) if isinstance(value, Pipeline)]
+    return [value for value in found if value not in (given, _built_in())]
+
+
 def extend(pipeline: Pipeline, *sources: object) -> Pipeline:
     """`pipeline` with the rules and passes of `sources`: modules, rules, passes or pipelines.
 
     A module that defines a Pipeline has taken charge: its last one takes the place of `pipeline`,
-    and the other sources are added to that.
+    and the other sources are added to that. One that offers a target adds nothing.
     """
     leaders: list[Pipeline] = []
     items: list[Rule | Pass] = []
     for source in dict.fromkeys(sources):
-        found = _public(source) if isinstance(source, ModuleType) else [source]
-        # One that was merely imported does not count.
-        own = [v for v in found if isinstance(v, Pipeline) and v not in (pipeline, _built_in())]
-        if own:
+        if targets_in(source):
+            continue
+        if own := _pipelines(source, pipeline):
             leaders.append(own[-1])
             _warn_of_strays(source, own[-1])
         elif isinstance(source, ModuleType):
@@ -118,7 +157,7 @@ def _warn_of_strays(source: object, pipeline: Pipeline) -> None:
 
 def contributes(module: ModuleType) -> bool:
     """Whether loading `module` can make any difference."""
-    pipelines = [value for value in _public(module) if isinstance(value, Pipeline)]
+    pipelines = [value for value in _public(module) if isinstance(value, Pipeline | Target)]
     ops = [kind for kind in OPS.values() if kind.__module__.startswith(module.__name__)]
     return bool(members(module) or pipelines or ops)
 
@@ -128,9 +167,11 @@ def _public(module: ModuleType) -> Sequence[object]:
 
 
 def load_module(source: str | os.PathLike[str]) -> ModuleType:
-    """Import a Python file, or a module by its name."""
+    """Import a Python file, the folder of a package, or a module by its name."""
     path = Path(source)
     is_file = path.suffix.lower() == ".py" or os.sep in str(source)
+    if is_file and path.is_dir():
+        path /= _PACKAGE_FILE
     if is_file and not path.is_file():
         raise CanonError(f"{path}: no such file")
     if not is_file and os.getcwd() not in sys.path:
@@ -149,16 +190,17 @@ def load_module(source: str | os.PathLike[str]) -> ModuleType:
 
 @cache
 def _import_file(path: Path) -> ModuleType:
-    known = sys.modules.get(path.stem)
+    place = path.parent if path.name == _PACKAGE_FILE else path
+    known = sys.modules.get(place.stem)
     if known is not None and getattr(known, "__file__", None) == str(path):
         return known
     # A file called math.py must not take the place of the real one.
-    name = path.stem if known is None else f"{path.stem}_{len(sys.modules)}"
+    name = place.stem if known is None else f"{place.stem}_{len(sys.modules)}"
     spec = importlib.util.spec_from_file_location(name, path)
     if spec is None or spec.loader is None:
         raise CanonError("not a Python file")
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))  # So that it can import the files beside it.
+    if str(place.parent) not in sys.path:
+        sys.path.append(str(place.parent))  # So that it can import the files beside it.
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     try:
         spec.loader.exec_module(module)

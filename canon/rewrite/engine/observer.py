@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import attrs
 
 from ...ir import Graph, Node, Value
+from ..pattern.loss import Loss
 from ..pattern.passes import RuleSet
 from .pipeline import Phase
 
@@ -26,6 +27,8 @@ class Rewrite:
     root: Node | None = None
     matched: Sequence[Node] = ()
     values: Sequence[Value] = ()
+    others: Sequence[Node] = ()
+    """The further nodes that it replaces, if the pattern has several roots."""
 
 
 class Observer:
@@ -51,6 +54,9 @@ class Observer:
 
     def _yielded(self, rule: str, root: Node, other: str, place: Node) -> None:
         """`rule` would have fired at `root`, but lets the rule `other` go first at `place`."""
+
+    def _lossy(self, rewrite: Rewrite, loss: Loss) -> None:
+        """The rewrite that comes next is by a lossy rule."""
 
     def _nested(self) -> Observer | None:
         """Who watches the trial runs that a lowering makes on scratch copies of a loop body."""

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import attrs
 
 from ...errors import CanonError, unknown_name
-from ...ir import CanonicalOp, Op
+from ...ir import CanonicalOp, Node, Op
 from ..pattern.index import RuleIndex
 from ..pattern.passes import DormantRules, GraphPass, Pass, RuleSet
 from ..pattern.rule import Rule
@@ -68,6 +69,14 @@ class Phase:
         return self._index if len(fresh) == len(self.rules) else RuleIndex(fresh)
 
 
+class Condition(NamedTuple):
+    """What a target asks of each node of a `kind`."""
+
+    kind: type[Op]
+    wording: str
+    test: Callable[[Node], object]
+
+
 @attrs.frozen(eq=False)
 class Pipeline:
     """Phases that run in order. A run is complete if only ops of the `target` classes are left.
@@ -81,6 +90,10 @@ class Pipeline:
     )
     optional: tuple[Phase, ...] = attrs.field(default=(), converter=tuple[Phase, ...], kw_only=True)
     """Phases that run only after `enable`."""
+    _conditions: tuple[Condition, ...] = attrs.field(
+        default=(), converter=tuple[Condition, ...], kw_only=True
+    )
+    """Those that `require` has set."""
 
     @property
     def passes(self) -> list[Pass]:
@@ -90,20 +103,42 @@ class Pipeline:
     def rules(self) -> list[Rule]:
         return list({rule: None for phase in self.phases for rule in phase.rules})
 
+    def allow(self, *kinds: type[Op]) -> Pipeline:
+        """With the ops of these classes in its target too."""
+        return attrs.evolve(self, target=(*self.target, *map(_op_class, kinds)))
+
+    def require(self, kind: type[Op], wording: str, test: Callable[[Node], object]) -> Pipeline:
+        """With a condition on its target: a run is complete only if each node of `kind` passes.
+
+        `wording` says what passes, for the report: "a window of at most 7 by 7".
+        """
+        condition = Condition(_op_class(kind), wording, test)
+        return attrs.evolve(self, conditions=(*self._conditions, condition))
+
     def add(
-        self, *items: Rule | Pass, before: str | None = None, after: str | None = None
+        self,
+        *items: Rule | Pass,
+        before: str | None = None,
+        after: str | None = None,
+        into: str | None = None,
     ) -> Pipeline:
         """With `items` too. They join every phase, ahead of its passes, unless they are placed.
 
         A pass that is placed `before` or `after` a phase or a pass, here or in its own
-        definition, gets a phase of its own there.
+        definition, gets a phase of its own there. One that is placed `into` a phase joins just it.
         """
         phases, joining = list(self.phases), []
+        entering: dict[str, list[Pass]] = {}
         # Several items after one anchor keep their order: each goes after the one before it.
         last_after: dict[str, str] = {}
         for item in _as_passes(items):
-            ahead, behind = (before, after) if before or after else (item.before, item.after)
-            if anchor := ahead or last_after.get(behind or "", behind):
+            places = before, after, into
+            ahead, behind, host = places if any(places) else (item.before, item.after, item.into)
+            if host and (ahead or behind):
+                raise CanonError(f"{item.name} cannot be both in a phase and next to one")
+            if host:
+                entering.setdefault(host, []).append(item)
+            elif anchor := ahead or last_after.get(behind or "", behind):
                 found = [k for k, phase in enumerate(phases) if anchor in _names(phase._awake())]
                 found = found or [k for k, phase in enumerate(phases) if anchor in _names(phase)]
                 if not found:
@@ -117,17 +152,38 @@ class Pipeline:
                 Phase(phase.name, (*joining, *phase.passes)) if phase in self.phases else phase
                 for phase in phases
             ]
-        return attrs.evolve(self, phases=phases)
+        return attrs.evolve(self, phases=phases)._entered(entering)
+
+    def _entered(self, entering: Mapping[str, Sequence[Pass]]) -> Pipeline:
+        """With more passes at the head of the phases that have those names, optional ones too."""
+        known = [phase.name for phase in (*self.phases, *self.optional)]
+        for name in entering:
+            if name not in known:
+                raise unknown_name("phase", name, known)
+
+        def entered(phase: Phase) -> Phase:
+            more = entering.get(phase.name)
+            return Phase(phase.name, (*more, *phase.passes)) if more else phase
+
+        phases, optional = map(entered, self.phases), map(entered, self.optional)
+        return attrs.evolve(self, phases=phases, optional=optional)
 
     def enable(self, *names: str) -> Pipeline:
-        """With the optional phases of these names too: last, in the order of `optional`."""
+        """With the optional phases of these names too: in the order of `optional`, and else last.
+
+        One that runs already stays where it is, since later phases may build on it.
+        """
         known = [phase.name for phase in self.optional]
         for name in names:
             if name not in known:
                 raise unknown_name("optional phase", name, known)
-        kept = [phase for phase in self.phases if phase.name not in known]
-        wanted = {*names, *(phase.name for phase in self.phases)}
-        return attrs.evolve(self, phases=kept + [p for p in self.optional if p.name in wanted])
+        phases = list(self.phases)
+        for rank, phase in enumerate(self.optional):
+            running = [each.name for each in phases]
+            if phase.name in names and phase.name not in running:
+                later = [k for k, name in enumerate(running) if name in known[rank:]]
+                phases.insert(later[0] if later else len(phases), phase)
+        return attrs.evolve(self, phases=phases)
 
     def without(self, *names: str) -> Pipeline:
         """Without the phases, passes and rules of these names."""
@@ -190,6 +246,12 @@ class Pipeline:
         if name in (FOLD, REBUILD):
             return CanonError(f"{name} is no rule but a part of every run; `canon view` shows it")
         return unknown_name("phase, pass or rule", name, self._names)
+
+
+def _op_class(kind: type[Op]) -> type[Op]:
+    if not (isinstance(kind, type) and issubclass(kind, Op)):
+        raise CanonError(f"{kind!r} is not a class of ops")
+    return kind
 
 
 def _is_asleep(item: Pass) -> bool:

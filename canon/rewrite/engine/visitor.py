@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from time import perf_counter
 from typing import TYPE_CHECKING
 
+import attrs
+
 from ...errors import CanonError, RuleError
 from ...ir import Const, Input, Node, Value
 from ...ir.editor import Editor, own_operands
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 
 _NEARBY = 12
 """How many nodes upstream of its root, constants aside, a rule looks for one to yield to."""
+_FOLDED = Replacement((), ())
 
 
 class LimitReached(Exception):
@@ -53,7 +56,7 @@ class Visitor:
                 folded = evaluated(node)
             if folded is not None and not is_copy(folded, node, commuted=True):
                 name = FOLD if folded[0].constant else REBUILD
-                self._commit(name, node, folded, ())
+                self._commit(name, node, folded, _FOLDED)
                 return name
         candidates = self._candidates(node)
         if not candidates:
@@ -71,14 +74,14 @@ class Visitor:
             statistics.seconds += perf_counter() - start
             if type(outcome) is Wait:
                 statistics.deferrals += 1
-            elif type(outcome) is Replacement and (values := self._change(node, outcome.values)):
+            elif type(outcome) is Replacement and (values := self._change(node, outcome)):
                 if rule.yields_to:
                     if self._yields_upstream(rule, node, _queued_before(node, outcome.matched)):
                         return None
                     later = candidates[candidates.index((rule, matcher)) + 1 :]
                     if self._yields_at(rule, node, node, later):
                         continue
-                self._commit(rule.name, node, values, outcome.matched)
+                self._commit(rule.name, node, values, outcome)
                 return rule.name
         # A change to the node's own operands wakes it anyway; these are the nodes beyond them.
         for watched in read:
@@ -87,8 +90,11 @@ class Visitor:
             watched._watchers[node] = None
         return None
 
-    def _change(self, node: Node, values: Sequence[Value]) -> Sequence[Value] | None:
+    def _change(self, node: Node, found: Replacement) -> Sequence[Value] | None:
         """A rule's replacement with its sizes rebuilt, or None if that changes nothing."""
+        values = found.values
+        if found.others:
+            return values
         if is_copy(values, node, commuted=True):
             return None if is_copy(values, node) else values
         return self._rebuilder.replacement(node, values) if self._rebuilder else values
@@ -111,26 +117,33 @@ class Visitor:
         for other, matcher in untried:
             if other in preferred and not (other is rule and place is root):
                 outcome = other._attempt(place, matcher, self.read)
-                if type(outcome) is Replacement and self._change(place, outcome.values):
+                if type(outcome) is Replacement and self._change(place, outcome):
                     for observer in self._run.observers:
                         observer._yielded(rule.name, root, other.name, place)
                     return True
         return False
 
-    def _commit(
-        self, name: str, node: Node, values: Sequence[Value], matched: Sequence[Node]
-    ) -> None:
-        run, graph = self._run, self._editor.graph
+    def _commit(self, name: str, node: Node, values: Sequence[Value], found: Replacement) -> None:
+        """Replace `node` with `values`, and any other roots as `found` says."""
+        run, graph, matched = self._run, self._editor.graph, found.matched
         if run.rewrites == run.limit:
             raise LimitReached
+        if run.observers:
+            others = tuple(found.others or ())
+            rewrite = Rewrite(run.rewrites + 1, name, graph, node, matched, values, others)
         for observer in run.observers:
-            observer.before_rewrite(Rewrite(run.rewrites + 1, name, graph, node, matched, values))
+            if found.loss is not None:
+                observer._lossy(rewrite, found.loss)
+            observer.before_rewrite(rewrite)
         try:
-            values = self._editor.rewrite(node, values, matched, self._operands)
+            if found.others:
+                self._editor.rewrite_several({node: values, **found.others}, matched)
+            else:
+                values = self._editor.rewrite(node, values, matched, self._operands)
         except CanonError as error:
             raise RuleError(f"rule {name} at {node}: {error}") from None
         for observer in run.observers:
-            observer.after_rewrite(Rewrite(run.rewrites + 1, name, graph, node, matched, values))
+            observer.after_rewrite(attrs.evolve(rewrite, values=values))
         run.rewrites += 1
         run.statistics[name].firings += 1
 

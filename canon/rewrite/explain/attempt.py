@@ -19,6 +19,7 @@ from ...ir.equality import is_copy
 from ..engine.folding import Rebuilder
 from ..pattern.matcher import Matcher
 from ..pattern.outcome import LEFT_TO_REBUILDING, WHOLE_MATCH, Never, Wait
+from ..pattern.roots import matcher_for
 from ..pattern.rule import Replacement, Rule
 from ..pattern.terms import Constrained, Pattern, Variable, _substitute, walk
 
@@ -52,9 +53,9 @@ def attempt(rule: Rule, node: Node) -> Attempt | None:
     except CanonError as error:
         return Attempt("misses", str(error), _WHOLE, texts, inner)
     if isinstance(outcome, Replacement):
-        if is_copy(outcome.values, node):
+        if not outcome.others and is_copy(outcome.values, node):
             return Attempt("misses", "the replacement is a mere copy", _WHOLE, texts, inner)
-        if _undone_by_rebuilding(node, outcome.values):
+        if not outcome.others and _undone_by_rebuilding(node, outcome.values):
             return Attempt("misses", str(LEFT_TO_REBUILDING), _WHOLE, texts, inner)
         return Attempt("fires", "the rule would have fired", _WHOLE + 2, texts, inner)
     if isinstance(outcome, Wait):
@@ -116,7 +117,7 @@ def _matches(pattern: Pattern, node: Node) -> Iterator[tuple[dict[str, Any], Seq
 def _binder(pattern: Pattern) -> tuple[list[str], Matcher]:
     """A matcher for every variable, and not just those that the rule's function takes."""
     names = list({part.name: None for part in walk(pattern) if isinstance(part, Variable)})
-    return names, Matcher(pattern, names, {})
+    return names, matcher_for(pattern, names, {})
 
 
 @lru_cache(256)

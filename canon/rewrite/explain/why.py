@@ -164,7 +164,8 @@ class _Watcher(Observer):
         if rewrite.rule == self.rule.name:
             if any(map(self._in_focus, (root, *rewrite.matched))):
                 self._fired[key] = self._firing(root, when)
-            self._records.pop(root, None)
+            for node in (root, *rewrite.others):
+                self._records.pop(node, None)
         elif record:
             record.fate = f"{rewrite.rule} replaced the node ({when})"
         for node in rewrite.matched:

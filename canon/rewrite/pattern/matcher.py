@@ -39,7 +39,7 @@ class Matcher:
     def __init__(self, pattern: Pattern, names: Sequence[str], defaults: Mapping[str, Any]) -> None:
         root = unwrap(pattern)
         assert isinstance(root, Apply)
-        self.pattern, self.root = pattern, root
+        self.pattern, self.root, self.kinds = pattern, root, root.kinds
         self._names, self._defaults = names, defaults
         self._operands = [unwrap(operand) for operand in root.operands]
         self._starred = any(isinstance(operand, Rest) for operand in self._operands)
@@ -51,7 +51,7 @@ class Matcher:
         The nodes whose operands or users it reads go into its second argument, and the reason for
         each failure into its third, unless that is None.
         """
-        return _Compiler().compile(self.pattern, self._names, self._defaults)
+        return Compiler().compile(self.pattern, self._names, self._defaults)
 
     def admits(self, root: Outline, operands: Sequence[Outline] | None) -> bool:
         """Whether a match is possible, given only the ops of the root and of its operands."""
@@ -68,7 +68,7 @@ class Matcher:
         return len(wanted) == len(operands) and any(all(map(_fits, wanted, o)) for o in orders)
 
 
-class _Compiler:
+class Compiler:
     """Writes the source of a `matches` function, a check or a loop at a time.
 
     In the source, v0 is the root's value, and v1, v2, ... are the values and attributes met on the
@@ -101,15 +101,19 @@ class _Compiler:
             for name in names
         ]
         if any(kind._optional or kind is Absent for node in self._nodes for kind in node.kinds):
-            arguments = [f"*map({self._object(_or_none)}, {_tuple(arguments)})"]
+            arguments = [f"*map({self._object(_or_none)}, {as_tuple(arguments)})"]
         inner = [f"{v}.node" for v in self._nodes.values() if v != "v0"]
-        self._emit(f"yield {_tuple(arguments)}, {_tuple(inner)}")
+        self._emit(f"yield {as_tuple(arguments)}, {self._matched(inner)}")
         try:
             exec("\n".join(["def matches(v0, read, misses):", *self._lines]), self._objects)
         except SyntaxError:  # Python's limit on nested loops.
             raise RuleError("a pattern can have at most 20 commutative or variadic ops") from None
         matches: Matches = self._objects["matches"]
         return matches
+
+    def _matched(self, inner: Sequence[str]) -> str:
+        """The expression for the nodes of a match."""
+        return as_tuple(inner)
 
     def _emit(self, line: str) -> None:
         self._lines.append(" " * (self._depth + 1) + line)
@@ -131,7 +135,7 @@ class _Compiler:
             reason = why(*values)
             return Never(reason, progress) if isinstance(reason, str) else reason
 
-        note = f"misses is None or misses.append({self._object(miss)}{_tuple(about)})"
+        note = f"misses is None or misses.append({self._object(miss)}{as_tuple(about)})"
         self._emit(f"if not ({test}): {note}; {'continue' if self._depth else 'return'}")
 
     def _bind(self, variable: Variable, v: str) -> None:
@@ -173,7 +177,7 @@ class _Compiler:
         if v != "v0":
             self._emit(f"read.append({v}.node)")
         operands = [self._fresh() for _ in pattern.operands]
-        self._spread(pattern, v, _tuple(operands))
+        self._spread(pattern, v, as_tuple(operands))
         for operand, name in zip(pattern.operands, operands, strict=True):
             self._visit(operand, name)
 
@@ -204,7 +208,7 @@ class _Compiler:
     def _constrain(self, pattern: Constrained, v: str) -> None:
         if pattern.constraint == "exclusive":
             self._emit(f"read.append({v}.node)")
-            inside = _tuple([f"{value}.node" for value in self._nodes.values()])
+            inside = as_tuple([f"{value}.node" for value in self._nodes.values()])
             self._emit(f"{(user := self._fresh())} = {self._object(_outsider)}({v}, {inside})")
             self._check(f"{user} is None", lambda a: f"{pattern.inner} is also used by {a}", user)
             return
@@ -215,7 +219,7 @@ class _Compiler:
             self._check(f"{v}.ranked", lambda a: Wait("", a, "rank"), v)
 
 
-def _tuple(expressions: Sequence[str]) -> str:
+def as_tuple(expressions: Sequence[str]) -> str:
     return f"({''.join(f'{expression}, ' for expression in expressions)})"
 
 

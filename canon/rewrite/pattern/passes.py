@@ -24,6 +24,7 @@ class RuleSet:
     rules: tuple[Rule, ...] = attrs.field(converter=tuple[Rule, ...])
     before: str | None = attrs.field(default=None, kw_only=True)
     after: str | None = attrs.field(default=None, kw_only=True)
+    into: str | None = attrs.field(default=None, kw_only=True)
 
     @property
     def approximate(self) -> bool:
@@ -40,7 +41,8 @@ class DormantRules(RuleSet):
     _load: Callable[[], Iterable[Rule]]
 
     def __init__(self, name: str, load: Callable[[], Iterable[Rule]], dialect: str) -> None:
-        fields = {"name": name, "before": None, "after": None, "_load": load, "dialect": dialect}
+        fields: dict[str, object] = {"name": name, "before": None, "after": None, "into": None}
+        fields |= {"_load": load, "dialect": dialect}
         for field, value in fields.items():
             object.__setattr__(self, field, value)
 
@@ -68,16 +70,22 @@ class GraphPass:
     approximate: bool = False
     before: str | None = None
     after: str | None = None
+    into: str | None = None
 
 
 def graph_pass(
-    *, approximate: bool = False, before: str | None = None, after: str | None = None
+    *,
+    approximate: bool = False,
+    before: str | None = None,
+    after: str | None = None,
+    into: str | None = None,
 ) -> Callable[[Callable[[Graph], object]], GraphPass]:
     """Make a pass of a function that edits a graph with `graph.replace`.
 
-    It runs until it changes nothing. `before` or `after` names a phase or pass to stand next to.
+    It runs until it changes nothing. `before` or `after` names a phase or pass to stand next to,
+    and `into` a phase to join.
     """
-    return lambda function: GraphPass(function.__name__, function, approximate, before, after)
+    return lambda function: GraphPass(function.__name__, function, approximate, before, after, into)
 
 
 Pass: TypeAlias = RuleSet | GraphPass

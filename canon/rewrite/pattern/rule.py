@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -11,17 +11,24 @@ import attrs
 
 from ...errors import CanonError, RuleError
 from ...ir import PENDING, Node, Op, Unknown, Value
+from ...ir.editor import check_acyclic
+from ...ir.equality import is_copy
 from ...ir.node import READS
+from .loss import Error, Loss, check_error
 from .matcher import Matcher
 from .outcome import LEFT_TO_REBUILDING, WHOLE_MATCH, Never, Wait
+from .roots import Matched, check_roots, matcher_for
 from .terms import (
     Apply,
     Pattern,
     Rest,
+    Together,
     Variable,
     alternatives,
     apply,
     as_pattern,
+    optional_depth,
+    optional_names,
     root_kinds,
     unwrap,
     walk,
@@ -34,6 +41,9 @@ class Replacement:
 
     values: Sequence[Value]
     matched: Sequence[Node]
+    others: Mapping[Node, Sequence[Value]] | None = attrs.field(default=None, kw_only=True)
+    """What it built for the other roots that it changes, if the pattern has several."""
+    loss: Loss | None = attrs.field(default=None, kw_only=True)
 
 
 @attrs.frozen(eq=False, repr=False, slots=False)
@@ -48,6 +58,7 @@ class Rule:
     group: str | None = None
     yields_to: tuple[str, ...] = ()
     on_sizes: bool = True
+    error: Error | None = None
 
     @cached_property
     def _body(self) -> Callable[..., Any]:
@@ -58,8 +69,19 @@ class Rule:
     def _matchers(self) -> list[Matcher]:
         names, starred, required = _parameters(self._body)
         defaults = dict(zip(names[required:], self._body.__defaults__ or (), strict=True))
+        defaults = {name: None for one in self.patterns for name in optional_names(one)} | defaults
         names += [f"*{starred}"] if starred else []
-        return [Matcher(p, names, defaults) for one in self.patterns for p in alternatives(one)]
+        return [matcher_for(p, names, defaults) for one in self.patterns for p in alternatives(one)]
+
+    @cached_property
+    def _optional_depth(self) -> int:
+        return max(map(optional_depth, self.patterns))
+
+    @cached_property
+    def _plain(self) -> bool:
+        """Whether its function's result is all that there is to a firing."""
+        several = any(type(matcher.pattern) is Together for matcher in self._matchers)
+        return self.error is None and not self._optional_depth and not several
 
     @cached_property
     def _roots(self) -> tuple[type[Op], ...]:
@@ -83,6 +105,10 @@ class Rule:
                 result = Wait("", unknown.value, unknown.fact)
             except Exception as error:
                 raise self._failure(node, error) from error
+            if result is not None and not self._plain and type(result) not in (bool, Never, Wait):
+                result = self._elaborated(node, arguments, matched, result, read)
+                if type(result) is Replacement:
+                    return result
             if result is None or type(result) is Never:
                 if misses is not None:
                     misses.append(Never(str(result or Never()), WHOLE_MATCH))
@@ -99,6 +125,55 @@ class Rule:
             else:
                 return Replacement(self._checked(node, result), matched)
         return waiting
+
+    def _elaborated(
+        self, node: Node, arguments: Sequence[Any], matched: Any, result: Any, read: list[Node]
+    ) -> Replacement | Never:
+        """What becomes of `result`, for a rule with several roots, optional ones or an error."""
+        roots = matched.roots if type(matched) is Matched else (node,)
+        each = result if len(roots) > 1 else [result]
+        if not isinstance(each, tuple | list) or len(each) != len(roots):
+            wanted = f"a list with a replacement for each of its {len(roots)} roots"
+            raise RuleError(f"rule {self.name} at {node} must return {wanted}")
+        built = {root: self._checked(root, one) for root, one in zip(roots, each, strict=True)}
+        changes = {old: built[root][old.index] for root in roots for old in root.results}
+        others = {n: new for n, new in built.items() if n is not node and not is_copy(new, n)}
+        if others and node.graph is not None:
+            scratch = node.graph._unattached([new.node for new in changes.values()])
+            try:
+                check_acyclic(changes, scratch)
+            except CanonError:
+                return Never("one root depends on another, so the replacement would make a cycle")
+        if self._optional_depth and (longer := self._longer_match(node, read)):
+            return Never(f"a longer match takes it in, at {longer}")
+        loss = None
+        if self.error is not None:
+            names, starred, _ = _parameters(self._body)
+            given = dict(zip(names, arguments, strict=False))
+            given |= {"root": roots[0].results[0], "op": roots[0].op}
+            given |= {starred: tuple(arguments[len(names) :])} if starred else {}
+            loss = Loss(self.name, self.error, given, changes, (node, *matched))
+        return Replacement(built[node], matched, others=others, loss=loss)
+
+    def _longer_match(self, node: Node, read: list[Node]) -> Node | None:
+        """A node downstream at which this rule fires with `node` within its match.
+
+        The worklist comes to `node` first. To fire there would leave the optional ops unfused.
+        """
+        level = [node]
+        for _ in range(self._optional_depth):
+            read += level
+            level = list({user: None for n in level for y in n.results for user, _ in y._uses})
+            for user in level:
+                for matcher in self._matchers:
+                    if not user.results or not matcher.admits(user.op, None):
+                        continue
+                    matches = matcher.matches(user.results[0], read, None)
+                    if any(node in inner for _, inner in matches):
+                        found = self._attempt(user, matcher, read)
+                        if type(found) is Replacement and not is_copy(found.values, user):
+                            return user
+        return None
 
     def _explain(self, node: Node) -> Replacement | Wait | Never | None:
         """What the rule does at `node`, or the nearest that it comes. None for another op."""
@@ -159,6 +234,7 @@ def rule(
     group: str | None = None,
     yields_to: str | Iterable[str] = (),
     on_sizes: bool = True,
+    error: Error | None = None,
 ) -> Callable[[Callable[..., Any]], Rule]:
     """Make a function the rule for `patterns`.
 
@@ -175,6 +251,10 @@ def rule(
     `yields_to` names the rules or groups that go first, if they are in the same phase and would
     fire at the root or shortly before it. With `on_sizes=False`, the rule leaves alone a root
     whose elements are all known as sizes: the manager has its own spelling for those.
+
+    A lossy rule states its `error`. A number bounds how far an element of the root may move, as a
+    share of the largest one. A function gives the bound for each element: it takes any of the
+    rule's parameters by name, with arrays for the values.
     """
     preferred = (yields_to,) if isinstance(yields_to, str) else tuple(yields_to)
 
@@ -189,12 +269,16 @@ def rule(
             made = tuple(_pattern_for(pattern, body) for pattern in patterns)
             for pattern in made:
                 for alternative in alternatives(pattern):
-                    _check_signature(body, alternative)
-        except RuleError as error:
+                    _check_signature(body, alternative, optional_names(pattern))
+            if error is not None:
+                names, starred, _ = _parameters(body)
+                check_error(error, [*names, starred or ""])
+        except RuleError as fault:
             place = f"{code.co_filename}:{code.co_firstlineno}"
-            raise RuleError(f"{place}: rule {function.__name__}: {error}") from None
-        name = function.__name__
-        return Rule(name, made, function, approximate, tuple(examples), group, preferred, on_sizes)
+            raise RuleError(f"{place}: rule {function.__name__}: {fault}") from None
+        inexact = approximate or error is not None
+        settings = inexact, tuple(examples), group, preferred, on_sizes, error
+        return Rule(function.__name__, made, function, *settings)
 
     if patterns and inspect.isfunction(patterns[0]):
         raise RuleError(f"rule {patterns[0].__name__} needs a pattern: @rule(Neg(Neg(x)))")
@@ -233,11 +317,15 @@ def _pattern_for(like: Any, function: Callable[..., Any]) -> Pattern:
     return apply((like,), operands + ([Rest(Variable(starred))] if starred else []), {})
 
 
-def _check_signature(function: Callable[..., Any], pattern: Pattern) -> None:
-    if not isinstance(unwrap(pattern), Apply):
+def _check_signature(function: Callable[..., Any], pattern: Pattern, optional: set[str]) -> None:
+    if any(isinstance(part, Together) for part in walk(pattern)[1:]):
+        raise RuleError("together() must be the whole of a pattern")
+    if isinstance(pattern, Together):
+        check_roots(pattern)
+    elif not isinstance(unwrap(pattern), Apply):
         raise RuleError(f"a pattern must start with an op, and {pattern} does not")
     bound = {"op", "root"} | {part.name for part in walk(pattern) if isinstance(part, Variable)}
     names, starred, required = _parameters(function)
     for name in names[:required] + ([starred] if starred else []):
-        if name not in bound:
+        if name not in bound and (name not in optional or name == starred):
             raise RuleError(f"the parameter {name!r} is not a variable of {pattern}")

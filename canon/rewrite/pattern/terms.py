@@ -131,6 +131,24 @@ class Either(Pattern):
         return f"either({', '.join(map(repr, self.options))})"
 
 
+@attrs.frozen(eq=False, repr=False)
+class Maybe(Either):
+    """Its options are an op, and what stands in its place if it is absent."""
+
+    def __repr__(self) -> str:
+        return f"maybe({self.options[0]})"
+
+
+@attrs.frozen(eq=False, repr=False)
+class Together(Pattern):
+    """Several roots, which are its operands."""
+
+    operands: tuple[Pattern, ...]
+
+    def __repr__(self) -> str:
+        return f"together({', '.join(map(repr, self.operands))})"
+
+
 def variables(names: str) -> Any:
     """Pattern variables: `x, y = variables("x y")`. A single name gives a single variable."""
     made = tuple(map(Variable, names.replace(",", " ").split()))
@@ -170,6 +188,29 @@ def named(variable: Any, pattern: Any) -> Any:
 def either(*options: Any) -> Any:
     """Matches any of `options`. The function needs defaults for variables that some lack."""
     return Either(tuple(map(as_pattern, options)))
+
+
+def maybe(pattern: Any) -> Any:
+    """Matches the op `pattern` or, where that is absent, just its first operand.
+
+    The variables of an absent part are None. Of two matches at a root, the longer one wins.
+    """
+    present = as_pattern(pattern)
+    op = unwrap(present)
+    if not isinstance(op, Apply) or not op.operands or isinstance(op.operands[0], Rest):
+        raise RuleError(f"maybe() takes an op with a first operand, not {present}")
+    first = op.operands[0]
+    # That only the op uses its operand is a demand of the op's, and goes with it.
+    if isinstance(first, Constrained) and first.constraint == "exclusive":
+        first = first.inner
+    return Maybe((present, first))
+
+
+def together(*roots: Any) -> Any:
+    """Matches several nodes that share a value. The function returns a replacement for each."""
+    if len(roots) < 2:
+        raise RuleError("together() takes two patterns or more")
+    return Together(tuple(map(as_pattern, roots)))
 
 
 def one_of(*kinds: type[Op]) -> Callable[..., Any]:
@@ -239,6 +280,24 @@ def alternatives(pattern: Pattern) -> list[Pattern]:
     return list(itertools.chain.from_iterable(map(alternatives, chosen)))
 
 
+def optional_names(pattern: Pattern) -> set[str]:
+    """The variables that some match of `pattern` leaves out with a `maybe`."""
+
+    def names(part: Pattern) -> set[str]:
+        return {each.name for each in walk(part) if isinstance(each, Variable)}
+
+    optional = [part.options for part in walk(pattern) if isinstance(part, Maybe)]
+    return {name for present, absent in optional for name in names(present) - names(absent)}
+
+
+def optional_depth(pattern: Pattern) -> int:
+    """How many ops at the root of `pattern` may be absent."""
+    part = unwrap(pattern)
+    if isinstance(part, Maybe):
+        return 1 + optional_depth(part.options[1])
+    return max(map(optional_depth, part.options)) if isinstance(part, Either) else 0
+
+
 def _substitute(pattern: Pattern, done: dict[Pattern, Pattern]) -> Pattern:
     """`pattern` with parts replaced. The others stay the same objects, so sharing survives."""
     if pattern not in done:
@@ -267,4 +326,6 @@ def root_kinds(pattern: Pattern) -> list[type[Op]]:
     root = unwrap(pattern)
     if isinstance(root, Either):
         return [kind for option in root.options for kind in root_kinds(option)]
+    if isinstance(root, Together):
+        return [kind for each in root.operands for kind in root_kinds(each)]
     return list(root.kinds) if isinstance(root, Apply) else []

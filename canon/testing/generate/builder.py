@@ -23,6 +23,7 @@ from ...rewrite.pattern.terms import (
     Pattern,
     Rest,
     Result,
+    Together,
     Variable,
     walk,
 )
@@ -82,6 +83,8 @@ class Builder:
         self.permutations: list[tuple[int, ...]] = []
         self.bound: dict[Any, Any] = {}
         """What each variable (by name) and each op of the pattern at hand has become."""
+        self.other_roots: Sequence[Term] = ()
+        """Those after the first, of the last pattern with several."""
         self.matched: dict[Node, None] = {}
         self.echo: Sequence[Value] = ()
         """Values that leaves should be, in turn, where they fit."""
@@ -147,6 +150,9 @@ class Builder:
             index = pattern.index if isinstance(pattern, Result) else index
             constant |= isinstance(pattern, Constrained) and pattern.constraint == "constant"
             pattern = pattern.inner
+        if isinstance(pattern, Together):
+            first, *self.other_roots = [self.expand(p, need, wish, scope) for p in pattern.operands]
+            return first
         if isinstance(pattern, Variable):
             names.append(pattern.name)
             scope = self._scope(pattern)

@@ -74,7 +74,7 @@ def _from_pattern(rule: Rule, builder: Builder) -> tuple[Node, list[Value]]:
     outputs = list(root.results)
     if len(outputs) > 1 and choices.chance("", "unused", 25):
         del outputs[choices.below("", "unused result", len(outputs))]
-    return root, outputs
+    return root, outputs + [y for term in builder.other_roots for y in term.value.node.results]
 
 
 def _from_example(rule: Rule, builder: Builder) -> tuple[Node, list[Value]]:

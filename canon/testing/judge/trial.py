@@ -20,6 +20,7 @@ from .._subject import Subject
 from ..generate.case import Case, Recipe
 from .comparison import Comparison
 from .folds import Fold, Folds
+from .lossy import LossyComparison, LossyRun
 
 Watch: TypeAlias = Callable[[], AbstractContextManager[object]]
 
@@ -51,8 +52,8 @@ def trial(subject: Subject, case: Case, watch: Watch = nullcontext) -> Outcome:
     after = case.graph
     before, recipes = _kept(case)
     pipeline = subject if isinstance(subject, Pipeline) else _pipeline(subject)
-    folds = Folds()
-    run = Run(pipeline, [folds], folding=not isinstance(subject, GraphPass))
+    folds, lossy = Folds(), LossyRun(after, case.feeds[0])
+    run = Run(pipeline, [folds, lossy], folding=not isinstance(subject, GraphPass))
     try:
         with watch():
             # Before the manager has merged equal nodes, or a pass that does so could never fire.
@@ -71,7 +72,9 @@ def trial(subject: Subject, case: Case, watch: Watch = nullcontext) -> Outcome:
     if not fired:
         return Declined("it changed nothing")
     approximate = any(item.approximate for item in fired)
-    return _compare(before, after, case.feeds, recipes, approximate, folds.made)
+    return _compare(
+        before, after, case.feeds, recipes, approximate, folds.made, lossy if lossy.fired else None
+    )
 
 
 def _kept(case: Case) -> tuple[Graph, dict[Node, Recipe]]:
@@ -111,17 +114,21 @@ def _rule_trial(rule: Rule, case: Case, watch: Watch) -> Outcome:
     editor = Editor(graph, merge=True)
     editor.visit_all()
     editor.settle()
-    if is_copy(found.values, root):
+    if not found.others and is_copy(found.values, root):
         return Declined("it returned a copy of the root")
     before, recipes = _kept(case)
+    lossy = LossyComparison(found.loss, graph, before) if found.loss else None
     try:
-        editor.rewrite(root, found.values, found.matched)
+        if found.others:
+            editor.rewrite_several({root: found.values, **found.others}, found.matched)
+        else:
+            editor.rewrite(root, found.values, found.matched)
         editor.settle()
     except CanonError as error:
         return Fault(
             "error", f"the graph after is ill-formed: {error}", before, None, case.feeds[0]
         )
-    return _compare(before, graph, case.feeds, recipes, rule.approximate)
+    return _compare(before, graph, case.feeds, recipes, rule.approximate, lossy=lossy)
 
 
 def _deferred(rule: Rule, case: Case, wait: Wait) -> Outcome:
@@ -161,6 +168,7 @@ def _compare(
     recipes: Mapping[Node, Recipe],
     approximate: bool,
     folds: Sequence[Fold] = (),
+    lossy: LossyComparison | LossyRun | None = None,
 ) -> Outcome:
     try:
         verify(after)
@@ -174,7 +182,7 @@ def _compare(
         return (run_node if node in recipes else run_strictly)(node, operands)
 
     old, new = Program(before), Program(after)
-    comparison = Comparison(old, new, approximate, folds)
+    comparison = lossy or Comparison(old, new, approximate, folds)
     outcome: Outcome = Declined("the graph before cannot be evaluated")
     for arrays in feeds:
         try:
