@@ -55,6 +55,16 @@ _ONNX = "canon.dialects.onnx"
 _LOWER_ONNX = rules_of("lower_onnx", f"{__package__}.onnx.lowerings", when_imported=_ONNX)
 _CARRY_ONNX = rules_of("carry_onnx", f"{__package__}.onnx.carrying", when_imported=_ONNX)
 
+# An optional phase is not looked at until it is enabled, so no other run imports these.
+_LAYERS = [
+    rules_of("adopt_onnx_layers", f"{__package__}.onnx.layers", when_imported=_ONNX),
+    rules_of("find_layers", f"{__package__}.layers", when_imported="canon"),
+    RuleSet(
+        "merge_moves",
+        [reshapes.merge_reshapes, transposes.merge_transposes, transposes.spell_rearrangement],
+    ),
+]
+
 STANDARD = Pipeline(
     [
         # Rules over several source ops must run before lowering takes their patterns apart.
@@ -70,6 +80,7 @@ STANDARD = Pipeline(
         Phase("order", [order_operands]),
     ],
     optional=[
+        Phase("layers", _LAYERS),
         Phase("decompose", _passes(composites)),
         Phase("explicit_broadcasts", [rules_of("explicit_broadcasts", explicit)]),
     ],

@@ -15,8 +15,8 @@ import inspect
 import json
 from typing import Any
 
-from ..ir import OPS, Op, Opaque
-from ..ir.op import LAZY_DIALECTS
+from ..ir import Op, Opaque
+from ..ir.op import LAZY_DIALECTS, all_ops
 from ..rewrite import Pipeline, Rule, RuleSet
 from ..rewrite.engine.discovery import installed, load_module, targets_in
 from ..rewrite.engine.targets import STANDARD
@@ -71,7 +71,7 @@ def _summary(documented: object) -> str:
 def _ops() -> list[dict[str, Any]]:
     for module in map(importlib.import_module, LAZY_DIALECTS.values()):
         inspect.getmembers(module)  # It makes each class when that is asked for.
-    kinds: list[type[Op]] = [kind for kind in OPS.values() if kind is not Opaque]
+    kinds: list[type[Op]] = [kind for kind in all_ops() if kind is not Opaque]
     return [
         {
             "op": kind.name,

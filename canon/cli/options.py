@@ -70,7 +70,8 @@ def add_pipeline(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
         "--exact", action="store_true", help="leave out the optional rules that may move rounding"
     )
     for name, text in (
-        ("decompose", "write Softmax, LayerNorm and Gelu as their parts"),
+        ("layers", "find attention, recurrent layers and the like, each as one op"),
+        ("decompose", "write Softmax, LayerNorm, Gelu and whole layers as their parts"),
         ("explicit-broadcasts", "give the operands of each elementwise op the shape of its result"),
     ):
         group.add_argument(
@@ -97,10 +98,10 @@ def loaded_pipeline(arguments: argparse.Namespace) -> Pipeline:
 def pipeline(arguments: argparse.Namespace) -> Pipeline:
     """The pipeline that the flags of `add_pipeline` and --load ask for."""
     whole = loaded_pipeline(arguments)
-    whole._check(arguments.disable)
+    whole.enable(*arguments.optional)._check(arguments.disable)
     result = whole.only(*arguments.only) if arguments.only else whole
-    result = result._without(arguments.disable)  # --only may have left some of them out already.
-    return (result.exact() if arguments.exact else result).enable(*arguments.optional)
+    result = (result.exact() if arguments.exact else result).enable(*arguments.optional)
+    return result._without(arguments.disable)  # --only may have left some of them out already.
 
 
 def model(arguments: argparse.Namespace, name: str = "model") -> Graph:

@@ -36,6 +36,9 @@ a built-in op.
 LAZY_DIALECTS: dict[str, str] = {}
 """The module of each dialect that makes its classes when they are asked for."""
 
+LAZY_OPS: dict[str, str] = {}
+"""The module of each canonical op that is imported only when it is asked for."""
+
 # Attributes of these types are the same if they are equal, so their normalisation can be cached.
 _SIMPLE = {int, bool, str, *map(type, DTYPES)}
 # These are always read from an op's class, so an op may have an attribute of the same name.
@@ -253,7 +256,16 @@ def find_op(name: str) -> type[Op] | None:
     dialect, _, own = name.partition(".")
     if name not in OPS and dialect in LAZY_DIALECTS and own.isidentifier():
         getattr(importlib.import_module(LAZY_DIALECTS[dialect]), own, None)
+    if name in LAZY_OPS:
+        importlib.import_module(LAZY_OPS[name])
     return OPS.get(name)
+
+
+def all_ops() -> list[type[Op]]:
+    """Every concrete op, with the canonical ones that nothing has asked for yet."""
+    for name in LAZY_OPS:
+        find_op(name)
+    return list(OPS.values())
 
 
 def is_built_in(kind: type[Op]) -> bool:
@@ -261,7 +273,7 @@ def is_built_in(kind: type[Op]) -> bool:
 
 
 def _register(cls: type[Op]) -> None:
-    earlier = OPS.get(cls.name)
+    earlier = OPS.get(cls.name) if is_built_in(cls) or cls.dialect else find_op(cls.name)
     if earlier is not None and is_built_in(earlier):
         # Operators, the readers and the text form all find a built-in op by its name.
         cls.dialect, cls.name = Op.dialect, f"{Op.dialect}.{cls.__name__}"

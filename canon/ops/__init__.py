@@ -79,6 +79,8 @@ from ._elementwise import (
     Xor,
 )
 from ._indexing import Gather, GatherNd, NonZero, ScatterNd, TopK
+from ._layer import Layer
+from ._layer import layer_named as __getattr__  # noqa: F401
 from ._linear import Gelu, LayerNorm, MatMul, Softmax
 from ._quantization import Dequantize, Quantize
 from ._random import Random
@@ -124,6 +126,7 @@ __all__ = [
     "Atan",
     "Atan2",
     "Atanh",
+    "Attention",
     "AvgPool",
     "Binary",
     "Broadcast",
@@ -157,6 +160,7 @@ __all__ = [
     "If",
     "Input",
     "Iota",
+    "Layer",
     "LayerNorm",
     "Less",
     "LessEqual",
@@ -230,3 +234,7 @@ __all__ = [
     "vector",
     "with_rank",
 ]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -58,11 +58,13 @@ class _LikeDim(_ir.CanonicalOp):
 
 class Dim(_LikeDim): ...
 
-class Elementwise(_ir.CanonicalOp):
+class _LikeElementwise(_ir.CanonicalOp):
     @_t.overload
     def __new__(cls, first: _Operand, /, *others: _Operand) -> _ir.Value: ...
     @_t.overload
     def __new__(cls) -> _t.Self: ...
+
+class Elementwise(_LikeElementwise):
     dtypes: _t.ClassVar[tuple[_np.dtype[_t.Any], ...]]
 
 class Gather(_ir.CanonicalOp):
@@ -83,6 +85,8 @@ class Iota(_ir.CanonicalOp):
     def __new__(cls, count: _Operand, /) -> _ir.Value: ...
     @_t.overload
     def __new__(cls) -> _t.Self: ...
+
+class Layer(_LikeElementwise): ...
 
 class LayerNorm(_ir.CanonicalOp):
     axis: int
@@ -192,6 +196,33 @@ class Transpose(_ir.CanonicalOp):
 
 class ArgMax(_LikeDim): ...
 class ArgMin(_LikeDim): ...
+
+class Attention(Layer):
+    scale: float
+    softcap: float
+    fill: float
+    zero_masked: bool
+    @_t.overload
+    def __new__(
+        cls,
+        q: _Operand,
+        k: _Operand,
+        v: _Operand,
+        mask: _Operand | None = ...,
+        bias: _Operand | None = ...,
+        gain: _Operand | None = ...,
+        /,
+        *,
+        scale: float = ...,
+        softcap: float = ...,
+        fill: float = ...,
+        zero_masked: bool = ...,
+    ) -> _ir.Value: ...
+    @_t.overload
+    def __new__(
+        cls, *, scale: float = ..., softcap: float = ..., fill: float = ..., zero_masked: bool = ...
+    ) -> _t.Self: ...
+    def decompose(self, *operands: _t.Any, **_: _t.Any) -> _ir.Value: ...
 
 class Binary(Elementwise):
     @_t.overload

@@ -1,8 +1,10 @@
-"""Softmax, LayerNorm and Gelu in their parts."""
+"""Softmax, LayerNorm, Gelu and whole layers in their parts."""
 
 from __future__ import annotations
 
-from canon import Value, ops, rule
+from canon import Value, made_by, ops, rule, variables
+
+operands = variables("operands")
 
 
 @rule(ops.Softmax, approximate=True)
@@ -21,3 +23,9 @@ def decompose_layer_norm(op: ops.LayerNorm, x: Value, scale: Value, bias: Value)
 def decompose_gelu(op: ops.Gelu, x: Value) -> Value:
     """gelu(x) = x / 2 * erfc(-x / sqrt(2)), or x / 2 * (1 + tanh(k * (x + 0.044715 * x³)))."""
     return op.decompose(x)
+
+
+@rule(ops.Layer(*operands), approximate=True)
+def decompose_layer(op: ops.Layer, root: Value) -> Value | tuple[Value, ...] | None:
+    """A layer = its parts."""
+    return op.decompose(*[None if made_by(x, ops.Absent) else x for x in root.operands])

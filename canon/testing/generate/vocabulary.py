@@ -13,7 +13,9 @@ from typing import Any, TypeGuard
 import attrs
 import numpy as np
 
-from ...ir import OPS, Absent, CanonicalOp, Const, Input, Op, Opaque, Output
+from ...ir import Absent, CanonicalOp, Const, Input, Op, Opaque, Output
+from ...ir.op import all_ops
+from ...ops import Layer
 from ...rewrite import GraphPass, Rule
 from ...rewrite.pattern.terms import Apply, Exactly, Pattern, walk
 
@@ -44,7 +46,7 @@ def is_own_function(thing: Any) -> TypeGuard[FunctionType]:
 
 def concrete(kinds: Iterable[type[Op]]) -> tuple[type[Op], ...]:
     """The ops of these classes and families that can be generated."""
-    kinds, known = tuple(kinds), OPS.values()
+    kinds, known = tuple(kinds), all_ops()
     # A class that a later one of its name has displaced is no longer among the known.
     own = [kind for kind in kinds if not kind.abstract]
     found = dict.fromkeys(own + [kind for kind in known if issubclass(kind, kinds)])
@@ -54,7 +56,8 @@ def concrete(kinds: Iterable[type[Op]]) -> tuple[type[Op], ...]:
 
 
 def canonical_kinds() -> tuple[type[Op], ...]:
-    return tuple(kind for kind in concrete([CanonicalOp]) if kind is not Const)
+    """The ops that the default canonical form may hold, constants aside."""
+    return tuple(k for k in concrete([CanonicalOp]) if k is not Const and not issubclass(k, Layer))
 
 
 def vocabulary_of(items: Iterable[Rule | GraphPass]) -> Vocabulary:

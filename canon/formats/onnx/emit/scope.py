@@ -6,6 +6,7 @@ instruction for several nodes; what it leaves unread is dropped when the program
 
 from __future__ import annotations
 
+import importlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -28,6 +29,7 @@ from ....ir import (
     Value,
     all_nodes,
 )
+from ....ops import Layer
 from ....ops._call import Call
 from ....rewrite.pattern.matcher import Matcher
 from ....symbolic import Dim, nonnegative
@@ -54,6 +56,13 @@ def emits(*kinds: type[Op]) -> Callable[[F], F]:
         return function
 
     return register
+
+
+def _emitters(op: Op) -> dict[type[Op], Callable[..., Any]]:
+    """The registry, with the emitter of `op` if it has one. Those of layers are imported late."""
+    if isinstance(op, Layer):
+        importlib.import_module(f"{__package__}.layers")
+    return _EMITTERS
 
 
 def selects(*patterns: Any) -> Callable[[F], F]:
@@ -197,7 +206,7 @@ class Scope(Builder):
             for arguments, _ in matcher.matches(node.results[0], [], None):
                 if (made := selection(self, *arguments)) is not None:
                     return made
-        return _EMITTERS[type(node.op)](self, node.op, *node.operands)
+        return _emitters(node.op)[type(node.op)](self, node.op, *node.operands)
 
 
 def require_emitters(graph: Graph, path: Path) -> None:
@@ -212,7 +221,9 @@ def require_emitters(graph: Graph, path: Path) -> None:
 def unwritable(nodes: Iterable[Node]) -> str:
     """What is wrong, unless each node is carried, or has its facts and is canonical or a user's."""
     nodes = [n for n in nodes if not n.op._portable and type(n.op) not in _ENDS]
-    foreign = [n for n in nodes if type(n.op) not in _EMITTERS and not _has_own_form(type(n.op))]
+    foreign = [
+        n for n in nodes if type(n.op) not in _emitters(n.op) and not _has_own_form(type(n.op))
+    ]
     pending = [n for n in nodes if any(result.pending for result in n.results)]
     if foreign:
         counts = Counter(node.kind for node in foreign)

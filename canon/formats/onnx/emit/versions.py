@@ -29,7 +29,7 @@ SINCE = {
         19: "QuantizeLinear.halves",
         20: "Gelu",
         21: "QuantizeLinear.int16",
-        23: "RMSNormalization",
+        23: "Attention RMSNormalization RotaryEmbedding",
         24: "Swish",
         26: "CumProd",
         29: "Expm1 Log1p",

@@ -6,7 +6,8 @@ import warnings
 
 from ....errors import CanonError
 from ....files import Draft
-from ....ir import Graph
+from ....ir import Graph, all_nodes
+from ....ops import Layer
 from .. import emit, select  # noqa: F401  Importing them fills the registries.
 from ..contract import Contract, opsets_of
 from ..emit.scope import Scope, require_emitters
@@ -19,6 +20,8 @@ from .weights import share_weights
 
 DEFAULT_OPSET = 20
 """The first with Gelu."""
+_LAYERS_OPSET = 23
+"""The default for a graph with whole layers: the first that has them all."""
 
 
 def write(graph: Graph, draft: Draft, opset: int | None) -> None:
@@ -26,7 +29,9 @@ def write(graph: Graph, draft: Draft, opset: int | None) -> None:
     path = draft.path
     contract = graph._contract.model() if isinstance(graph._contract, Contract) else None
     if opset is None:
-        opset = opsets_of(contract).get("", DEFAULT_OPSET) if contract else DEFAULT_OPSET
+        layers = any(isinstance(node.op, Layer) for node in all_nodes(graph))
+        default = _LAYERS_OPSET if layers else DEFAULT_OPSET
+        opset = opsets_of(contract).get("", default) if contract else default
     if type(opset) is not int or opset not in IR_VERSIONS:
         known = f"{min(IR_VERSIONS)} to {max(IR_VERSIONS)}"
         raise CanonError(f"cannot write {path}: the opset must be from {known}, not {opset!r}")

@@ -1,0 +1,3 @@
+"""The emitters of whole layers. They are imported only for a graph that has one."""
+
+from . import attention  # noqa: F401

@@ -1,0 +1,28 @@
+"""The family of whole layers. Most runs never meet one, so each is imported when it is needed."""
+
+from __future__ import annotations
+
+import importlib
+from typing import Any
+
+from ..ir import CanonicalOp
+from ..ir.op import LAZY_OPS
+
+LAYERS = {
+    "Attention": "_attention",
+}
+"""The module of each layer."""
+LAZY_OPS.update({name: f"{__package__}.{module}" for name, module in LAYERS.items()})
+
+
+class Layer(CanonicalOp, abstract=True):
+    """The family of the composites that only the optional phase `layers` makes."""
+
+    exact = False
+    _sums = True
+
+
+def layer_named(name: str) -> Any:
+    if name not in LAYERS:
+        raise AttributeError(f"module {__package__!r} has no attribute {name!r}", name=name)
+    return getattr(importlib.import_module(LAZY_OPS[name]), name)
