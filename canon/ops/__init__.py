@@ -22,6 +22,7 @@ from ._build import (
     with_rank,
 )
 from ._control import If, While
+from ._detection import NonMaxSuppression
 from ._elementwise import (
     Abs,
     Acos,
@@ -173,6 +174,7 @@ __all__ = [
     "Mod",
     "Mul",
     "Neg",
+    "NonMaxSuppression",
     "NonZero",
     "Not",
     "Or",

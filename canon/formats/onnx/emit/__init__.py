@@ -2,6 +2,7 @@
 
 from . import (  # noqa: F401
     control,
+    detection,
     elementwise,
     functions,
     indexing,
