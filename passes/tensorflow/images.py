@@ -11,7 +11,7 @@ from canon.dialects import tensorflow as tf
 from canon.ops import Size
 
 from ..lowering.reshapes import repeat_cells
-from ..lowering.sizes import iota, known, listed, product
+from ..lowering.sizes import iota, known, listed, product, wait_for
 from ..lowering.windows import unfold
 from ._windows import window
 
@@ -58,6 +58,42 @@ def lower_resize_nearest_neighbor(op: Any, x: Value, size: Value) -> Value | boo
     return x
 
 
+@rule(tf.ResizeArea)
+def lower_resize_area(op: Any, x: Value, size: Value) -> Value:
+    """ResizeArea = a weighted sum of the cells that each new one covers, along each axis."""
+    wait_for(x, size)
+    x = ops.with_rank(ops.cast(x, np.float32), 4)
+    for axis, new in enumerate(listed(size, 2), 1):
+        cells, weights = _areas(ops.size(x, axis), new, op.align_corners)
+        weights = ops.expand_dims(weights, [*range(axis), *range(axis + 2, 5)])
+        # A cell that is not covered must not spread its NaN.
+        covered = ops.Select(weights > 0, ops.Gather(x, cells, axis=axis), 0)
+        x = ops.squeeze(ops.ReduceSum(covered * weights, axes=[axis + 1]), [axis + 1])
+    return x
+
+
+def _areas(old: Size, new: Size, align_corners: bool) -> tuple[Value, Value]:
+    """The cells that each new one may cover, and their shares of it."""
+    if isinstance(new, int) and new < 1:
+        raise CanonError("sizes must be positive")
+    corners = ops.minimum(new - 1, 1) if align_corners else 0
+    scale = _ratio(old - corners, new - corners)
+    start, stop = (
+        ops.expand_dims(ops.cast(iota(new) + k, np.float32) * scale, [1]) for k in (0, 1)
+    )
+    taps = iota((old - corners) // (new - corners) + 2)
+    cells = ops.cast(start, np.int64) + ops.expand_dims(taps, [0])
+    edges = ops.cast(cells, np.float32)
+    shares = ops.Max(ops.Min(edges + 1, stop) - ops.Max(edges, start), 0)
+    return ops.Min(cells, old - 1), shares / scale
+
+
+def _ratio(old: Size, new: Size) -> Value:
+    """old / new in float32. In float64 it rounds to the same, however later rules compute it."""
+    dividend, divisor = (ops.cast(ops.vector([n]), np.float64) for n in (old, new))
+    return ops.cast(dividend / divisor, np.float32)
+
+
 def _grid(op: Any) -> str:
     if op.align_corners and op.half_pixel_centers:
         raise CanonError("align_corners and half_pixel_centers exclude each other")
@@ -69,9 +105,7 @@ def _grid(op: Any) -> str:
 def _doubled_positions(grid: str, old: Size, new: Size) -> Value:
     """Twice where each new cell lies, with the float32 rounding by which TensorFlow breaks ties."""
     corners = int(grid == "align_corners")
-    ends = [ops.vector([n]) for n in (old - corners, ops.maximum(new - corners, 1))]
-    # In float64 the quotient rounds to the same float32, however later rules compute it.
-    scale = ops.cast(ops.cast(ends[0], np.float64) / ops.cast(ends[1], np.float64), np.float32)
+    scale = _ratio(old - corners, ops.maximum(new - corners, 1))
     # Doubling is exact, and leaves one product, which no later rule can regroup.
     cells = const(np.arange(new)) if isinstance(new, int) and new <= _MAX_TABLE else iota(new)
     return ops.cast(cells * 2 + int(grid == "half_pixel"), np.float32) * scale

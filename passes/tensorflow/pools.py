@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from canon import CanonError, Value, const, one_of, ops, rule, variables
 from canon.dialects import tensorflow as tf
 from canon.ops import Size
 
-from ..lowering.sizes import listed
+from ..lowering.sizes import iota, listed, product, scalar, wait_for
 from ..lowering.windows import Window, lowest, pool, unfold
 from ._windows import channels_first, in_format, spatial, spatial_axes, window
 
@@ -64,3 +66,24 @@ def lower_avg_pool(op: Any, x: Value) -> Value | bool:
     if not all(w.static for w in windows):
         y /= pool(ops.AvgPool, ops.broadcast(const(1, x.dtype), [1, 1, *sizes]), windows, 0)
     return in_format(op, y)
+
+
+@rule(tf.MaxPoolWithArgmax)
+def lower_max_pool_with_argmax(op: Any, x: Value) -> tuple[Value, Value]:
+    """MaxPoolWithArgmax = the maximum of each window's cells, and the least place that has it."""
+    if any(len(values) != 4 or values[::3] != (1, 1) for values in (op.ksize, op.strides)):
+        raise CanonError("ksize and strides must have the form [1, rows, columns, 1]")
+    wait_for(x)
+    x = ops.with_rank(x, 4)
+    batch, height, width, channels = ops.sizes(x)
+    windows = [window(op, a, ops.size(x, a), op.ksize[a], op.strides[a]) for a in (1, 2)]
+    cells = unfold(x, windows, lowest(x.dtype), first=1)
+    largest = ops.ReduceMax(cells, axes=[2, 4])
+    count, beyond = product([height, width]), np.iinfo(np.int32).max
+    pixels = ops.reshape(ops.cast(iota(count), np.int32), [1, height, width, 1])
+    hits = ops.Select(ops.Equal(cells, largest), unfold(pixels, windows, beyond, first=1), beyond)
+    pixel = ops.cast(ops.squeeze(ops.ReduceMin(hits, axes=[2, 4]), [2, 4]), np.int64)
+    if op.include_batch_in_index:
+        pixel += ops.expand_dims(iota(batch) * count, [1, 2, 3])
+    places = pixel * scalar(channels) + ops.expand_dims(iota(channels), [0, 1, 2])
+    return ops.squeeze(largest, [2, 4]), ops.cast(places, op.Targmax)

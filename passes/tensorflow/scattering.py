@@ -11,6 +11,7 @@ from canon import FLOATS, CanonError, Op, Value, const, ops, rule
 from canon.dialects import tensorflow as tf
 from canon.ops import Size
 
+from ..lowering.segments import extent, members, segments
 from ..lowering.sizes import (
     element_count,
     flatten,
@@ -35,8 +36,11 @@ _COMBINE: dict[type, str] = {
 
 def _neutral(combine: str, dtype: Any, *, finite: bool = False) -> Value:
     """The scalar that changes nothing under `combine`."""
-    limits = np.finfo(dtype) if dtype in FLOATS else np.iinfo(dtype)
-    low, high = (-np.inf, np.inf) if dtype in FLOATS and not finite else (limits.min, limits.max)
+    if dtype in FLOATS:  # np.finfo would refuse bfloat16.
+        ends = np.array([-np.inf, np.inf], dtype)
+        low, high = np.nextafter(ends, np.zeros_like(ends)) if finite else ends
+    else:
+        low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
     return const({"add": 0, "mul": 1, "max": low, "min": high}[combine], dtype)
 
 
@@ -76,7 +80,7 @@ def lower_tensor_scatter(op: tf.ScatterNd, tensor: Value, indices: Value, update
     combine, kind = _COMBINE[type(op)], updates.dtype.kind
     if isinstance(op, tf.TensorScatterSub):
         updates = 0 - updates if kind == "u" else -updates
-    elif combine in ("max", "min") and kind == "f":
+    elif combine in ("max", "min") and updates.dtype in FLOATS:
         updates = ops.Select(ops.Equal(updates, updates), updates, _neutral(combine, updates.dtype))
     return _scatter(op, tensor, indices, updates)
 
@@ -88,12 +92,6 @@ def _rows(data: Value, ids: Value) -> Value:
     return ops.reshape(data, [element_count(ids), *ops.sizes(data)[ids.rank :]])
 
 
-def _segments(rows: Value, ids: Value, count: Size, initial: Value, combine: str) -> Value:
-    """`count` rows of `initial`, with each of `rows` combined into the one that its id names."""
-    start = ops.broadcast(initial, [count, *ops.sizes(rows)[1:]])
-    return ops.ScatterNd(start, ops.expand_dims(ids, [1]), rows, combine=combine)
-
-
 @rule(tf.UnsortedSegmentSum, tf.UnsortedSegmentProd, tf.UnsortedSegmentMax, tf.UnsortedSegmentMin)
 def lower_unsorted_segments(op: Op, data: Value, segment_ids: Value, num_segments: Value) -> Value:
     """UnsortedSegmentSum and its kin = ScatterNd, with a spare segment for the negative ids."""
@@ -101,14 +99,9 @@ def lower_unsorted_segments(op: Op, data: Value, segment_ids: Value, num_segment
     rows, ids = _rows(data, segment_ids), size_vector(segment_ids)
     initial = _neutral(combine, data.dtype, finite=True)
     if segment_ids.constant and (segment_ids.array >= 0).all():
-        return _segments(rows, ids, count, initial, combine)
+        return segments(rows, ids, count, initial, combine)
     ids = ops.Select(ids < 0, scalar(count), ids)
-    return ops.slice_axis(_segments(rows, ids, count + 1, initial, combine), 0, 0, count)
-
-
-def _extent(ids: Value) -> Value:
-    """How many rows the vector `ids` reaches."""
-    return ops.Max(ops.ReduceMax(ids, axes=[0]), -1) + 1
+    return ops.slice_axis(segments(rows, ids, count + 1, initial, combine), 0, 0, count)
 
 
 def _ones(dtype: Any, count: Size) -> Value:
@@ -119,15 +112,14 @@ def _ones(dtype: Any, count: Size) -> Value:
 def lower_sorted_segments(op: Op, data: Value, segment_ids: Value) -> Value:
     """SegmentSum and its kin = ScatterNd, into as many segments as the ids reach."""
     combine, ids = _COMBINE[type(op)], size_vector(segment_ids)
-    count = _extent(ids)
-    result = _segments(data, ids, count, _neutral(combine, data.dtype), combine)
+    count = extent(ids)
+    result = segments(data, ids, count, _neutral(combine, data.dtype), combine)
     if isinstance(op, tf.SegmentSum | tf.SegmentProd):
         return result
-    members = _segments(_ones(np.int64, ops.size(ids, 0)), ids, count, scalar(0), "add")
-    members = ops.reshape(members, [ops.size(result, 0)] + [1] * (data.rank - 1))
+    terms = ops.reshape(members(ids, count), [ops.size(result, 0)] + [1] * (data.rank - 1))
     if isinstance(op, tf.SegmentMean):
-        return result / ops.cast(ops.Max(members, 1), data.dtype)
-    return ops.Select(members > 0, result, 0)
+        return result / ops.cast(ops.Max(terms, 1), data.dtype)
+    return ops.Select(terms > 0, result, 0)
 
 
 def _count(values: Value, size: Size, weights: Value, combine: str) -> Value:
@@ -138,7 +130,7 @@ def _count(values: Value, size: Size, weights: Value, combine: str) -> Value:
     width = size + 1  # The spare bin takes the values that are too large.
     bins = ops.Min(values, scalar(size)) + ops.expand_dims(iota(rows) * width, [1])
     zero = const(0, weights.dtype)
-    totals = _segments(weights, flatten(bins), product([rows, width]), zero, combine)
+    totals = segments(weights, flatten(bins), product([rows, width]), zero, combine)
     return ops.slice_axis(ops.reshape(totals, [rows, width]), 1, 0, size)
 
 
@@ -176,7 +168,7 @@ def lower_dynamic_stitch(*operands: Value) -> Value:
     rows = ops.Concat(*map(_rows, data, indices), axis=0)
     ids = ops.vector(map(size_vector, indices))
     # Rows count from 1, so that 0, for an index that none names, takes the row of zeros.
-    last = _segments(iota(ops.size(ids, 0)) + 1, ids, _extent(ids), scalar(0), "max")
+    last = segments(iota(ops.size(ids, 0)) + 1, ids, extent(ids), scalar(0), "max")
     zeros = ops.broadcast(const(0, rows.dtype), [1, *ops.sizes(rows)[1:]])
     return ops.Gather(ops.Concat(zeros, rows, axis=0), last, axis=0)
 

@@ -1,16 +1,19 @@
 """Lowers TensorFlow's ops that look for values among others.
 
-Each value is compared with all the others, so time and memory grow with the product of the two.
+Unique and tables sort. The rest compare each value with all the others, so time and memory grow
+with the product of the two.
 """
 
 from __future__ import annotations
 
 import numpy as np
 
-from canon import Value, const, ops, rule
+from canon import FLOATS, Value, const, ops, rule
 from canon.dialects import tensorflow as tf
+from canon.dialects.tensorflow import tables
 
-from ..lowering.sizes import flatten
+from ..lowering.segments import descending, members, positions, put, take
+from ..lowering.sizes import flatten, iota, shape_of, wait_for
 
 
 def _count(conditions: Value, dtype: object) -> Value:
@@ -43,3 +46,42 @@ def lower_list_diff(op: tf.ListDiff, x: Value, y: Value) -> tuple[Value, Value]:
     found = ops.squeeze(ops.ReduceMax(equal, axes=[1]), [1])
     indices = flatten(ops.NonZero(~found))
     return ops.Gather(x, indices, axis=0), ops.cast(indices, op.out_idx)
+
+
+@rule(tf.Unique, tf.UniqueWithCounts)
+def lower_unique(op: tf.Unique, x: Value) -> list[Value]:
+    """Unique(x) = the elements that are their own first occurrence, which a stable sort finds."""
+    wait_for(x)
+    x = ops.with_rank(x, 1)
+    own = iota(ops.size(x, 0))
+    if x.dtype in FLOATS:  # NaN has no place in the order, and is always its own first.
+        numbers = positions(ops.Equal(x, x))
+        ordered, order = descending(take(x, numbers))
+        order = take(numbers, order)
+    else:
+        ordered, order = descending(ops.cast(x, np.int32) if x.dtype == bool else x)
+    ranks = iota(ops.size(order, 0))
+    opens = ops.Equal(ranks, 0) | ~ops.Equal(ordered, take(ordered, ops.Max(ranks - 1, 0)))
+    runs = ops.CumSum(ops.cast(opens, np.int64), axis=0) - 1
+    first = put(own, order, take(take(order, positions(opens)), runs))
+    new = ops.Equal(first, own)
+    distinct = take(x, positions(new))
+    indices = take(ops.CumSum(ops.cast(new, np.int64), axis=0, exclusive=True), first)
+    results = [indices, members(indices, ops.size(distinct, 0))][: op.result_count - 1]
+    return [distinct, *(ops.cast(result, op.out_idx) for result in results)]
+
+
+@rule(tables.Find)
+def lower_table_find(keys: Value, values: Value, x: Value, default: Value) -> Value:
+    """Find = a binary search of the sorted keys, with a step for each bit of their number."""
+    wait_for(values, x, default)
+    count, default = keys.static_size(0), ops.reshape(default, [])
+    if not count:
+        return ops.Broadcast(default, shape_of(x))
+    keys, order = descending(keys)
+    place = const(0, np.int64)
+    for bit in reversed(range((count - 1).bit_length())):
+        further = ops.Min(place + (1 << bit), count - 1)
+        place = ops.Select(take(keys, further) < x, place, further)
+    found = take(take(ops.with_rank(values, 1), order), place)
+    return ops.Select(ops.Equal(take(keys, place), x), found, default)

@@ -33,12 +33,13 @@ HARMLESS = {
     *("grad_a", "grad_b", "grad_x", "grad_y", "use_cudnn_on_gpu"),  # They choose a kernel.
     *("message", "validate_indices"),  # They matter in a run that fails.
     *("seed", "seed2"),  # The distribution is the same.
+    "sparse_gradient",  # It matters in training.
     "init",  # Zeros serve for memory that need not be set.
     *("output_shapes", "element_shape_except0", "identical_element_shapes"),  # Hints.
     *("parallel_iterations", "clear_after_read", "tensor_array_name"),  # Time and memory.
 }
 # What their kernels make of NaN or infinity depends on where it lies, or on the dtype.
-ERRATIC = {"Erf", "LRN", "MaxPool", "MaxPool3D", "MaxPoolV2", "TopKV2"}
+ERRATIC = {"Erf", "LRN", "MaxPool", "MaxPool3D", "MaxPoolV2", "MaxPoolWithArgmax", "TopKV2"}
 # These run in old graphs only.
 RETIRED = ["BatchNormWithGlobalNormalization", "TopK"]
 # They take lists or functions; test_control_ops.py runs them.
@@ -135,6 +136,9 @@ def compare(name, devices, special):
         if wanted is None:
             continue
         compared += 1
+        if name.startswith("BlockLSTM"):  # After the last step, it sets just the two states.
+            for k in (0, 2, 3, 4, 5):
+                wanted[k] = np.where(np.indices(wanted[k].shape)[0] < operands[0], wanted[k], 0)
         for k, (got, want) in enumerate(zip(run_op(op, operands), wanted, strict=True)):
             place = f"result {k} of {op} on {operands}"
             if k == 0 or k < specified(op, operands):

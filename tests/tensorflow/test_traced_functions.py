@@ -212,12 +212,12 @@ def test_a_ragged_argument_is_refused(save):
         canon.load(save(model))
 
 
-def test_a_lookup_table_is_reported(save):
+def test_a_trace_finds_its_lookup_table(save):
     pairs = tf.lookup.KeyValueTensorInitializer(np.int64([1]), np.int64([2]))
     table = tf.lookup.StaticHashTable(pairs, -1)
     model = module(table=table, f=tf.function(lambda ids: table.lookup(ids)))
     model.f(np.int64([1]))
-    assert "tf.HashTableV2 is not supported" in str(canon.canonicalize(canon.load(save(model))))
+    assert_converts(save(model), {"ids": np.int64([1])}, {"output_0": np.int64([2])})
 
 
 def keras_model(keras):

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
+
 import numpy as np
 
 from ...errors import require
 from ...ir import Array, Draw, Op
-from ...ir.dtype import FLOAT32, INT32, NUMBERS
+from ...ir.dtype import FLOAT32, FLOATS, INT32, NUMBERS
 from ._base import TensorFlowOp
 from ._windows import _Sliding
 
@@ -94,6 +96,33 @@ class ResizeNearestNeighbor(_Resize):
             for axis in (1, 2)
         )
         return np.asarray(x[:, rows[:, None], columns])
+
+
+class ResizeArea(TensorFlowOp):
+    """The image at `size`, as float32, each cell the mean of the area that it covers."""
+
+    align_corners: bool = False
+
+    def evaluate(self, x: Array, size: Array) -> Array:
+        require(x.ndim == 4 and size.shape == (2,), "it needs four axes and two sizes")
+        for axis, new in enumerate(size.tolist(), 1):
+            old, corners = x.shape[axis], int(self.align_corners and new > 1)
+            require(old > 0 and new > 0, "sizes must be positive")
+            scale = np.float32(old - corners) / np.float32(new - corners)
+            lines, means = np.moveaxis(x, axis, -1), []
+            for start, stop in itertools.pairwise(np.arange(new + 1, dtype=FLOAT32) * scale):
+                cells = np.arange(int(start), int(np.ceil(stop)))
+                shares = np.diff([start, *cells[1:], stop][: len(cells) + 1])
+                means.append((lines.take(cells, -1, mode="clip") * shares).sum(-1) / scale)
+            x = np.stack(means, axis).astype(FLOAT32)
+        return x
+
+    @classmethod
+    def generate(cls, draw: Draw) -> Op:
+        # No wide integers: where their extremes cancel, float32 leaves only its rounding.
+        x = _Sliding._draw_image(draw, (*FLOATS, np.dtype(np.uint8)), "NHWC", hollow=False)
+        draw.parameter([draw.size(1, 6), draw.size(1, 6)], INT32)
+        return cls(align_corners=min(x.shape[1:3]) > 1 and draw.boolean())
 
 
 class ExtractImagePatches(_Sliding):

@@ -8,7 +8,7 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from ...ir import Array, Draw, DType, Op
-from ...ir.dtype import FLOATS, INT32, NUMBERS, limits
+from ...ir.dtype import FLOATS, INT32, INT64, NUMBERS, limits
 from ._reductions import widened
 from ._windows import _Sliding
 
@@ -93,3 +93,34 @@ class MaxPoolV2(_Pool):
 
     def evaluate(self, x: Array, ksize: Array, strides: Array) -> Array:
         return self._maxima(x, ksize.tolist(), strides.tolist())
+
+
+class MaxPoolWithArgmax(_FixedPool):
+    """MaxPool, and where in the flattened image, or batch, each window's first largest cell is."""
+
+    Targmax: DType = INT64
+    include_batch_in_index: bool = False
+
+    @property
+    def result_count(self) -> int:
+        return 2
+
+    def evaluate(self, x: Array) -> tuple[Array, Array]:
+        places = np.arange(x.size).reshape(x.shape)
+        if not self.include_batch_in_index:
+            places = places - places[:, :1, :1, :1]
+        largest = self._maxima(x, self.ksize, self.strides)
+        cells = self._windows(x, 0, self.ksize, self.strides)
+        where = self._windows(places, -1, self.ksize, self.strides)
+        hits = (cells == largest[..., None, None, None, None]) & (where >= 0)
+        first = where.min((4, 5, 6, 7), where=hits, initial=x.size)
+        return largest, first.astype(self.Targmax)
+
+    def undefined(self, x: Array) -> Array:
+        return np.asarray(np.isnan(x).any())
+
+    @classmethod
+    def generate(cls, draw: Draw) -> Op:
+        shape = cls._draw_image(draw, NUMBERS, "NHWC", hollow=False).shape
+        ksize, strides, _, padding = cls._draw_window(draw, shape, "NHWC", dilated=False)
+        return cls(ksize=ksize, strides=strides, include_batch_in_index=draw.boolean(), **padding)

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from ...errors import require
 from ...ir import Array, Draw, Op
-from ...ir.dtype import FLOAT32
+from ...ir.dtype import FLOAT32, FLOAT64, INT32
 from ._base import TensorFlowOp
+from ._scattering import finite_limits
 
 
 class _FakeQuant(TensorFlowOp):
@@ -82,3 +83,83 @@ class FakeQuantWithMinMaxVarsPerChannel(_FakeQuantVars):
         for side in range(2):
             draw.parameter([pair[side] for pair in pairs], FLOAT32)
         return cls(**cls._draw_levels(draw))
+
+
+class _QuantizeAndDequantize(TensorFlowOp):
+    signed_input: bool = True
+    range_given: bool = False
+    narrow_range: bool = False
+    axis: int = -1
+
+    def _rounded(self, x: Array, low: Array, high: Array, bits: int, half_up: bool) -> Array:
+        require(0 < bits < 62 and self.axis >= -1, "num_bits or axis is out of range")
+        if self.axis == -1:
+            return self._channel(x, low, high, bits, half_up)
+        result = np.empty_like(x)
+        for k, channel in enumerate(np.moveaxis(x, self.axis, 0)):
+            bounds = (low[k], high[k]) if self.range_given else (None, None)
+            np.moveaxis(result, self.axis, 0)[k] = self._channel(channel, *bounds, bits, half_up)
+        return result
+
+    def _channel(self, x: Array, low: Any, high: Any, bits: int, half_up: bool) -> Array:
+        if not self.range_given:
+            low, high = x.min(initial=np.inf), x.max(initial=-np.inf)
+        half = 2 ** (bits - 1)
+        ends = (self.narrow_range - half, half - 1) if self.signed_input else (0, 2 * half - 1)
+        first, last = np.array(ends, x.dtype)
+        # The side that needs the coarser grid decides it, and the other bound moves to fit.
+        scales = [
+            code / bound if code * bound > 0 else x.dtype.type(finite_limits(x.dtype).max)
+            for code, bound in ((first, low), (last, high))
+        ]
+        step = low / first if scales[0] < scales[1] else high / last
+        low, high = (low, last * step) if scales[0] < scales[1] else (first * step, high)
+        codes = (np.maximum(np.minimum(x, high), low) if self.range_given else x) * min(scales)
+        return np.asarray((np.floor(codes + 0.5) if half_up else np.rint(codes)) * step, x.dtype)
+
+    def undefined(self, x: Array, *others: Array) -> Array:
+        return np.asarray(np.isnan(x) if self.range_given else ~np.isfinite(x).all())
+
+    @classmethod
+    def generate(cls, draw: Draw) -> Op:
+        x = draw.operand((FLOAT32, FLOAT32, FLOAT64), min_size=1, within=(-8, 8))
+        axis = draw.axis(x.ndim) if x.ndim and draw.boolean() else -1
+        shape = () if axis == -1 else (x.shape[axis],)
+        for options in ([-2, -1, 0, -0.7], [2, 6, 1.27, 0.5]):
+            bounds = [draw.choice(options) for _ in range(int(np.prod(shape)))]
+            draw.parameter(np.reshape(bounds, shape), x.dtype)
+        bits, more = draw.choice([8, 8, 4, 12]), {}
+        if "num_bits" in cls._fields:
+            more = {"num_bits": bits, "round_mode": draw.choice(["HALF_TO_EVEN", "HALF_UP"])}
+        else:
+            draw.parameter(bits, INT32)
+        flags = {name: draw.boolean() for name in ("signed_input", "range_given", "narrow_range")}
+        return cls(axis=axis, **flags, **more)
+
+
+class _FixedBits(_QuantizeAndDequantize):
+    num_bits: int = 8
+    round_mode: Literal["HALF_TO_EVEN", "HALF_UP"] = "HALF_TO_EVEN"
+
+    def evaluate(self, x: Array, low: Array, high: Array) -> Array:
+        return self._rounded(x, low, high, self.num_bits, self.round_mode == "HALF_UP")
+
+
+class QuantizeAndDequantizeV2(_FixedBits):
+    """x on a grid of `num_bits` round 0 that spans the range given, or else that of x.
+
+    Each index along `axis` has a range of its own, unless that is -1.
+    """
+
+
+class QuantizeAndDequantizeV4(_FixedBits):
+    """QuantizeAndDequantizeV2, but for its gradient."""
+
+
+class QuantizeAndDequantizeV3(_QuantizeAndDequantize):
+    """QuantizeAndDequantizeV2 with the number of bits as an operand."""
+
+    range_given: bool = True
+
+    def evaluate(self, x: Array, low: Array, high: Array, bits: Array) -> Array:
+        return self._rounded(x, low, high, int(bits), half_up=False)

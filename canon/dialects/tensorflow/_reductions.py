@@ -9,13 +9,22 @@ import numpy as np
 
 from ...errors import require
 from ...ir import Array, Draw, DType, Op
-from ...ir.dtype import BOOLS, DTYPES, FLOAT16, FLOAT32, FLOATS, INDICES, INT64, NUMBERS, limits
+from ...ir.dtype import (
+    BOOLS,
+    DTYPES,
+    FLOATS,
+    INDICES,
+    INT64,
+    NUMBERS,
+    accumulator,
+    limits,
+)
 from ._base import TensorFlowOp
 
 
 def widened(x: Array) -> Array:
     """`x` in the dtype in which its elements are added up."""
-    return x.astype(FLOAT32) if x.dtype == FLOAT16 else x
+    return x.astype(accumulator(x.dtype), copy=False)
 
 
 class _Reduction(TensorFlowOp):

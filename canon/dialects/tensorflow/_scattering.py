@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 from collections.abc import Callable
 from typing import Any, ClassVar
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from ...errors import require
 from ...ir import Array, Draw, DType, Op
-from ...ir.dtype import DTYPES, FLOAT32, FLOAT64, FLOATS, INDICES, INT32, NUMBERS
+from ...ir.dtype import DTYPES, FLOAT32, FLOAT64, FLOATS, INDICES, INT32, NUMBERS, is_bfloat16
 from ._base import TensorFlowOp
 from ._indexing import Addressed
 
@@ -98,7 +99,9 @@ class TensorScatterMin(_TensorScatter):
     _combine = staticmethod(lambda old, new: np.where(new < old, new, old))
 
 
-def _finite(dtype: DType) -> Any:
+def finite_limits(dtype: DType) -> Any:
+    if is_bfloat16(dtype):
+        return importlib.import_module("ml_dtypes").finfo(dtype)
     return np.finfo(dtype) if dtype in FLOATS else np.iinfo(dtype)
 
 
@@ -139,13 +142,13 @@ class UnsortedSegmentProd(_Unsorted):
 class UnsortedSegmentMax(_Unsorted):
     """The largest of each segment, and at least the lowest finite value."""
 
-    _numpy, _initial = np.maximum, staticmethod(lambda dtype: _finite(dtype).min)
+    _numpy, _initial = np.maximum, staticmethod(lambda dtype: finite_limits(dtype).min)
 
 
 class UnsortedSegmentMin(_Unsorted):
     """The smallest of each segment, and at most the highest finite value."""
 
-    _numpy, _initial = np.minimum, staticmethod(lambda dtype: _finite(dtype).max)
+    _numpy, _initial = np.minimum, staticmethod(lambda dtype: finite_limits(dtype).max)
 
 
 class _Sorted(TensorFlowOp):

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...errors import require
 from ...ir import Array, Draw, DType, Op
-from ...ir.dtype import FLOAT32, FLOAT64, INDICES, INT32, NUMBERS
+from ...ir.dtype import DTYPES, FLOAT32, FLOAT64, INDICES, INT32, NUMBERS
 from ._base import TensorFlowOp
 
 
@@ -83,3 +83,41 @@ class ListDiff(TensorFlowOp):
         else:
             draw.operand(x.dtype, (None,))
         return cls(out_idx=draw.choice(INDICES))
+
+
+class _Distinct(TensorFlowOp):
+    out_idx: DType = INT32
+
+    def _distinct(self, x: Array) -> tuple[Array, Array]:
+        require(x.ndim == 1, "it takes a vector")
+        numbers: dict[object, int] = {}
+        indices = np.array([numbers.setdefault(e, len(numbers)) for e in x.tolist()], self.out_idx)
+        return np.array(list(numbers), x.dtype), indices
+
+    @classmethod
+    def generate(cls, draw: Draw) -> Op:
+        draw.operand(DTYPES, [draw.size(0, 9)], within=draw.choice([None, (0, 2)]))
+        return cls(out_idx=draw.choice(INDICES))
+
+
+class Unique(_Distinct):
+    """The distinct elements as they first occur, and which of them each is. No NaN is another."""
+
+    @property
+    def result_count(self) -> int:
+        return 2
+
+    def evaluate(self, x: Array) -> tuple[Array, Array]:
+        return self._distinct(x)
+
+
+class UniqueWithCounts(_Distinct):
+    """Unique, and how often each distinct element occurs."""
+
+    @property
+    def result_count(self) -> int:
+        return 3
+
+    def evaluate(self, x: Array) -> tuple[Array, ...]:
+        distinct, indices = self._distinct(x)
+        return distinct, indices, np.bincount(indices).astype(self.out_idx)

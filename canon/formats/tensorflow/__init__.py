@@ -20,7 +20,8 @@ from .saved_model.trace_call import Call
 from .saved_model.traces import Trace
 from .saved_model.variables import SavedVariables
 from .sinks import natural_order, sinks
-from .source import NodeDef, main_graph, ref_name
+from .source import Function, NodeDef, main_graph, ref_name
+from .tables import TABLES, Tables
 from .tensors import Tensors
 from .variables import refuse_writes
 
@@ -41,7 +42,7 @@ def read(path: Path, request: Request) -> Graph:
         if meta:
             saved = SavedVariables(file.parent, meta, main, library)
             chosen = saved_model.choose_signature(meta, main, request.signature, outputs, constants)
-            variable = saved.value
+            variable, tables = saved.value, saved.tables()
             if isinstance(chosen, Trace):
                 constants = {k: v for k, v in constants.items() if k not in chosen.settings}
                 call = Call(chosen, main, library)
@@ -49,8 +50,8 @@ def read(path: Path, request: Request) -> Graph:
                 variable = partial(saved.captured_value, call.variables)
         else:
             request.require_no_signature()
-            chosen, variable = None, _without_value
-        builder = Builder(library, tensors)
+            chosen, variable, tables = None, _without_value, _tables_of(main)
+        builder = Builder(library, tensors, tables)
 
         ends = Ends(main, library, graph_def.versions.producer, chosen)
         if outputs is not None:
@@ -74,6 +75,13 @@ def read(path: Path, request: Request) -> Graph:
         return graph
     except CanonError as error:
         raise CanonError(f"{path}: {error}") from None
+
+
+def _tables_of(graph: Function) -> Tables:
+    """A GraphDef names no init op, so any node may be the one that fills a table."""
+    if any(node.op in TABLES for node in graph.nodes.values()):
+        graph = graph.copy()  # The user's cuts do not apply to loading.
+    return Tables(graph, graph.nodes.values)
 
 
 def _without_value(variable: NodeDef) -> Value:

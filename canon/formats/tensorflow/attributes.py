@@ -8,6 +8,7 @@ from typing import Any
 from ...dialects import tensorflow as _  # noqa: F401  (It fills OPS.)
 from ...errors import CanonError, require
 from ...ir import OPS, Const, Graph, Op
+from .advice import advice
 from .schema import type_name
 from .tensors import Tensors, Unsupported, to_dtype, to_shape
 
@@ -50,7 +51,7 @@ def make_op(
         return Const(value=array)
     cls = OPS.get(f"tf.{op}")
     if cls is None:
-        raise Unsupported("")
+        raise Unsupported(advice(op))
     values = {name: decode(attr[name]) for name in cls._fields if name in attr}
     for name, value in values.items():
         try:

@@ -6,22 +6,27 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ...dialects.tensorflow.tables import Find
 from ...errors import CanonError, require
 from ...ir import PENDING, Graph, Input, Node, Op, Opaque, Value, const
-from . import limits
+from . import complex_numbers, limits
+from .advice import advice
 from .attributes import make_op, spell
 from .frames import structure
 from .library import Library
-from .schema import NUMPY_TYPES
+from .schema import COMPLEX_PARTS, REAL_TYPES
 from .signatures import Types, result_types
 from .source import FORWARD, GIVEN, Function, NodeDef, Ref
+from .tables import FINDS, TABLES, Tables
 from .tensors import Tensors, Unsupported, to_dtype
 from .variables import is_write
 
 # A handle stands for its variable's value, so these are ordinary ops.
 _READS = {"ResourceGather": "GatherV2", "ResourceGatherNd": "GatherNd", "VariableShape": "Shape"}
 _FORWARDS = (FORWARD, "ReadVariableOp")
-_SUPPORTED = frozenset([*NUMPY_TYPES, "resource", "variant", None])
+_SUPPORTED = frozenset([*REAL_TYPES, "resource", "variant", None])
+# A table with its keys and values as operands. A lookup takes those, and leaves this unused.
+_TABLE = Opaque(kind="tf.HashTableV2", reason=advice("HashTableV2"))
 
 # An op's name, the id of its attributes, and its operands' types; and those attributes (to keep
 # their id their own), the op, and its results' types.
@@ -34,8 +39,8 @@ class _InFunction(CanonError):
 
 
 class Builder:
-    def __init__(self, library: Library, tensors: Tensors) -> None:
-        self._library, self._tensors = library, tensors
+    def __init__(self, library: Library, tensors: Tensors, tables: Tables) -> None:
+        self._library, self._tensors, self._tables = library, tensors, tables
         self._known: dict[_Key, _Made] = {}
         self._depth = 0
         self._extra_results = 0
@@ -63,9 +68,33 @@ class Builder:
                 operands.append(const(op.attributes.get("batch_dims", 0), np.int32))
             if op.result_count != 1:
                 self._count_results(node, op.result_count)
-            results = built[node.name] = Node(op, operands, node.name).results
+            parts = self._in_parts(node, operands, key[2], declared) if type(op) is Opaque else None
+            results = built[node.name] = parts or Node(op, operands, node.name).results
             types.update(zip(results, declared, strict=False))
         return [_result(function, built, ref, "an output is") for ref in refs]
+
+    def _in_parts(
+        self, node: NodeDef, operands: list[Value], types: Types, declared: Types
+    ) -> tuple[Value, ...] | None:
+        """The results of a node on values that are no tensors to canon, but are made of some."""
+        if node.op in TABLES and (contents := self._tables.contents(node)):
+            loader = Builder(self._library, self._tensors, Tables(self._tables.graph, list))
+            keys, values = loader.values(self._tables.graph, contents, {})
+            return Node(_TABLE, [keys, values], node.name).results
+        if node.op in FINDS and "string" not in types[1:]:
+            table, *others = operands
+            while table.node.kind == "tf.Identity":
+                (table,) = table.operands
+            if table.op is _TABLE:
+                return Node(Find(), [*table.operands, *others], node.name).results
+        if COMPLEX_PARTS.keys().isdisjoint(types + declared):
+            return None
+        try:
+            return complex_numbers.split(node, operands, types, self._tensors)
+        except Unsupported:
+            return None
+        except CanonError as error:
+            raise CanonError(f"{node}: {error}") from None
 
     def _make(self, node: NodeDef, key: _Key, counts: dict[str, int]) -> _Made:
         declared = result_types(node, key[2]) or ()
@@ -95,6 +124,10 @@ class Builder:
             and node.attr["batch_dims"].i < 0
         ):
             raise Unsupported("its batch_dims is negative")
+        if "bfloat16" in types and "Truncate" in node.attr and node.attr["Truncate"].b:
+            raise Unsupported("it truncates bfloat16; cast without Truncate")
+        if "bfloat16" in types and node.op.startswith("Random"):
+            raise Unsupported("it draws bfloat16; draw float32, and cast that")
         return make_op(_READS.get(node.op, node.op), node.attr, self._tensors, self._region)
 
     def result_count(self, node: NodeDef) -> int:

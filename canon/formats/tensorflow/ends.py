@@ -10,10 +10,10 @@ from ...errors import CanonError, require, unknown_name
 from ...ir import Value
 from ..binding import Shape, bound_constant, bound_input
 from .library import Library
-from .schema import NUMPY_TYPES, type_name
+from .schema import REAL_TYPES, type_name
 from .signatures import operand_types, result_types
 from .source import GIVEN, Function, NodeDef, Ref, parse_ref, ref_name
-from .tensors import to_shape
+from .tensors import to_dtype, to_shape
 from .variables import VARIABLES, source_of
 
 _PLACEHOLDERS = ("Placeholder", "PlaceholderV2")
@@ -58,17 +58,17 @@ class Ends:
             name, info = infos.get(ref, (name, None))
             require(ref not in makers, f"{name!r} is given twice among the inputs and constants")
             dtype = self._dtype(ref, info)
-            if dtype not in NUMPY_TYPES:
+            if not dtype or dtype not in REAL_TYPES:
                 fault = f"canon has no {dtype} tensors" if dtype else "its dtype is not declared"
                 raise CanonError(f"{name!r} cannot be given: {fault}; cut at another tensor")
-            makers[ref] = partial(make, name, NUMPY_TYPES[dtype], self._shape(ref, info), setting)
+            makers[ref] = partial(make, name, to_dtype(dtype), self._shape(ref, info), setting)
             makers[ref]()  # A wrong setting is an error even where the outputs do not need it.
         leaves = [(n.name, 0) for n in graph.nodes.values() if n.op in _PLACEHOLDERS]
         for ref in [*infos, *leaves]:
             name, info = infos.get(ref, (ref[0], None))
-            if ref not in makers and (dtype := self._dtype(ref, info)) in NUMPY_TYPES:
+            if ref not in makers and (dtype := self._dtype(ref, info) or "") in REAL_TYPES:
                 makers[ref] = partial(
-                    bound_input, name, NUMPY_TYPES[dtype], self._shape(ref, info), None
+                    bound_input, name, to_dtype(dtype), self._shape(ref, info), None
                 )
         for node in graph.nodes.values():
             if node.op in VARIABLES:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
-from ...ir.dtype import DTYPES, DType
+from ...ir.dtype import DTYPES
 
 # In the order of their numbers. The text parser refuses an enum name that it does not know.
 _DATA_TYPES = """
@@ -25,6 +24,7 @@ _MESSAGES = {
     "TensorProto": """
         dtype:DataType=1 tensor_shape:TensorShapeProto=2 tensor_content:bytes=4 float_val:*float=5
         double_val:*double=6 int_val:*int32=7 string_val:*bytes=8 int64_val:*int64=10
+        scomplex_val:*float=9 dcomplex_val:*double=12
         bool_val:*bool=11 half_val:*int32=13 uint32_val:*uint32=16 uint64_val:*uint64=17
         canon_span:*uint64=18999""",
     "ListValue": """
@@ -148,8 +148,10 @@ AttrValue, GraphDef, SavedModel = (MESSAGES[n] for n in ("AttrValue", "GraphDef"
 _RENAMED = {"FLOAT": "float32", "DOUBLE": "float64", "HALF": "float16"}
 _NAMES = [_RENAMED.get(name, name.lower()) for name in _DATA_TYPES.split()]
 TYPE_NUMBERS = {name: number for number, name in enumerate(_NAMES)}
-NUMPY_TYPES: dict[str, DType] = {dtype.name: np.dtype(dtype) for dtype in DTYPES}
-"""The types that canon computes with, by their names."""
+REAL_TYPES = frozenset(["bfloat16", *(dtype.name for dtype in DTYPES)])
+"""The names of the types that canon computes with."""
+COMPLEX_PARTS = {"complex64": "float32", "complex128": "float64"}
+"""The type of the two parts of each complex type."""
 
 
 def type_name(number: int) -> str:

@@ -9,11 +9,13 @@ import numpy as np
 
 from ...errors import CanonError, require
 from ...ir import Array, DType
+from ...ir.dtype import as_dtype
 from . import limits
-from .schema import NUMPY_TYPES, type_name
+from .schema import COMPLEX_PARTS, REAL_TYPES, type_name
 
 _LISTS = {
     "float16": "half_val",
+    "bfloat16": "half_val",
     "float32": "float_val",
     "float64": "double_val",
     "int64": "int64_val",
@@ -28,9 +30,9 @@ class Unsupported(CanonError):
 
 
 def to_dtype(name: str) -> DType:
-    if name not in NUMPY_TYPES:
+    if name not in REAL_TYPES:
         raise Unsupported(f"canon has no {name} tensors; cut them off with --input or --output")
-    return NUMPY_TYPES[name]
+    return as_dtype(name)
 
 
 def to_shape(proto: Any) -> tuple[int, ...] | None:
@@ -82,12 +84,26 @@ class Tensors:
         field = _LISTS.get(name, "int_val")
         if packed := self._mapped(proto, field):
             values = from_bytes(packed, dtype, (len(packed) // dtype.itemsize,))
-        elif name == "float16":
+        elif field == "half_val":
             values = np.array(proto.half_val, np.int32).astype(np.uint16).view(dtype)
         else:
             values = np.array(getattr(proto, field), np.int32 if field == "int_val" else dtype)
             values = values.astype(dtype, copy=False)
         return self._filled(values, shape)
+
+    def parts(self, proto: Any) -> tuple[Array, Array]:
+        """The real and the imaginary part of a complex tensor."""
+        name = type_name(proto.dtype)
+        require(name in COMPLEX_PARTS, f"its dtype is complex, but its value's {name}")
+        dtype, part = np.dtype(name), to_dtype(COMPLEX_PARTS[name])
+        shape = static_shape(proto.tensor_shape, dtype, limits.TENSOR_BYTES)
+        if content := self._mapped(proto, "tensor_content") or proto.tensor_content:
+            array = from_bytes(content, dtype, shape)
+        else:
+            numbers = proto.scomplex_val if name == "complex64" else proto.dcomplex_val
+            require(len(numbers) % 2 == 0, "a complex number lacks its imaginary part")
+            array = self._filled(np.array(numbers, part).view(dtype), shape)
+        return array.real, array.imag
 
     def _mapped(self, proto: Any, field: str) -> memoryview | None:
         spans = proto.canon_span

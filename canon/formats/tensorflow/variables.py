@@ -21,6 +21,7 @@ _WRITE = re.compile(
     r"|(Resource)?Scatter(Nd)?(Add|Sub|Mul|Div|Min|Max|Update)|Destroy(ResourceOp|TemporaryVariable)"
     r"|NegTrain|SdcaShrinkL1|Rng(ReadAnd)?Skip|Stateful(Uniform|StandardNormal|TruncatedNormal|RandomBinomial).*"
 )
+_ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"  # The shared name that shares nothing.
 _KERAS_SEED = "seed_generator_state"
 _SWITCHES = ("Switch", "RefSwitch")
 _MERGES = ("Merge", "RefMerge")
@@ -33,6 +34,15 @@ _RESHAPES = ("PlaceholderWithDefault", "Reshape", "Squeeze", "StopGradient")
 @lru_cache(4096)
 def is_write(op: str) -> bool:
     return _WRITE.fullmatch(op) is not None
+
+
+def resource_name(node: NodeDef) -> tuple[str, ...]:
+    """What a variable or table is known by at run time: nodes with one shared name are one."""
+    container, shared = (
+        node.attr[key].s.decode(errors="replace") if key in node.attr else ""
+        for key in ("container", "shared_name")
+    )
+    return container, node.name if shared in ("", _ANONYMOUS) else shared
 
 
 def source_of(function: Function, ref: Ref, through: tuple[str, ...] = ()) -> tuple[NodeDef, int]:

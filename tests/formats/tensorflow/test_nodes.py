@@ -116,7 +116,7 @@ def test_an_unknown_op_keeps_its_attributes_as_text(load):
     assert op.details == "T=float32, mode='é', rate=0.1, sizes=[1, 2], table=int32[2]"
 
 
-@pytest.mark.parametrize("name", ["string", "complex64", "bfloat16", "qint8"])
+@pytest.mark.parametrize("name", ["string", "qint8"])
 def test_an_unsupported_dtype_is_opaque_and_says_so(load, name):
     graph = load(X, node("y", "Cast", "x", SrcT=FLOAT, DstT=dtype(name)), outputs=["y"])
     assert f"no {name} tensors" in only_output(graph).op.reason

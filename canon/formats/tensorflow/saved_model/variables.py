@@ -12,12 +12,12 @@ from ....ir import Array, Const, Node, Value
 from ..library import Library
 from ..schema import type_name
 from ..source import Function, NodeDef, parse_ref
+from ..tables import Tables
 from ..tensors import to_shape
-from ..variables import VARIABLES, is_write, source_of
+from ..variables import VARIABLES, is_write, resource_name, source_of
 from .checkpoint import Checkpoint
 from .objects import ObjectGraph
 
-_ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"  # The shared name that shares nothing.
 _INIT = "__saved_model_init_op"
 _INIT_COLLECTIONS = ("saved_model_main_op", "legacy_init_op")
 _NOT_RESTORED = "the checkpoint does not restore it; give it with --const"
@@ -40,9 +40,13 @@ class SavedVariables:
             if "f" in node.attr
         ]
 
+    def tables(self) -> Tables:
+        """The lookup tables, as the init op fills them."""
+        return Tables(self._graph, self._run_by_init_op)
+
     def value(self, variable: NodeDef) -> Value:
         """The value of a variable of the main graph."""
-        handle = _handle(variable)
+        handle = resource_name(variable)
         self._refuse_initialised([handle])
         if handle in self._keys:
             key, part = self._keys[handle]
@@ -84,7 +88,7 @@ class SavedVariables:
             captures = self._objects.captures(function)
             for (name, _), object_id in zip(operands[::-1], captures[::-1], strict=False):
                 if self._graph.nodes[name].op in VARIABLES:
-                    found[_handle(self._graph.nodes[name])] = object_id
+                    found[resource_name(self._graph.nodes[name])] = object_id
         return found
 
     @cached_property
@@ -105,22 +109,25 @@ class SavedVariables:
                 (variable, _), (restore, k) = (source_of(graph, ref) for ref in node.inputs)
                 if restore.op == "RestoreV2" and len(restore.inputs) == 3:
                     name, part = (_string(source_of(graph, r)[0], k) for r in restore.inputs[1:])
-                    keys[_handle(variable)] = name, part
+                    keys[resource_name(variable)] = name, part
         return keys
 
-    @cached_property
-    def _initialised(self) -> dict[tuple[str, ...], NodeDef]:
-        """The variables that the model's init op may change after they are restored."""
+    def _run_by_init_op(self) -> list[NodeDef]:
         signatures, collections = self._meta.signature_def, self._meta.collection_def
         names = [t.name for t in signatures[_INIT].outputs.values()] if _INIT in signatures else []
         for key in _INIT_COLLECTIONS:
             names += collections[key].node_list.value if key in collections else []
+        return self._run_by(names)
+
+    @cached_property
+    def _initialised(self) -> dict[tuple[str, ...], NodeDef]:
+        """The variables that the model's init op may change after they are restored."""
         found = {}
-        for node in self._run_by(names):
+        for node in self._run_by_init_op():
             if is_write(node.op) or self._library.used_by(node):
                 for ref in node.inputs[:1] if is_write(node.op) else node.inputs:
                     if (variable := source_of(self._graph, ref)[0]).op in VARIABLES:
-                        found[_handle(variable)] = node
+                        found[resource_name(variable)] = node
         return found
 
 
@@ -138,15 +145,6 @@ def _constant(variable: NodeDef, array: Array) -> Value:
             f"{array.dtype}{list(array.shape)}"
         )
     return Node(Const(value=array), name=variable.name).results[0]
-
-
-def _handle(node: NodeDef) -> tuple[str, ...]:
-    """What a variable is known by at run time: nodes with one shared name are one variable."""
-    container, shared = (
-        node.attr[key].s.decode(errors="replace") if key in node.attr else ""
-        for key in ("container", "shared_name")
-    )
-    return container, node.name if shared in ("", _ANONYMOUS) else shared
 
 
 def _string(node: NodeDef, k: int) -> bytes:

@@ -1,0 +1,60 @@
+"""The ops at the ends of applications give their meaning in ONNX Runtime too.
+
+Their lowerings are long, have sizes that depend on data, and often meet empty tensors.
+CANON_EXAMPLES multiplies the number of cases.
+"""
+
+import os
+
+import numpy as np
+import pytest
+from onnx_running import exported, run_both
+from random_draw import RandomDraw
+
+import canon
+from canon.dialects import tensorflow as tf
+from canon.ir import OPS
+from canon.ir.interpret import run_op
+
+FAMILIES = "_audio _colors _detection _matrices _ragged _recurrent _sparse complex_ops tables"
+KINDS = [
+    *(kind for kind in OPS.values() if kind.__module__.rpartition(".")[2] in FAMILIES.split()),
+    *(tf.MaxPoolWithArgmax, tf.ResizeArea, tf.Unique, tf.UniqueWithCounts),
+    *(tf.QuantizeAndDequantizeV2, tf.QuantizeAndDequantizeV3),
+]
+KINDS = [kind for kind in KINDS if kind.__module__.startswith(tf.__name__)]
+# These must be constants.
+FIXED = {"tf.Mfcc": [0, 1], "tf.QuantizeAndDequantizeV3": [3], "table.Find": [0]}
+TOLERANCES = {"float16": 2e-2, "float32": 1e-4, "float64": 1e-10}
+
+
+def graph_of(op, arrays, seed):
+    """In turn, all sizes are static, all are dynamic, or all but the first operand are constants."""
+    feeds, operands = {}, []
+    for k, array in enumerate(arrays):
+        if k in FIXED.get(op.name, ()) or (k and seed % 3 == 2):
+            operands.append(canon.const(array))
+        else:
+            shape = [None] * array.ndim if seed % 3 == 1 else array.shape
+            operands.append(canon.placeholder(f"x{k}", array.dtype, shape))
+            feeds[f"x{k}"] = array
+    inputs = [operand for operand in operands if not operand.constant]
+    results = canon.Node(op, operands).results
+    return canon.Graph(inputs, {f"y{k}": result for k, result in enumerate(results)}), feeds
+
+
+@pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.name)
+def test_the_export_gives_the_meaning_of_the_op(kind):
+    for seed in range(6 * int(os.environ.get("CANON_EXAMPLES", 1))):
+        draw = RandomDraw(seed)
+        op = kind.generate(draw)
+        # ONNX Runtime lacks float64 kernels for several of the functions.
+        arrays = [x.astype(np.float32) if x.dtype == np.float64 else x for x in draw.operands]
+        graph, feeds = graph_of(op, arrays, seed)
+        report = canon.canonicalize(graph)
+        assert report.complete, report
+        place = f"seed {seed}: {op} on {arrays}"
+        for results in run_both(exported(graph, [None, 11][seed % 2])[0], feeds):
+            for got, want in zip(results, run_op(op, arrays), strict=True):
+                tolerance = TOLERANCES.get(want.dtype.name, 0)
+                np.testing.assert_allclose(got, want, *[tolerance] * 2, err_msg=place, strict=True)
