@@ -112,6 +112,20 @@ class MatMul(_ir.CanonicalOp):
     @_t.overload
     def __new__(cls) -> _t.Self: ...
 
+class NonMaxSuppression(_ir.CanonicalOp):
+    @_t.overload
+    def __new__(
+        cls,
+        boxes: _Operand,
+        scores: _Operand,
+        limit: _Operand,
+        max_overlap: _Operand,
+        min_score: _Operand,
+        /,
+    ) -> _ir.Value: ...
+    @_t.overload
+    def __new__(cls) -> _t.Self: ...
+
 class _LikeNonZero(_ir.CanonicalOp):
     @_t.overload
     def __new__(cls, x: _Operand, /) -> _ir.Value: ...

@@ -17,7 +17,6 @@ from ..lowering.sizes import (
     iota,
     listed,
     product,
-    scalar,
     single,
     size_vector,
     wait_for,
@@ -58,7 +57,7 @@ def lower_ragged_gather(op: Any, *operands: Value) -> list[Value]:
     """RaggedGather = along each ragged axis, the items of the chosen rows; then a Gather."""
     wait_for(*operands)
     *levels, values, indices = operands
-    if not levels or op.OUTPUT_RAGGED_RANK != len(levels) + indices.rank - 1:
+    if not levels or len(levels) + indices.rank - 1 != op.OUTPUT_RAGGED_RANK:
         raise CanonError(f"OUTPUT_RAGGED_RANK does not fit indices of {indices.facts}")
     sizes, chosen = ops.sizes(indices), size_vector(indices)
     results = [iota(product(sizes[:axis]) + 1) * sizes[axis] for axis in range(1, indices.rank)]

@@ -20,12 +20,37 @@ class _LikeAddN(TensorFlowOp):
 
 class AddN(_LikeAddN): ...
 
+class AdjustContrastv2(TensorFlowOp):
+    @_t.overload
+    def __new__(cls, x: _Operand, factor: _Operand, /) -> _ir.Value: ...
+    @_t.overload
+    def __new__(cls) -> _t.Self: ...
+
 class ApproximateEqual(TensorFlowOp):
     tolerance: float
     @_t.overload
     def __new__(cls, x: _Operand, y: _Operand, /, *, tolerance: float = ...) -> _ir.Value: ...
     @_t.overload
     def __new__(cls, *, tolerance: float = ...) -> _t.Self: ...
+
+class AudioSpectrogram(TensorFlowOp):
+    window_size: int
+    stride: int
+    magnitude_squared: bool
+    @_t.overload
+    def __new__(
+        cls,
+        x: _Operand,
+        /,
+        *,
+        window_size: int = ...,
+        stride: int = ...,
+        magnitude_squared: bool = ...,
+    ) -> _ir.Value: ...
+    @_t.overload
+    def __new__(
+        cls, *, window_size: int, stride: int, magnitude_squared: bool = ...
+    ) -> _t.Self: ...
 
 class BatchNormWithGlobalNormalization(TensorFlowOp):
     variance_epsilon: float
@@ -86,6 +111,22 @@ class Bucketize(TensorFlowOp):
     @_t.overload
     def __new__(cls, *, boundaries: _Iterable[float]) -> _t.Self: ...
 
+class CTCGreedyDecoder(TensorFlowOp):
+    merge_repeated: bool
+    blank_index: int
+    @_t.overload
+    def __new__(
+        cls,
+        x: _Operand,
+        lengths: _Operand,
+        /,
+        *,
+        merge_repeated: bool = ...,
+        blank_index: int = ...,
+    ) -> _Results: ...
+    @_t.overload
+    def __new__(cls, *, merge_repeated: bool = ..., blank_index: int = ...) -> _t.Self: ...
+
 class Cast(TensorFlowOp):
     DstT: _np.dtype[_t.Any]
     Truncate: bool
@@ -102,6 +143,26 @@ class ClipByValue(TensorFlowOp):
     @_t.overload
     def __new__(cls) -> _t.Self: ...
 
+class CombinedNonMaxSuppression(TensorFlowOp):
+    pad_per_class: bool
+    clip_boxes: bool
+    @_t.overload
+    def __new__(
+        cls,
+        boxes: _Operand,
+        scores: _Operand,
+        size: _Operand,
+        total: _Operand,
+        overlap: _Operand,
+        score: _Operand,
+        /,
+        *,
+        pad_per_class: bool = ...,
+        clip_boxes: bool = ...,
+    ) -> _Results: ...
+    @_t.overload
+    def __new__(cls, *, pad_per_class: bool = ..., clip_boxes: bool = ...) -> _t.Self: ...
+
 class Concat(TensorFlowOp):
     @_t.overload
     def __new__(cls, concat_dim: _Operand, /, *others: _Operand) -> _ir.Value: ...
@@ -109,6 +170,24 @@ class Concat(TensorFlowOp):
     def __new__(cls) -> _t.Self: ...
 
 class ConcatV2(_LikeAddN): ...
+
+class CropAndResize(TensorFlowOp):
+    method: _t.Literal["bilinear", "nearest"]
+    extrapolation_value: float
+    @_t.overload
+    def __new__(
+        cls,
+        x: _Operand,
+        boxes: _Operand,
+        owners: _Operand,
+        size: _Operand,
+        /,
+        *,
+        method: str = ...,
+        extrapolation_value: float = ...,
+    ) -> _ir.Value: ...
+    @_t.overload
+    def __new__(cls, *, method: str = ..., extrapolation_value: float = ...) -> _t.Self: ...
 
 class DenseBincount(TensorFlowOp):
     binary_output: bool
@@ -265,8 +344,16 @@ class MatrixBandPart(TensorFlowOp):
     @_t.overload
     def __new__(cls) -> _t.Self: ...
 
+class MatrixDeterminant(_LikeDiagPart): ...
 class MatrixDiag(_LikeDiag): ...
 class MatrixDiagPart(_LikeDiagPart): ...
+
+class MatrixInverse(TensorFlowOp):
+    adjoint: bool
+    @_t.overload
+    def __new__(cls, x: _Operand, /, *, adjoint: bool = ...) -> _ir.Value: ...
+    @_t.overload
+    def __new__(cls, *, adjoint: bool = ...) -> _t.Self: ...
 
 class MatrixSetDiag(TensorFlowOp):
     @_t.overload
@@ -274,12 +361,53 @@ class MatrixSetDiag(TensorFlowOp):
     @_t.overload
     def __new__(cls) -> _t.Self: ...
 
+class Mfcc(TensorFlowOp):
+    upper_frequency_limit: float
+    lower_frequency_limit: float
+    filterbank_channel_count: int
+    dct_coefficient_count: int
+    @_t.overload
+    def __new__(
+        cls,
+        x: _Operand,
+        rate: _Operand,
+        /,
+        *,
+        upper_frequency_limit: float = ...,
+        lower_frequency_limit: float = ...,
+        filterbank_channel_count: int = ...,
+        dct_coefficient_count: int = ...,
+    ) -> _ir.Value: ...
+    @_t.overload
+    def __new__(
+        cls,
+        *,
+        upper_frequency_limit: float = ...,
+        lower_frequency_limit: float = ...,
+        filterbank_channel_count: int = ...,
+        dct_coefficient_count: int = ...,
+    ) -> _t.Self: ...
+
 class MirrorPad(TensorFlowOp):
     mode: _t.Literal["REFLECT", "SYMMETRIC"]
     @_t.overload
     def __new__(cls, x: _Operand, paddings: _Operand, /, *, mode: str = ...) -> _ir.Value: ...
     @_t.overload
     def __new__(cls, *, mode: str) -> _t.Self: ...
+
+class NonMaxSuppressionWithOverlaps(TensorFlowOp):
+    @_t.overload
+    def __new__(
+        cls,
+        overlaps: _Operand,
+        scores: _Operand,
+        size: _Operand,
+        overlap: _Operand,
+        score: _Operand,
+        /,
+    ) -> _ir.Value: ...
+    @_t.overload
+    def __new__(cls) -> _t.Self: ...
 
 class OneHot(TensorFlowOp):
     axis: int
@@ -320,6 +448,51 @@ class PadV2(TensorFlowOp):
     @_t.overload
     def __new__(cls) -> _t.Self: ...
 
+class RaggedGather(TensorFlowOp):
+    OUTPUT_RAGGED_RANK: int
+    @_t.overload
+    def __new__(
+        cls, first: _Operand, /, *others: _Operand, OUTPUT_RAGGED_RANK: int = ...
+    ) -> _Results: ...
+    @_t.overload
+    def __new__(cls, *, OUTPUT_RAGGED_RANK: int) -> _t.Self: ...
+
+class RaggedRange(TensorFlowOp):
+    Tsplits: _np.dtype[_t.Any]
+    @_t.overload
+    def __new__(
+        cls,
+        starts: _Operand,
+        limits: _Operand,
+        deltas: _Operand,
+        /,
+        *,
+        Tsplits: _npt.DTypeLike = ...,
+    ) -> _Results: ...
+    @_t.overload
+    def __new__(cls, *, Tsplits: _npt.DTypeLike = ...) -> _t.Self: ...
+
+class RaggedTensorToSparse(TensorFlowOp):
+    @_t.overload
+    def __new__(cls, first: _Operand, /, *others: _Operand) -> _Results: ...
+    @_t.overload
+    def __new__(cls) -> _t.Self: ...
+
+class RaggedTensorToTensor(TensorFlowOp):
+    row_partition_types: tuple[_t.Literal["FIRST_DIM_SIZE", "VALUE_ROWIDS", "ROW_SPLITS"], ...]
+    @_t.overload
+    def __new__(
+        cls,
+        shape: _Operand,
+        values: _Operand,
+        default: _Operand,
+        /,
+        *others: _Operand,
+        row_partition_types: _Iterable[str] = ...,
+    ) -> _ir.Value: ...
+    @_t.overload
+    def __new__(cls, *, row_partition_types: _Iterable[str]) -> _t.Self: ...
+
 class Range(TensorFlowOp):
     @_t.overload
     def __new__(cls, start: _Operand, limit: _Operand, delta: _Operand, /) -> _ir.Value: ...
@@ -328,6 +501,13 @@ class Range(TensorFlowOp):
 
 class Rank(_LikeDiagPart): ...
 class Reshape(_LikeBroadcastTo): ...
+
+class ResizeArea(TensorFlowOp):
+    align_corners: bool
+    @_t.overload
+    def __new__(cls, x: _Operand, size: _Operand, /, *, align_corners: bool = ...) -> _ir.Value: ...
+    @_t.overload
+    def __new__(cls, *, align_corners: bool = ...) -> _t.Self: ...
 
 class Reverse(TensorFlowOp):
     @_t.overload
@@ -384,6 +564,44 @@ class SpaceToBatchND(TensorFlowOp):
     def __new__(cls, x: _Operand, block_shape: _Operand, paddings: _Operand, /) -> _ir.Value: ...
     @_t.overload
     def __new__(cls) -> _t.Self: ...
+
+class SparseFillEmptyRows(TensorFlowOp):
+    @_t.overload
+    def __new__(
+        cls, indices: _Operand, values: _Operand, shape: _Operand, default: _Operand, /
+    ) -> _Results: ...
+    @_t.overload
+    def __new__(cls) -> _t.Self: ...
+
+class SparseReorder(TensorFlowOp):
+    @_t.overload
+    def __new__(cls, indices: _Operand, values: _Operand, shape: _Operand, /) -> _Results: ...
+    @_t.overload
+    def __new__(cls) -> _t.Self: ...
+
+class SparseReshape(TensorFlowOp):
+    @_t.overload
+    def __new__(cls, indices: _Operand, shape: _Operand, new_shape: _Operand, /) -> _Results: ...
+    @_t.overload
+    def __new__(cls) -> _t.Self: ...
+
+class SparseTensorDenseMatMul(TensorFlowOp):
+    adjoint_a: bool
+    adjoint_b: bool
+    @_t.overload
+    def __new__(
+        cls,
+        indices: _Operand,
+        values: _Operand,
+        shape: _Operand,
+        b: _Operand,
+        /,
+        *,
+        adjoint_a: bool = ...,
+        adjoint_b: bool = ...,
+    ) -> _ir.Value: ...
+    @_t.overload
+    def __new__(cls, *, adjoint_a: bool = ..., adjoint_b: bool = ...) -> _t.Self: ...
 
 class SparseToDense(TensorFlowOp):
     @_t.overload
@@ -638,6 +856,18 @@ class _LikeAdd(TensorFlowOp):
 class Add(_LikeAdd): ...
 class AddV2(_LikeAdd): ...
 
+class AdjustHue(TensorFlowOp):
+    @_t.overload
+    def __new__(cls, x: _Operand, delta: _Operand, /) -> _ir.Value: ...
+    @_t.overload
+    def __new__(cls) -> _t.Self: ...
+
+class AdjustSaturation(TensorFlowOp):
+    @_t.overload
+    def __new__(cls, x: _Operand, scale: _Operand, /) -> _ir.Value: ...
+    @_t.overload
+    def __new__(cls) -> _t.Self: ...
+
 class _LikeAll(TensorFlowOp):
     keep_dims: bool
     @_t.overload
@@ -712,6 +942,57 @@ class BiasAddV1(TensorFlowOp):
 class BitwiseAnd(_LikeAdd): ...
 class BitwiseOr(_LikeAdd): ...
 class BitwiseXor(_LikeAdd): ...
+
+class BlockLSTM(TensorFlowOp):
+    use_peephole: bool
+    forget_bias: float
+    cell_clip: float
+    @_t.overload
+    def __new__(
+        cls,
+        steps: _Operand,
+        x: _Operand,
+        cs: _Operand,
+        h: _Operand,
+        w: _Operand,
+        wci: _Operand,
+        wcf: _Operand,
+        wco: _Operand,
+        b: _Operand,
+        /,
+        *,
+        use_peephole: bool = ...,
+        forget_bias: float = ...,
+        cell_clip: float = ...,
+    ) -> _Results: ...
+    @_t.overload
+    def __new__(
+        cls, *, use_peephole: bool = ..., forget_bias: float = ..., cell_clip: float = ...
+    ) -> _t.Self: ...
+
+class BlockLSTMV2(TensorFlowOp):
+    use_peephole: bool
+    cell_clip: float
+    @_t.overload
+    def __new__(
+        cls,
+        steps: _Operand,
+        x: _Operand,
+        cs: _Operand,
+        h: _Operand,
+        w: _Operand,
+        wci: _Operand,
+        wcf: _Operand,
+        wco: _Operand,
+        b: _Operand,
+        /,
+        *,
+        use_peephole: bool = ...,
+        cell_clip: float = ...,
+    ) -> _Results: ...
+    @_t.overload
+    def __new__(cls, *, use_peephole: bool = ..., cell_clip: float = ...) -> _t.Self: ...
+
 class Ceil(_LikeDiagPart): ...
 class CheckNumerics(_LikeDiagPart): ...
 class CheckNumericsV2(_LikeDiagPart): ...
@@ -890,10 +1171,72 @@ class Minimum(_LikeAdd): ...
 class Mul(_LikeAdd): ...
 class MulNoNan(_LikeAdd): ...
 class Neg(_LikeDiagPart): ...
+
+class NonMaxSuppression(TensorFlowOp):
+    iou_threshold: float
+    @_t.overload
+    def __new__(
+        cls, boxes: _Operand, scores: _Operand, size: _Operand, /, *, iou_threshold: float = ...
+    ) -> _ir.Value: ...
+    @_t.overload
+    def __new__(cls, *, iou_threshold: float = ...) -> _t.Self: ...
+
+class NonMaxSuppressionV2(TensorFlowOp):
+    @_t.overload
+    def __new__(
+        cls, boxes: _Operand, scores: _Operand, size: _Operand, overlap: _Operand, /
+    ) -> _ir.Value: ...
+    @_t.overload
+    def __new__(cls) -> _t.Self: ...
+
+class NonMaxSuppressionV3(TensorFlowOp):
+    @_t.overload
+    def __new__(
+        cls,
+        boxes: _Operand,
+        scores: _Operand,
+        size: _Operand,
+        overlap: _Operand,
+        score: _Operand,
+        /,
+    ) -> _ir.Value: ...
+    @_t.overload
+    def __new__(cls) -> _t.Self: ...
+
 class PlaceholderWithDefault(_LikeDiagPart): ...
 class Pow(_LikeAdd): ...
 class PreventGradient(_LikeDiagPart): ...
 class Prod(_LikeAll): ...
+
+class QuantizeAndDequantizeV3(TensorFlowOp):
+    signed_input: bool
+    narrow_range: bool
+    axis: int
+    range_given: bool
+    @_t.overload
+    def __new__(
+        cls,
+        x: _Operand,
+        low: _Operand,
+        high: _Operand,
+        bits: _Operand,
+        /,
+        *,
+        signed_input: bool = ...,
+        narrow_range: bool = ...,
+        axis: int = ...,
+        range_given: bool = ...,
+    ) -> _ir.Value: ...
+    @_t.overload
+    def __new__(
+        cls,
+        *,
+        signed_input: bool = ...,
+        narrow_range: bool = ...,
+        axis: int = ...,
+        range_given: bool = ...,
+    ) -> _t.Self: ...
+
 class RandomStandardNormal(_LikeEmpty): ...
 class RandomUniform(_LikeEmpty): ...
 class Reciprocal(_LikeDiagPart): ...
@@ -1033,6 +1376,16 @@ class TopKV2(TensorFlowOp):
     @_t.overload
     def __new__(cls, *, sorted: bool = ..., index_type: _npt.DTypeLike = ...) -> _t.Self: ...
 
+class _LikeUnique(TensorFlowOp):
+    out_idx: _np.dtype[_t.Any]
+    @_t.overload
+    def __new__(cls, x: _Operand, /, *, out_idx: _npt.DTypeLike = ...) -> _Results: ...
+    @_t.overload
+    def __new__(cls, *, out_idx: _npt.DTypeLike = ...) -> _t.Self: ...
+
+class Unique(_LikeUnique): ...
+class UniqueWithCounts(_LikeUnique): ...
+
 class _LikeUnsortedSegmentMax(TensorFlowOp):
     @_t.overload
     def __new__(
@@ -1159,7 +1512,80 @@ class MaxPoolV2(TensorFlowOp):
     def __new__(cls, *, padding: str, data_format: str = ...) -> _t.Self: ...
 
 class Mod(_LikeAdd): ...
+
+class NonMaxSuppressionV4(TensorFlowOp):
+    pad_to_max_output_size: bool
+    @_t.overload
+    def __new__(
+        cls,
+        boxes: _Operand,
+        scores: _Operand,
+        size: _Operand,
+        overlap: _Operand,
+        score: _Operand,
+        /,
+        *,
+        pad_to_max_output_size: bool = ...,
+    ) -> _Results: ...
+    @_t.overload
+    def __new__(cls, *, pad_to_max_output_size: bool = ...) -> _t.Self: ...
+
+class NonMaxSuppressionV5(TensorFlowOp):
+    pad_to_max_output_size: bool
+    @_t.overload
+    def __new__(
+        cls,
+        boxes: _Operand,
+        scores: _Operand,
+        size: _Operand,
+        overlap: _Operand,
+        score: _Operand,
+        sigma: _Operand,
+        /,
+        *,
+        pad_to_max_output_size: bool = ...,
+    ) -> _Results: ...
+    @_t.overload
+    def __new__(cls, *, pad_to_max_output_size: bool = ...) -> _t.Self: ...
+
 class NotEqual(_LikeEqual): ...
+
+class _LikeQuantizeAndDequantizeV2(TensorFlowOp):
+    signed_input: bool
+    range_given: bool
+    narrow_range: bool
+    axis: int
+    num_bits: int
+    round_mode: _t.Literal["HALF_TO_EVEN", "HALF_UP"]
+    @_t.overload
+    def __new__(
+        cls,
+        x: _Operand,
+        low: _Operand,
+        high: _Operand,
+        /,
+        *,
+        signed_input: bool = ...,
+        range_given: bool = ...,
+        narrow_range: bool = ...,
+        axis: int = ...,
+        num_bits: int = ...,
+        round_mode: str = ...,
+    ) -> _ir.Value: ...
+    @_t.overload
+    def __new__(
+        cls,
+        *,
+        signed_input: bool = ...,
+        range_given: bool = ...,
+        narrow_range: bool = ...,
+        axis: int = ...,
+        num_bits: int = ...,
+        round_mode: str = ...,
+    ) -> _t.Self: ...
+
+class QuantizeAndDequantizeV2(_LikeQuantizeAndDequantizeV2): ...
+class QuantizeAndDequantizeV4(_LikeQuantizeAndDequantizeV2): ...
 class RealDiv(_LikeAdd): ...
 
 class ScatterNd(TensorFlowOp):
@@ -1177,6 +1603,27 @@ class ScatterNd(TensorFlowOp):
     @_t.overload
     def __new__(cls, *, bad_indices_policy: str = ...) -> _t.Self: ...
 
+class _LikeSparseSegmentMean(TensorFlowOp):
+    @_t.overload
+    def __new__(cls, data: _Operand, indices: _Operand, ids: _Operand, /) -> _ir.Value: ...
+    @_t.overload
+    def __new__(cls) -> _t.Self: ...
+
+class SparseSegmentMean(_LikeSparseSegmentMean): ...
+
+class _LikeSparseSegmentMeanWithNumSegments(TensorFlowOp):
+    @_t.overload
+    def __new__(
+        cls, data: _Operand, indices: _Operand, ids: _Operand, num_segments: _Operand, /
+    ) -> _ir.Value: ...
+    @_t.overload
+    def __new__(cls) -> _t.Self: ...
+
+class SparseSegmentMeanWithNumSegments(_LikeSparseSegmentMeanWithNumSegments): ...
+class SparseSegmentSqrtN(_LikeSparseSegmentMean): ...
+class SparseSegmentSqrtNWithNumSegments(_LikeSparseSegmentMeanWithNumSegments): ...
+class SparseSegmentSum(_LikeSparseSegmentMean): ...
+class SparseSegmentSumWithNumSegments(_LikeSparseSegmentMeanWithNumSegments): ...
 class StatelessCase(_LikeCase): ...
 class StatelessIf(_LikeIf): ...
 
@@ -1264,6 +1711,35 @@ class MatrixSetDiagV3(TensorFlowOp):
     @_t.overload
     def __new__(cls, *, align: str = ...) -> _t.Self: ...
     alignment: _t.Any
+
+class MaxPoolWithArgmax(TensorFlowOp):
+    padding: _t.Literal["SAME", "VALID"]
+    ksize: tuple[int, ...]
+    strides: tuple[int, ...]
+    Targmax: _np.dtype[_t.Any]
+    include_batch_in_index: bool
+    @_t.overload
+    def __new__(
+        cls,
+        x: _Operand,
+        /,
+        *,
+        padding: str = ...,
+        ksize: _Iterable[int] = ...,
+        strides: _Iterable[int] = ...,
+        Targmax: _npt.DTypeLike = ...,
+        include_batch_in_index: bool = ...,
+    ) -> _Results: ...
+    @_t.overload
+    def __new__(
+        cls,
+        *,
+        padding: str,
+        ksize: _Iterable[int],
+        strides: _Iterable[int],
+        Targmax: _npt.DTypeLike = ...,
+        include_batch_in_index: bool = ...,
+    ) -> _t.Self: ...
 
 class _LikeTensorScatterAdd(TensorFlowOp):
     bad_indices_policy: _t.Literal["", "DEFAULT", "ERROR", "IGNORE"]

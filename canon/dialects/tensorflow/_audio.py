@@ -43,13 +43,14 @@ class Mfcc(TensorFlowOp):
     dct_coefficient_count: int = 13
 
     def evaluate(self, x: Array, rate: Array) -> Array:
-        count, limits = self.filterbank_channel_count, self._limits
+        count = self.filterbank_channel_count
+        low, high = self.lower_frequency_limit, self.upper_frequency_limit
         require(x.ndim == 3 and x.shape[2] > 1, "it needs three axes and two bins")
         hertz = 0.5 * int(rate) / (x.shape[2] - 1)
-        edges = np.linspace(*np.log1p(limits / 700), count + 2)
+        edges = np.linspace(np.log1p(low / 700), np.log1p(high / 700), count + 2)
         # A bin is shared between the two edges round it. The outer two are no channels.
         bands = np.zeros((*x.shape[:2], count + 2))
-        for k in range(int(1.5 + limits[0] / hertz), int(limits[1] / hertz) + 1):
+        for k in range(int(1.5 + low / hertz), int(high / hertz) + 1):
             mel, magnitude = np.log1p(k * hertz / 700), np.sqrt(x[..., k].astype(FLOAT64))
             above = min(int(np.searchsorted(edges, mel)), count + 1)
             share = (edges[above] - mel) / (edges[above] - edges[above - 1])
@@ -62,10 +63,6 @@ class Mfcc(TensorFlowOp):
         return np.asarray(
             turned.real[..., : self.dct_coefficient_count] / (2 * count) ** 0.5, FLOAT32
         )
-
-    @property
-    def _limits(self) -> Array:
-        return np.array([self.lower_frequency_limit, self.upper_frequency_limit])
 
     @classmethod
     def generate(cls, draw: Draw) -> Op:

@@ -60,6 +60,6 @@ class AdjustSaturation(_EachPixel):
             if pixel.max() <= 0:
                 return [pixel.max()] * 3
             hue, saturation, value = colorsys.rgb_to_hsv(*pixel)
-            return colorsys.hsv_to_rgb(hue, np.clip(saturation * scale, 0, 1), value)
+            return colorsys.hsv_to_rgb(hue, min(max(saturation * float(scale), 0), 1), value)
 
         return self._map(x, scaled)

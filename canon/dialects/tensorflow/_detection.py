@@ -250,7 +250,7 @@ class CropAndResize(TensorFlowOp):
 
     def _sample(self, cells: Array, at: Array, axis: int) -> Array:
         if self.method == "nearest":
-            return cells.take(np.floor(at.astype(FLOAT64) + 0.5).astype(int), axis)
+            return np.asarray(cells.take(np.floor(at.astype(FLOAT64) + 0.5).astype(int), axis))
         below, above = (cells.take(whole(at).astype(int), axis) for whole in (np.floor, np.ceil))
         return np.asarray(below + (above - below) * (at % 1).reshape(-1, *[1] * (2 - axis)))
 

@@ -97,8 +97,10 @@ class _QuantizeAndDequantize(TensorFlowOp):
             return self._channel(x, low, high, bits, half_up)
         result = np.empty_like(x)
         for k, channel in enumerate(np.moveaxis(x, self.axis, 0)):
-            bounds = (low[k], high[k]) if self.range_given else (None, None)
-            np.moveaxis(result, self.axis, 0)[k] = self._channel(channel, *bounds, bits, half_up)
+            least, most = (low[k], high[k]) if self.range_given else (None, None)
+            np.moveaxis(result, self.axis, 0)[k] = self._channel(
+                channel, least, most, bits, half_up
+            )
         return result
 
     def _channel(self, x: Array, low: Any, high: Any, bits: int, half_up: bool) -> Array:

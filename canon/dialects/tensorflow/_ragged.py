@@ -1,4 +1,4 @@
-"""TensorFlow's ops on ragged tensors: flat values, and for each ragged axis where its rows start."""
+"""TensorFlow's ops on ragged tensors: flat values, and where each ragged axis's rows start."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def _nested(splits: Sequence[Array]) -> list[Any]:
 
 def _cells(splits: Sequence[Array]) -> tuple[Array, list[int]]:
     """The index of each value, and the least dense shape that holds them."""
-    level = [((k,), row) for k, row in enumerate(_nested(splits))]
+    level: list[Any] = [((k,), row) for k, row in enumerate(_nested(splits))]
     for _ in splits:
         level = [((*index, k), item) for index, row in level for k, item in enumerate(row)]
     cells = np.array([index for index, _ in level], INT64).reshape(-1, len(splits) + 1)

@@ -66,7 +66,7 @@ class Ends:
         leaves = [(n.name, 0) for n in graph.nodes.values() if n.op in _PLACEHOLDERS]
         for ref in [*infos, *leaves]:
             name, info = infos.get(ref, (ref[0], None))
-            if ref not in makers and (dtype := self._dtype(ref, info) or "") in REAL_TYPES:
+            if ref not in makers and (dtype := self._dtype(ref, info)) and dtype in REAL_TYPES:
                 makers[ref] = partial(
                     bound_input, name, to_dtype(dtype), self._shape(ref, info), None
                 )

@@ -29,7 +29,7 @@ TOLERANCES = {"float16": 2e-2, "float32": 1e-4, "float64": 1e-10}
 
 
 def graph_of(op, arrays, seed):
-    """In turn, all sizes are static, all are dynamic, or all but the first operand are constants."""
+    """In turn, the sizes are static, or dynamic, or all but the first operand are constants."""
     feeds, operands = {}, []
     for k, array in enumerate(arrays):
         if k in FIXED.get(op.name, ()) or (k and seed % 3 == 2):
