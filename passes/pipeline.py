@@ -27,7 +27,7 @@ from .simplify import (
     windows,
 )
 from .simplify.order import order_operands
-from .tensorflow import LOWER
+from .tensorflow import LOWER, LOWER_APPLICATIONS
 from .tensorflow.source import dilation, splits
 
 
@@ -69,7 +69,7 @@ STANDARD = Pipeline(
     [
         # Rules over several source ops must run before lowering takes their patterns apart.
         Phase("source", _passes(dilation, splits)),
-        Phase("lower", [LOWER, _LOWER_ONNX, _CARRY_ONNX]),
+        Phase("lower", [LOWER, LOWER_APPLICATIONS, _LOWER_ONNX, _CARRY_ONNX]),
         # These go first, or a reshape or transpose could sink away before they see it.
         Phase("prepare", [RuleSet("prepare", _PREPARE)]),
         Phase("simplify", _SIMPLIFY),

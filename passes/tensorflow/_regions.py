@@ -13,9 +13,9 @@ from ..lowering.front_end import FrontEnd, Write
 
 @cache
 def _lowering() -> Pipeline:
-    from . import LOWER  # It is made of the modules that import this one.
+    from . import LOWER, LOWER_APPLICATIONS  # They are made of the modules that import this one.
 
-    return Pipeline([Phase("lower", [LOWER])])
+    return Pipeline([Phase("lower", [LOWER, LOWER_APPLICATIONS])])
 
 
 def origin(value: Value) -> Value:

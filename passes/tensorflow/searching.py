@@ -1,6 +1,6 @@
 """Lowers TensorFlow's ops that look for values among others.
 
-Unique and tables sort. The rest compare each value with all the others, so time and memory grow
+Unique sorts. The rest compare each value with all the others, so time and memory grow
 with the product of the two.
 """
 
@@ -10,10 +10,9 @@ import numpy as np
 
 from canon import FLOATS, Value, const, ops, rule
 from canon.dialects import tensorflow as tf
-from canon.dialects.tensorflow import tables
 
 from ..lowering.segments import descending, members, positions, put, take
-from ..lowering.sizes import flatten, iota, shape_of, wait_for
+from ..lowering.sizes import flatten, iota, wait_for
 
 
 def _count(conditions: Value, dtype: object) -> Value:
@@ -69,19 +68,3 @@ def lower_unique(op: tf.Unique, x: Value) -> list[Value]:
     indices = take(ops.CumSum(ops.cast(new, np.int64), axis=0, exclusive=True), first)
     results = [indices, members(indices, ops.size(distinct, 0))][: op.result_count - 1]
     return [distinct, *(ops.cast(result, op.out_idx) for result in results)]
-
-
-@rule(tables.Find)
-def lower_table_find(keys: Value, values: Value, x: Value, default: Value) -> Value:
-    """Find = a binary search of the sorted keys, with a step for each bit of their number."""
-    wait_for(values, x, default)
-    count, default = keys.static_size(0), ops.reshape(default, [])
-    if not count:
-        return ops.Broadcast(default, shape_of(x))
-    keys, order = descending(keys)
-    place = const(0, np.int64)
-    for bit in reversed(range((count - 1).bit_length())):
-        further = ops.Min(place + (1 << bit), count - 1)
-        place = ops.Select(take(keys, further) < x, place, further)
-    found = take(take(ops.with_rank(values, 1), order), place)
-    return ops.Select(ops.Equal(take(keys, place), x), found, default)

@@ -13,14 +13,19 @@ from ._base import TensorFlowOp
 __all__ = ["TensorFlowOp"]
 
 for _family in pkgutil.iter_modules(__path__):
-    importlib.import_module(f"{__name__}.{_family.name}")
+    if not _family.ispkg:
+        importlib.import_module(f"{__name__}.{_family.name}")
 
 
 def __dir__() -> list[str]:
+    importlib.import_module(f"{__name__}.applications")
     return [*__all__, *(name[3:] for name in OPS if name.startswith("tf."))]
 
 
 def __getattr__(name: str) -> typing.Any:
-    if f"tf.{name}" not in OPS:
+    # Python itself asks for private names, and those are no reason to import more ops.
+    if name.startswith("_"):
+        raise AttributeError(name)
+    if f"tf.{name}" not in OPS and name not in __dir__():
         raise AttributeError(str(unknown_name("TensorFlow op", name, __dir__())))
     return OPS[f"tf.{name}"]

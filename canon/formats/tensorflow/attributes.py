@@ -7,7 +7,8 @@ from typing import Any
 
 from ...dialects import tensorflow as _  # noqa: F401  (It fills OPS.)
 from ...errors import CanonError, require
-from ...ir import OPS, Const, Graph, Op
+from ...ir import Const, Graph, Op
+from ...ir.op import find_op
 from .advice import advice
 from .schema import type_name
 from .tensors import Tensors, Unsupported, to_dtype, to_shape
@@ -49,7 +50,7 @@ def make_op(
         if "dtype" in attr and (declared := type_name(attr["dtype"].type)) != array.dtype.name:
             raise CanonError(f"its dtype is {declared}, but its value's {array.dtype}")
         return Const(value=array)
-    cls = OPS.get(f"tf.{op}")
+    cls = find_op(f"tf.{op}")
     if cls is None:
         raise Unsupported(advice(op))
     values = {name: decode(attr[name]) for name in cls._fields if name in attr}

@@ -6,10 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...dialects.tensorflow.tables import Find
 from ...errors import CanonError, require
 from ...ir import PENDING, Graph, Input, Node, Op, Opaque, Value, const
-from . import complex_numbers, limits
+from . import limits
 from .advice import advice
 from .attributes import make_op, spell
 from .frames import structure
@@ -86,11 +85,15 @@ class Builder:
             while table.node.kind == "tf.Identity":
                 (table,) = table.operands
             if table.op is _TABLE:
+                from ...dialects.tensorflow.applications.tables import Find  # Few models need it.
+
                 return Node(Find(), [*table.operands, *others], node.name).results
         if COMPLEX_PARTS.keys().isdisjoint(types + declared):
             return None
+        from .complex_numbers import split  # It imports the ops that few models need.
+
         try:
-            return complex_numbers.split(node, operands, types, self._tensors)
+            return split(node, operands, types, self._tensors)
         except Unsupported:
             return None
         except CanonError as error:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ...dialects import tensorflow as tf
-from ...dialects.tensorflow import complex_ops
+from ...dialects.tensorflow.applications import complex_ops
 from ...errors import CanonError
 from ...ir import Const, Node, Op, Opaque, Value
 from .attributes import make_op

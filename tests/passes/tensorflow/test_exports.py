@@ -5,6 +5,8 @@ CANON_EXAMPLES multiplies the number of cases.
 """
 
 import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -13,16 +15,15 @@ from random_draw import RandomDraw
 
 import canon
 from canon.dialects import tensorflow as tf
+from canon.dialects.tensorflow import applications
 from canon.ir import OPS
 from canon.ir.interpret import run_op
 
-FAMILIES = "_audio _colors _detection _matrices _ragged _recurrent _sparse complex_ops tables"
 KINDS = [
-    *(kind for kind in OPS.values() if kind.__module__.rpartition(".")[2] in FAMILIES.split()),
+    *(kind for kind in OPS.values() if kind.__module__.startswith(applications.__name__)),
     *(tf.MaxPoolWithArgmax, tf.ResizeArea, tf.Unique, tf.UniqueWithCounts),
     *(tf.QuantizeAndDequantizeV2, tf.QuantizeAndDequantizeV3),
 ]
-KINDS = [kind for kind in KINDS if kind.__module__.startswith(tf.__name__)]
 # These must be constants.
 FIXED = {"tf.Mfcc": [0, 1], "tf.QuantizeAndDequantizeV3": [3], "table.Find": [0]}
 TOLERANCES = {"float16": 2e-2, "float32": 1e-4, "float64": 1e-10}
@@ -58,3 +59,18 @@ def test_the_export_gives_the_meaning_of_the_op(kind):
             for got, want in zip(results, run_op(op, arrays), strict=True):
                 tolerance = TOLERANCES.get(want.dtype.name, 0)
                 np.testing.assert_allclose(got, want, *[tolerance] * 2, err_msg=place, strict=True)
+
+
+def test_these_ops_are_loaded_only_for_a_graph_that_has_one():
+    program = f"""
+import sys, canon, canon.text, canon.formats.tensorflow
+def convert(op):
+    lines = ["canon 1", "def main(x: float32[2, 2]):", f"    y = {{op}}", '    return {{"y": y}}']
+    assert canon.canonicalize(canon.text.loads("\\n".join(lines))).complete
+    print("{applications.__name__}" in sys.modules)
+convert("tf.Relu(x)")
+convert(sys.argv[1])
+"""
+    for op in ("tf.MatrixInverse(x)", "complex.Abs(x, x)"):
+        printed = subprocess.check_output([sys.executable, "-c", program, op], text=True)
+        assert printed.split() == ["False", "True"]

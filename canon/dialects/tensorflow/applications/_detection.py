@@ -8,10 +8,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ...errors import require
-from ...ir import Array, Draw, DType, Op
-from ...ir.dtype import FLOAT16, FLOAT32, FLOAT64, INT32
-from ._base import TensorFlowOp
+from ....errors import require
+from ....ir import Array, Draw, DType, Op
+from ....ir.dtype import FLOAT16, FLOAT32, FLOAT64, INT32
+from .._base import TensorFlowOp
 
 _Overlap = Callable[[int, int], Any]
 _LOWEST = np.finfo(FLOAT32).min

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...ir import Array, Draw, Op
-from ...ir.dtype import DTYPES, INDICES
+from ....ir import Array, Draw, Op
+from ....ir.dtype import DTYPES, INDICES
 
 __all__ = ["Find"]
 

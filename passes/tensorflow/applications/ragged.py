@@ -11,8 +11,8 @@ from canon import FLOATS, CanonError, Value, ops, rule
 from canon.dialects import tensorflow as tf
 from canon.ops import Size
 
-from ..lowering.segments import ids_of, members, positions, splits_of, take
-from ..lowering.sizes import (
+from ...lowering.segments import ids_of, members, positions, splits_of, take
+from ...lowering.sizes import (
     flatten,
     iota,
     listed,
@@ -22,7 +22,7 @@ from ..lowering.sizes import (
     wait_for,
     window,
 )
-from ..lowering.windows import pad
+from ...lowering.windows import pad
 
 
 def _columns(splits: Value, ids: Value) -> Value:

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from canon import CanonError, Value, ops, rule
-from canon.dialects.tensorflow import complex_ops
+from canon.dialects.tensorflow.applications import complex_ops
 from canon.ops import Size
 
-from ..lowering.fourier import Parts, swap_with_last, transform
-from ..lowering.sizes import iota, listed, product, scalar, wait_for
+from ...lowering.fourier import Parts, swap_with_last, transform
+from ...lowering.sizes import iota, listed, product, scalar, wait_for
 
 
 @rule(complex_ops.Complex)

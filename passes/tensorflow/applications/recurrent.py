@@ -7,9 +7,9 @@ from typing import Any
 from canon import Value, ops, rule
 from canon.dialects import tensorflow as tf
 
-from ..lowering.recurrences import recur
-from ..lowering.sizes import single, wait_for, window
-from ..lowering.windows import pad
+from ...lowering.recurrences import recur
+from ...lowering.sizes import single, wait_for, window
+from ...lowering.windows import pad
 
 
 @rule(tf.BlockLSTM, tf.BlockLSTMV2, approximate=True)

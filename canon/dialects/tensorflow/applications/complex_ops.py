@@ -9,9 +9,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ...errors import require
-from ...ir import Array, Draw, Op
-from ...ir.dtype import FLOAT32, FLOAT64, INT32
+from ....errors import require
+from ....ir import Array, Draw, Op
+from ....ir.dtype import FLOAT32, FLOAT64, INT32
 
 __all__ = ["FFT", "IRFFT", "RFFT", "Abs", "Angle", "Complex", "Div", "Function"]
 

@@ -6,10 +6,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ...errors import require
-from ...ir import Array, Draw, Op
-from ...ir.dtype import FLOAT32, FLOAT64
-from ._base import TensorFlowOp
+from ....errors import require
+from ....ir import Array, Draw, Op
+from ....ir.dtype import FLOAT32, FLOAT64
+from .._base import TensorFlowOp
 
 
 def _sigmoid(x: Array) -> Any:

@@ -11,10 +11,10 @@ from canon import Value, const, ops, rule
 from canon.dialects import tensorflow as tf
 from canon.ops import Size
 
-from ..lowering.gathers import gather_in_batches
-from ..lowering.recurrences import recur
-from ..lowering.sizes import iota, listed, product, scalar, single, smaller, wait_for, window
-from ..lowering.windows import pad
+from ...lowering.gathers import gather_in_batches
+from ...lowering.recurrences import recur
+from ...lowering.sizes import iota, listed, product, scalar, single, smaller, wait_for, window
+from ...lowering.windows import pad
 
 
 def _real(x: Value) -> Value:

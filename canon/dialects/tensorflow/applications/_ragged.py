@@ -8,10 +8,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ...errors import require
-from ...ir import Array, Draw, DType, Op
-from ...ir.dtype import DTYPES, FLOAT32, FLOAT64, INDICES, INT64
-from ._base import TensorFlowOp
+from ....errors import require
+from ....ir import Array, Draw, DType, Op
+from ....ir.dtype import DTYPES, FLOAT32, FLOAT64, INDICES, INT64
+from .._base import TensorFlowOp
 
 
 def _nested(splits: Sequence[Array]) -> list[Any]:

@@ -9,9 +9,9 @@ import numpy as np
 from canon import CanonError, Value, const, ops, rule
 from canon.dialects import tensorflow as tf
 
-from ..lowering.fourier import transform
-from ..lowering.sizes import from_front, iota, scalar, wait_for, window
-from ..lowering.windows import pad
+from ...lowering.fourier import transform
+from ...lowering.sizes import from_front, iota, scalar, wait_for, window
+from ...lowering.windows import pad
 
 
 @rule(tf.AudioSpectrogram)

@@ -7,10 +7,10 @@ from typing import Any
 from canon import CanonError, Value, const, ops, rule
 from canon.dialects import tensorflow as tf
 
-from ..lowering.fourier import swap_with_last
-from ..lowering.normalization import widened
-from ..lowering.recurrences import recur
-from ..lowering.sizes import check_shapes, iota, window
+from ...lowering.fourier import swap_with_last
+from ...lowering.normalization import widened
+from ...lowering.recurrences import recur
+from ...lowering.sizes import check_shapes, iota, window
 
 
 @rule(tf.MatrixInverse, approximate=True)

@@ -10,10 +10,10 @@ from canon import Value, const, ops, rule
 from canon.dialects import tensorflow as tf
 from canon.ops import Size
 
-from ..lowering.normalization import widened
-from ..lowering.segments import descending, extent, members, put, segments, take
-from ..lowering.sizes import iota, listed, single, size_vector, wait_for, window
-from ..lowering.windows import pad
+from ...lowering.normalization import widened
+from ...lowering.segments import descending, extent, members, put, segments, take
+from ...lowering.sizes import iota, listed, single, size_vector, wait_for, window
+from ...lowering.windows import pad
 
 
 def _reduce_segments(op: Any, data: Value, indices: Value, ids: Value, count: Size) -> Value:

@@ -7,10 +7,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...errors import require
-from ...ir import Array, Draw, Op
-from ...ir.dtype import FLOAT32
-from ._base import TensorFlowOp
+from ....errors import require
+from ....ir import Array, Draw, Op
+from ....ir.dtype import FLOAT32
+from .._base import TensorFlowOp
 
 
 class AdjustContrastv2(TensorFlowOp):

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...ir import Array, Draw, Op
-from ...ir.dtype import FLOAT32, FLOAT64
-from ._base import TensorFlowOp
+from ....ir import Array, Draw, Op
+from ....ir.dtype import FLOAT32, FLOAT64
+from .._base import TensorFlowOp
 
 
 def _draw_matrices(draw: Draw) -> None:

@@ -6,10 +6,10 @@ import itertools
 
 import numpy as np
 
-from ...errors import require
-from ...ir import Array, Draw, Op
-from ...ir.dtype import FLOAT32, FLOAT64, INT32, INT64
-from ._base import TensorFlowOp
+from ....errors import require
+from ....ir import Array, Draw, Op
+from ....ir.dtype import FLOAT32, FLOAT64, INT32, INT64
+from .._base import TensorFlowOp
 
 
 class AudioSpectrogram(TensorFlowOp):

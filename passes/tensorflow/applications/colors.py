@@ -7,8 +7,8 @@ import numpy as np
 from canon import CanonError, Value, const, ops, rule
 from canon.dialects import tensorflow as tf
 
-from ..lowering.normalization import widened
-from ..lowering.sizes import window
+from ...lowering.normalization import widened
+from ...lowering.sizes import window
 
 
 def _image(x: Value) -> Value:

@@ -6,11 +6,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ...errors import require
-from ...ir import Array, Draw, DType, Op
-from ...ir.dtype import DTYPES, FLOAT32, FLOAT64, FLOATS, INDICES, INT32, INT64, NUMBERS
-from ._base import TensorFlowOp
-from ._reductions import widened
+from ....errors import require
+from ....ir import Array, Draw, DType, Op
+from ....ir.dtype import DTYPES, FLOAT32, FLOAT64, FLOATS, INDICES, INT32, INT64, NUMBERS
+from .._base import TensorFlowOp
+from .._reductions import widened
 
 _ASCEND = "the ids must ascend, from 0 to below the number of segments"
 

@@ -1,0 +1,1 @@
+"""Lowerings of the ops in `canon.dialects.tensorflow.applications`. They load when those do."""
