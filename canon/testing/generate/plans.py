@@ -14,6 +14,7 @@ from ...ir import CanonicalOp, Const, Graph, Input, Node, Op, Value
 from ...ir.draw import Need
 from ...ir.dtype import DTYPES
 from ...ir.editor import upstream
+from ...ir.facts import ABSENT
 from ...rewrite import Rule
 from ...rewrite.pattern.terms import Pattern
 from .._subject import Subject, parts_of
@@ -152,6 +153,7 @@ def graph_plan(
             term.value
             for k, term in enumerate(builder.terms)
             if term.array.dtype != object
+            and term.value.facts is not ABSENT
             and not isinstance(term.value.op, Const | Input)
             and (
                 (term.value.node in ends and term.value not in used)
