@@ -128,7 +128,7 @@ class _Search:
             execution = self._execution()
             try:
                 trial = Trial(self._graph, self._feeds(guess), execution)
-                return self._loosened(trial, guess), guess
+                return self._enlarged(self._loosened(trial, guess), guess), guess
             except CanonError as error:
                 first_error = first_error or error
                 endless = execution.steps > execution.budget
@@ -155,6 +155,18 @@ class _Search:
                         Trial(self._graph, self._feeds(looser), self._execution()),
                         looser,
                     )
+        return trial
+
+    def _enlarged(self, trial: Trial, guess: _Guess) -> Trial:
+        """`trial` on images that fill the windows, or it would test little and not run as ONNX."""
+        for size in _LARGE_SIZES if trial.starved else ():
+            for spatial in (slice(2, None), slice(1, -1)):  # Channels first, and last.
+                axes = [key for name in self._inputs for key in self._axes(name, guess)[spatial]]
+                sizes = {key: size for key in axes if not isinstance(key, int)}
+                with contextlib.suppress(CanonError):
+                    feeds = self._feeds(attrs.evolve(guess, sizes=guess.sizes | sizes))
+                    if not (larger := Trial(self._graph, feeds, self._execution())).starved:
+                        return larger
         return trial
 
     def _first_guess(self) -> _Guess:

@@ -31,6 +31,8 @@ class Execution:
     failed: Node | None = None
     operands: Sequence[Any] = ()
     """Those of the `failed` node."""
+    starved: bool = False
+    """Whether an image was smaller than a convolution's window, so that nothing came of it."""
 
     def run(self, graph: Graph, feeds: Mapping[str, Any]) -> list[Array]:
         with seeded(0), stepping(self._step):
@@ -45,6 +47,8 @@ class Execution:
         except CanonError:
             self.failed, self.operands = node, operands
             raise
+        if "Conv" in node.kind and results and not results[0].size:
+            self.starved = True
         if self.disturbance is None:
             return results
         return [self._disturbed(result) for result in results]
@@ -80,6 +84,7 @@ class Trial:
         execution = execution or Execution()
         self.graph, self.feeds = graph, feeds
         self.expected = execution.run(graph, feeds)
+        self.starved = execution.starved
         self._budget = 100 * execution.steps + 10_000
         self._moves: list[list[Array]] = [[] for _ in self.expected]
         self._disturbed_runs = 0

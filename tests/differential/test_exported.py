@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from commands import canon, program, write
 
-from canon import ops
+from canon import Graph, ops, placeholder, save
 from canon.formats.onnx.emit import scope as emitters
 from canon.formats.onnx.write import stream
 
@@ -101,3 +101,19 @@ def test_an_image_that_the_runtime_finds_too_small_is_no_fault(convert, tmp_path
     np.savez(feed := tmp_path / "small.npz", a=np.ones((1, 1, 2)))
     (status, out, _), written = convert(text, "--feed", feed)
     assert (status, written) == (0, True) and "the file was not run: the images are smaller" in out
+
+
+def test_generated_images_fill_a_large_window(tmp_path):
+    image = placeholder("image", "float32", ["batch", 1, "height", "width"])
+    patches = ops.Conv(
+        image,
+        np.ones((1, 1, 16, 16), np.float32),
+        strides=[16, 16],
+        dilations=[1, 1],
+        pads=[(0, 0), (0, 0)],
+    )
+    save(Graph([image], {"patches": patches}), model := tmp_path / "m.canon")
+    export = canon("opt", model, "--verify", "--json", "-o", tmp_path / "m.onnx").json["verify"][
+        "export"
+    ]
+    assert export["ran"] and export["same"]
