@@ -31,6 +31,7 @@ def folder(tmp_path, monkeypatch):
     for name in OPS.keys() - ops.keys():
         if not OPS[name].__module__.startswith("canon"):
             del OPS[name]
+    OPS.update(ops)  # A page may define an op of the same name as an example does.
     forget_files()
 
 
