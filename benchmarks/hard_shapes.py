@@ -93,12 +93,35 @@ def nested_loops(size: int) -> Graph:
     return Graph([first], {"y": value})
 
 
+def sibling_products(size: int) -> Graph:
+    """`size` groups of three products of one value, for the pass below."""
+    value = first = _input()
+    weights = np.random.default_rng(0).normal(size=(size, 3, 8, 8)).astype(np.float32)
+    for q, k, v in weights:
+        value = ops.Sin(value @ q) * ops.Cos(value @ k) + ops.Tanh(value @ v)
+    return Graph([first], {"y": value})
+
+
+@canon.graph_pass(after="order")
+def merge_siblings(graph: Graph) -> None:
+    """A pass as a user would write it, which asks for neighbours and edits as it goes."""
+    for node in graph.ordered():
+        users = graph.successors(node) if node in graph else ()
+        products = [user for user in users if isinstance(user.op, ops.MatMul)]
+        if len(products) == 3:
+            weights = np.hstack([product.operands[1].array for product in products])
+            merged = node.results[0] @ weights
+            parts = [ops.slice_axis(merged, 1, 8 * k, 8 * k + 8) for k in range(3)]
+            graph.replace({p.results[0]: part for p, part in zip(products, parts, strict=True)})
+
+
 SHAPES: dict[Callable[[int], Graph], int] = {
     deep_chain: 200_000,
     many_users: 50_000,
     wide_concat: 5_000,
     all_deferred: 10_000,
     nested_loops: 500,
+    sibling_products: 4_000,
 }
 
 
@@ -128,7 +151,7 @@ def convert(graph: Graph, pipeline: Pipeline) -> float:
 
 def main(model: str) -> None:
     standard = canon.standard_pipeline()
-    gated = standard.add(*GATE_RULES)
+    gated = standard.add(*GATE_RULES, merge_siblings)
     print("| Graph | Size | CPU s | Times a tenth of the size |\n|---|---|---|---|")
     for shape, size in SHAPES.items():
         _, small, large = (convert(shape(n), gated) for n in (10, size // 10, size))

@@ -4,10 +4,14 @@ The public API is what this module, `canon.ops`, `canon.symbolic`, `canon.testin
 and the modules of `canon.dialects` list in `__all__`. Every other module is internal.
 """
 
+from .memory import few_collections as _few_collections
+
+with _few_collections():  # Importing numpy and networkx makes many objects, and no garbage.
+    from . import ir as _ir  # noqa: F401
+
 from . import notebook as _notebook  # noqa: F401
 from . import ops, text
-from .dialects import lists as _lists  # noqa: F401  (so that text can name their ops)
-from .dialects import tensorflow as _tensorflow  # noqa: F401
+from .dialects import lists as _lists  # noqa: F401  (so that text can name its ops)
 from .dtypes import change_dtype
 from .errors import CanonError, RuleError
 from .evaluate import evaluate

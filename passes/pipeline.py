@@ -27,8 +27,7 @@ from .simplify import (
     windows,
 )
 from .simplify.order import order_operands
-from .tensorflow import LOWER, LOWER_APPLICATIONS
-from .tensorflow.source import dilation, splits
+from .tensorflow import LOWER, LOWER_APPLICATIONS, SOURCE
 
 
 def _passes(*modules: ModuleType) -> list[RuleSet]:
@@ -68,7 +67,7 @@ _LAYERS = [
 STANDARD = Pipeline(
     [
         # Rules over several source ops must run before lowering takes their patterns apart.
-        Phase("source", _passes(dilation, splits)),
+        Phase("source", SOURCE),
         Phase("lower", [LOWER, LOWER_APPLICATIONS, _LOWER_ONNX, _CARRY_ONNX]),
         # These go first, or a reshape or transpose could sink away before they see it.
         Phase("prepare", [RuleSet("prepare", _PREPARE)]),

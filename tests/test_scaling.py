@@ -29,7 +29,7 @@ def work(graph, pipeline, folder):
 
 @pytest.mark.parametrize("shape", hard_shapes.SHAPES, ids=lambda shape: shape.__name__)
 def test_work_is_linear_in_the_size_of_the_graph(shape, tmp_path):
-    pipeline = canon.standard_pipeline().add(*hard_shapes.GATE_RULES)
+    pipeline = canon.standard_pipeline().add(*hard_shapes.GATE_RULES, hard_shapes.merge_siblings)
     size = 10 if shape is hard_shapes.nested_loops else 100
     _, small, large = (work(shape(n), pipeline, tmp_path) for n in (5 * size, size, 5 * size))
     assert [b <= 5.5 * a for a, b in zip(small, large, strict=True)] == [True] * 3, (small, large)
@@ -47,6 +47,12 @@ def test_the_deferred_shape_does_defer():
     pipeline = canon.standard_pipeline().add(*hard_shapes.GATE_RULES)
     report = canon.canonicalize(hard_shapes.all_deferred(50), pipeline)
     assert report.statistics["lower_squared_difference"].deferrals == 50
+
+
+def test_the_siblings_do_merge():
+    graph = hard_shapes.sibling_products(4)
+    canon.canonicalize(graph, [hard_shapes.merge_siblings])
+    assert [node.kind for node in graph].count("MatMul") == 4
 
 
 def test_rules_that_cannot_match_are_never_tried():

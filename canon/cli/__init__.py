@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from ..errors import CanonError, unknown_name
-from ..ir.memory import few_collections
+from ..memory import few_collections
 from . import terminal
 
 COMMANDS = {

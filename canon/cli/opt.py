@@ -23,13 +23,13 @@ from ..errors import CanonError
 from ..formats import format_to_write, saving
 from ..formats.registry import suffix_of
 from ..ir import Array, Graph
-from ..ir.memory import few_collections
 from ..layout import channels_first
+from ..memory import few_collections
 from ..rewrite import Pipeline, Report, canonicalize
 from . import options, terminal
 from .arrays import read_arrays
 from .census import op_counts
-from .watching import PrintAfter, progress
+from .watching import PrintAfter, busy, progress
 
 if TYPE_CHECKING:
     from .verifying import Verification
@@ -128,7 +128,8 @@ def _verified(
     from .verifying import Verification  # Only for those who ask.
 
     try:
-        verification = Verification(source, graph, feeds)
+        with busy("verifying"):
+            verification = Verification(source, graph, feeds)
         verification.check_rewrites(pipeline, report)
     except CanonError as error:
         if report._portable:
@@ -140,7 +141,7 @@ def _verified(
 
 def _write(graph: Graph, out: str, opset: int | None, verification: Verification | None) -> bool:
     """Write `out`, unless it is an ONNX file that fails `verification`; and say whether it was."""
-    with saving(graph, out, opset) as draft:
+    with busy("writing"), saving(graph, out, opset) as draft:
         if verification is not None and suffix_of(out) == ".onnx":
             verification.check_export(draft.file)
             if not verification.same:

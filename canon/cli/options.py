@@ -18,6 +18,7 @@ from ..rewrite import Pipeline
 from ..rewrite.engine.discovery import contributes, load_module, pipeline_for
 from . import terminal
 from .arrays import read_array
+from .watching import busy
 
 T = TypeVar("T")
 MODEL_HELP = "an ONNX file, a GraphDef (.pb, .pbtxt), a SavedModel folder, or a .canon file"
@@ -108,14 +109,15 @@ def model(arguments: argparse.Namespace, name: str = "model") -> Graph:
     """Read the model of the positional argument `name`, as the flags of `add_model` ask."""
     for source in arguments.load:  # The reader must know the ops that they define.
         load_module(source)
-    return load(
-        getattr(arguments, name),
-        inputs=_once("--input", arguments.input),
-        outputs=arguments.output or None,
-        constants=_once("--const", arguments.const),
-        signature=arguments.signature,
-        tags=arguments.tags,
-    )
+    with busy("reading"):
+        return load(
+            getattr(arguments, name),
+            inputs=_once("--input", arguments.input),
+            outputs=arguments.output or None,
+            constants=_once("--const", arguments.const),
+            signature=arguments.signature,
+            tags=arguments.tags,
+        )
 
 
 def frozen_defaults(names: Sequence[str]) -> str:

@@ -26,7 +26,7 @@ from ..ir import Array, Graph
 from ..rewrite import Pipeline, Report
 from ..text import dumps
 from . import terminal
-from .watching import Bar, abridged
+from .watching import Bar, abridged, busy
 
 
 class Verification:
@@ -61,7 +61,8 @@ class Verification:
         fired = [name for name, counts in report.statistics.items() if counts.firings]
         if any(r.error is not None and r.name in fired for r in pipeline._awake().rules):
             return self._check_lossy(pipeline, rewrites)
-        comparison, failed = compare(self._trials, self._result)
+        with busy("verifying"):
+            comparison, failed = compare(self._trials, self._result)
         self.outcome = self._described(comparison, failed)
         if failed is not None:
             with closing(Bar("bisecting", rewrites.bit_length() + 2, " runs")) as bar:

@@ -1,8 +1,9 @@
-"""The observers behind the progress bar and --print-after."""
+"""Shows work as it goes on: progress bars, and --print-after."""
 
 from __future__ import annotations
 
 import sys
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -43,6 +44,28 @@ class Bar:
         if self._bar is not None:
             self._bar.close()
         self._bar = None
+
+
+@contextmanager
+def busy(title: str) -> Iterator[None]:
+    """Show a clock beside `title` if a watched job with no steps to count takes a while."""
+    done = threading.Event()
+
+    def tick() -> None:
+        if terminal.interactive(sys.stderr) and not done.wait(_PATIENCE):
+            from tqdm import tqdm
+
+            with tqdm(desc=title, bar_format="{desc}: {elapsed}", leave=False) as bar:
+                while not done.wait(0.1):
+                    bar.refresh()
+
+    clock = threading.Thread(target=tick, daemon=True)
+    clock.start()
+    try:
+        yield
+    finally:
+        done.set()
+        clock.join()
 
 
 class _Progress(Observer):

@@ -12,8 +12,8 @@ from .. import text
 from ..errors import CanonError
 from ..files import Draft, drafting
 from ..ir import Graph
-from ..ir.memory import few_collections
 from ..ir.weights import require_intact_weights
+from ..memory import few_collections
 from ..rewrite.engine.discovery import installed
 from ..view.dot import to_dot
 from .binding import Request, bound_graph

@@ -13,6 +13,7 @@ from .dtype import as_dtype
 from .tensor import Tensor
 
 Converter = Callable[[Any], Any]
+_INT = frozenset([int])
 
 
 def _instance(*classes: type, then: Converter = lambda value: value) -> Converter:
@@ -68,3 +69,8 @@ def identity(value: Any) -> Any:
     if isinstance(value, np.dtype):
         return value.char  # A dtype compares equal to much else, None included.
     return tuple(map(identity, value)) if type(value) is tuple else value
+
+
+def is_int_tuple(value: Any) -> bool:
+    """Whether `value` is a tuple of plain ints. A cache can go by equality for those."""
+    return type(value) is tuple and _INT.issuperset(map(type, value))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from operator import attrgetter
 from typing import TYPE_CHECKING, Protocol
 
@@ -332,19 +332,34 @@ class Editor:
 
 def check_acyclic(replacements: Mapping[Value, Value], scratch: list[Node]) -> None:
     """Refuse replacements that are built on the users of what they replace."""
+    if all(_built_above(old, new, replacements) for old, new in replacements.items()):
+        return
     built_on = [*replacements.values(), *(v for node in scratch for v in node._operands)]
-    if len(replacements) == 1:
-        # The usual case needs no search: all that it is built on lies just above the old value.
-        above = [old.node for old in replacements]
-        for node in itertools.islice(above, _NEARBY):
-            above += [value.node for value in node._operands[:_NEARBY]]
-        if all(v.node.graph is None or not v.node._operands or v.node in above for v in built_on):
-            return
 
     def operands(node: Node) -> list[Value]:
         return [replacements.get(v, v) for v in node._operands] if node.graph else node._operands
 
     upstream([value.node for value in built_on], operands=operands)
+
+
+def _built_above(old: Value, new: Value, replaced: Container[Value]) -> bool:
+    """Whether a short search shows that `new` needs only what lies above `old`, or stands apart.
+
+    If that holds for every replacement there is no cycle, and no need to search the whole graph.
+    """
+    above = [old.node]
+    for node in itertools.islice(above, _NEARBY):
+        above += [value.node for value in node._operands[:_NEARBY]]
+    seen, stack = set(above), [new.node]
+    limit = len(seen) + 4 * _NEARBY
+    while stack and len(seen) + len(stack) < limit:
+        node = stack.pop()
+        if node not in seen:
+            seen.add(node)
+            if node.graph is not None and any(value in replaced for value in node._operands):
+                return False
+            stack += [value.node for value in node._operands]
+    return not stack
 
 
 def _is_parameter(node: Node) -> bool:

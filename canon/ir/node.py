@@ -18,6 +18,7 @@ import numpy as np
 from ..errors import CanonError
 from ..symbolic import Dim, Expr, symbol
 from .arithmetic import Arithmetic
+from .attributes import is_int_tuple
 from .dtype import FLOATS, Array, Carried, DType, as_dtype
 from .facts import ABSENT, PENDING, Facts, Unknown
 from .op import Absent, Const, Input, Op
@@ -331,7 +332,7 @@ def _with_constants(operands: Sequence[Any]) -> tuple[Value | None, ...]:
 
 def const(values: Any, dtype: Any = None) -> Value:
     """A constant. Python floats are rounded to `dtype`; any other loss is an error."""
-    if type(values) is int or (type(values) is tuple and all(type(v) is int for v in values)):
+    if type(values) is int or is_int_tuple(values):
         return Node(_integers(values, dtype)).results[0]
     return Node(_constant(values, dtype)).results[0]
 

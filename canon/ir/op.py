@@ -16,7 +16,7 @@ from weakref import WeakValueDictionary
 import attrs
 
 from ..errors import CanonError, unknown_name
-from .attributes import Converter, converter, identity
+from .attributes import Converter, converter, identity, is_int_tuple
 from .draw import Draw
 from .dtype import DTYPES, Array
 from .facts import ABSENT, PENDING, Facts, tracks_elements
@@ -34,7 +34,7 @@ a built-in op.
 """
 
 LAZY_DIALECTS: dict[str, str] = {}
-"""The module of each dialect that makes its classes when they are asked for."""
+"""The module of each dialect whose ops exist only once it has been imported."""
 
 LAZY_OPS: dict[str, str] = {}
 """The module of each canonical op that is imported only when it is asked for."""
@@ -107,7 +107,12 @@ class Op:
             cls._optional = {len(cls.operand_names) - k for k, value in defaults if value is None}
         own = {k: v for k, v in inspect.get_annotations(cls).items() if "ClassVar" not in str(v)}
         # attrs takes half a millisecond a class, and most ops add nothing to their base.
-        if own or len(cls.__bases__) > 1:
+        if not own and len(cls.__bases__) == 1:
+            return
+        if cls.dialect and is_built_in(cls):  # A model has few of a front end's ops.
+            for name in _Undeclared.NAMES:
+                setattr(cls, name, _Undeclared(cls, own, name))
+        else:
             _declare_fields(cls, own)
 
     @overload
@@ -131,7 +136,7 @@ class Op:
     def _make(cls, attributes: dict[str, Any]) -> Self:
         """The one op of this class with `attributes`, through a cache if they are simple."""
         for value in attributes.values():
-            if type(value) not in _SIMPLE:
+            if type(value) not in _SIMPLE and not is_int_tuple(value):
                 return cls._intern(attributes)
         op: Self = _simple(cls, **attributes)  # type: ignore[arg-type]
         return op
@@ -297,6 +302,21 @@ def _samples(cls: type[Op], name: str) -> list[Any]:
             value = cls._normalise(name, sample)
             samples.setdefault(identity(value), value)
     return list(samples.values())
+
+
+class _Undeclared:
+    """Stands for a class attribute that `_declare_fields` sets, and calls that on first use."""
+
+    NAMES = ("_fields", "__attrs_attrs__")
+
+    def __init__(self, kind: type[Op], annotations: dict[str, Any], name: str) -> None:
+        self._kind, self._annotations, self._name = kind, annotations, name
+
+    def __get__(self, op: Op | None, owner: type[Op]) -> Any:
+        for name in self.NAMES:
+            delattr(self._kind, name)
+        _declare_fields(self._kind, self._annotations)
+        return getattr(self._kind, self._name)
 
 
 def _declare_fields(cls: type[Op], annotations: dict[str, Any]) -> None:

@@ -30,7 +30,13 @@ def compute_size(dim: symbolic.Dim, graph: Graph | Mapping[Symbol, Size]) -> Siz
     Every part of the result is the result for that part's own size. In the place of a graph there
     can be the size for each symbol.
     """
-    made: dict[Atom, Size] = {}  # A long size has the same atoms many times.
+    return size_from_parts(dim, graph, {})
+
+
+def size_from_parts(
+    dim: symbolic.Dim, graph: Graph | Mapping[Symbol, Size], made: dict[Atom, Size]
+) -> Size:
+    """As `compute_size`. `made` has the atoms computed so far, which long sizes have in common."""
 
     def total(dim: symbolic.Dim) -> Any:
         if isinstance(dim, int):

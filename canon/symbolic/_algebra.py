@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 
 from ..errors import CanonError
@@ -28,6 +28,8 @@ def _prove(dim: Dim, depth: int) -> bool:
     low, high = interval(dim)
     if low >= 0 or high < 0 or not depth:
         return low >= 0
+    if min(_samples(dim)) < 0:  # Most claims are false, and a search is slowest when it fails.
+        return False
     for atoms, factor in terms_of(dim):
         if len(atoms) != 1 or not isinstance(atom := atoms[0], Call):
             continue
@@ -46,6 +48,30 @@ def _prove(dim: Dim, depth: int) -> bool:
         if enough(_prove(rest + factor * a, depth - 1) for a in atom.arguments):
             return True
     return False
+
+
+_SAMPLED: dict[Kind, Callable[..., int]] = {
+    "floordiv": lambda a, b: a // (b or 1),
+    "min": min,
+    "max": max,
+    "broadcast": max,
+}
+
+
+@lru_cache(4096)
+def _samples(dim: Dim | Atom) -> Sequence[int]:
+    """The values of `dim` where all symbols are 0, where all are 2, and where all are large."""
+    if isinstance(dim, int):
+        return (dim,) * 3
+    if isinstance(dim, Call):
+        return list(map(_SAMPLED[dim.kind], *map(_samples, dim.arguments)))
+    if not isinstance(dim, Expr):
+        return (0, 2, 1 << 20)
+    terms = [
+        map(math.prod, zip(_samples(factor), *map(_samples, atoms), strict=True))
+        for atoms, factor in dim.terms
+    ]
+    return list(map(sum, zip(*terms, strict=True)))
 
 
 def _flatten(kind: Kind, dims: Iterable[Dim]) -> list[Dim]:

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..errors import CanonError
 from ..ir import Const, Graph, Input, Node, Output, all_nodes
-from ..ir.memory import few_collections
+from ..memory import few_collections
 from ..rewrite import Observer, Pipeline, Report, canonicalize
 from ..rewrite.engine.pipeline import FOLD, REBUILD
 from .pictures import Pictures

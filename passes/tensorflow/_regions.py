@@ -9,12 +9,11 @@ from canon import Graph, Phase, Pipeline, Value, ops
 from canon.dialects import tensorflow as tf
 
 from ..lowering.front_end import FrontEnd, Write
+from . import LOWER, LOWER_APPLICATIONS
 
 
 @cache
 def _lowering() -> Pipeline:
-    from . import LOWER, LOWER_APPLICATIONS  # They are made of the modules that import this one.
-
     return Pipeline([Phase("lower", [LOWER, LOWER_APPLICATIONS])])
 
 

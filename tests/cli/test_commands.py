@@ -2,12 +2,13 @@ import io
 import os
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
 from commands import EXAMPLES, TRANSFORMER, canon, program, rules_file, write
 
-from canon.cli import COMMANDS, main, watching
+from canon.cli import COMMANDS, main, options, watching
 
 SQUARE = program("a: float32[n], b: float32[n]", "y = tf.SquaredDifference(a, b)")
 STUCK = program("a: float32[...]", "y = tf.BatchMatMulV2(a, a, adj_y=True)")
@@ -219,6 +220,19 @@ def test_a_long_run_shows_a_bar_on_a_terminal_alone(on_terminal, monkeypatch):
     assert canon("opt", TRANSFORMER).err == ""
 
 
+def test_a_long_job_with_no_steps_shows_a_clock(on_terminal, monkeypatch):
+    def slow_load(*arguments, **keywords):
+        for _ in range(6000):
+            if "reading" not in sys.stderr.getvalue():
+                time.sleep(0.01)
+        return load(*arguments, **keywords)
+
+    load = options.load
+    monkeypatch.setattr(watching, "_PATIENCE", 0)
+    monkeypatch.setattr(options, "load", slow_load)
+    assert "reading: 00:0" in on_terminal("show", "square.canon")
+
+
 def test_control_characters_in_names_do_not_reach_the_terminal(folder):
     write(folder / "odd.canon", SQUARE.replace('"y"', r'"\x1b[2J"'))
     assert r"\x1b[2J" in canon("show", "odd.canon").out
@@ -233,6 +247,17 @@ def test_a_closed_pipe_and_a_narrow_encoding_change_nothing(folder):
     os.close(writer)
     assert done.returncode == 1 and done.stderr.startswith("error: not canonical")
     assert "Error" not in done.stderr and (folder / "é.canon").exists()
+
+
+def test_an_onnx_model_does_not_pay_for_tensorflow():
+    script = (
+        "import sys, canon; from canon.cli import main\n"
+        f"main(['opt', {str(EXAMPLES / 'encoder.onnx')!r}, '-o', 'out.onnx'])\n"
+        "print([name for name in sys.modules if 'tensorflow.' in name])\n"
+        "print(canon.dialects.tensorflow.Conv2D.name)"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert printed.endswith("wrote out.onnx\n[]\ntf.Conv2D\n")
 
 
 def test_help_and_opt_import_only_what_they_need():

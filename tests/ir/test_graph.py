@@ -86,6 +86,14 @@ def test_a_replacement_may_be_built_on_what_it_replaces(graph):
     assert canon.evaluate(graph, {"x": [[3, 1]], "y": [[1, 1]]})[0].tolist() == [[9, 1]]
 
 
+def test_replacements_that_close_a_cycle_only_together_are_refused():
+    x = placeholder("x", "float32", [2])
+    left, right = ops.Exp(x), ops.Sin(x)
+    graph = Graph([x], {"a": (a := -left), "b": (b := -right)})
+    with pytest.raises(CanonError, match="depend on itself"):
+        graph.replace({left: b + 1, right: a + 1})
+
+
 def test_a_replacement_built_on_a_user_is_refused_and_changes_nothing(graph):
     product = graph.outputs["z"]
     before = canon.fingerprint(graph)

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -39,6 +41,18 @@ def test_constants_fold_but_do_not_blow_up():
     canon.canonicalize(graph, [])
     assert kinds(graph) == ["Const", "Const", "Broadcast", "Add"]
     assert graph.ordered()[1].results[0].splat == 6
+
+
+def test_a_constant_that_is_one_element_in_memory_is_not_folded_in_full():
+    splat = const(np.broadcast_to(np.float32(0), 10**7))
+    graph = build(lambda a: a + ops.Exp(splat) * 2, [1])
+    tracemalloc.start()
+    try:
+        canon.canonicalize(graph)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 10**7 and kinds(graph) == ["Const", "Add", "Const", "Broadcast"]
 
 
 def test_a_division_by_zero_is_left_for_the_run():

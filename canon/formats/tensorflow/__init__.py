@@ -64,7 +64,8 @@ def read(path: Path, request: Request) -> Graph:
         ends.cut(request.inputs, constants, variable)
         library.inline(main)
         refuse_writes(main, library, tensors)
-        frozen = [n.name for n in main.needed().values() if n.op == "PlaceholderWithDefault"]
+        defaults = {n.name for n in main.nodes.values() if n.op == "PlaceholderWithDefault"}
+        frozen = defaults and defaults & main.needed().keys()
         structure(main, library)
         built: dict[str, Sequence[Value]] = {}
         results = builder.values(main, main.results, built)

@@ -9,10 +9,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 from ...errors import CanonError
 from ...ir import (
     Absent,
+    Array,
     CanonicalOp,
     Const,
     DType,
@@ -20,6 +22,7 @@ from ...ir import (
     Graph,
     Input,
     Node,
+    Op,
     Tensor,
     Unknown,
     Value,
@@ -27,38 +30,52 @@ from ...ir import (
 )
 from ...ir.dtype import DTYPES
 from ...ir.equality import is_copy
-from ...ir.facts import ABSENT, NOTHING
+from ...ir.facts import NOTHING, PENDING
 from ...ir.interpret import run_op
-from ...ops import cast, compute_size, reshape, vector
-from ...ops._symbols import source_of
-from ...symbolic import Symbol, symbols
+from ...ops import Size, cast, reshape, vector
+from ...ops._symbols import size_from_parts, source_of
+from ...symbolic import Atom, Symbol, symbols
 
 FOLD_LIMIT = 1024
 """A folded constant has no more elements than this, or no more bytes than its operands together.
 
 So narrow weights under a Cast stay narrow.
 """
+_SMALL = 16
 
 
 def evaluated(node: Node) -> list[Value] | None:
     """Constants for the results of `node`, if its operands are constants and they are not large."""
-    op, results = node.op, node.results
+    op, small = node.op, True
+    operands: list[Op] = []
     for operand in node._operands:
-        if type(operand.node.op) not in (Const, Absent):
+        source = operand.node.op
+        if type(source) is Const:
+            small = small and source.value.array.size <= _SMALL
+        elif type(source) is not Absent:
             return None
-    if type(op) is Const or not (op.pure and type(op).foldable):
-        return None
+        operands.append(source)
     if op.regions:  # A loop may not end.
         return None
-    if any(result.pending or result.dtype not in DTYPES for result in results):
+    if not (op.pure and type(op).foldable):
         return None
-    arrays = [NOTHING if x.facts is ABSENT else x.array for x in node._operands]
-    budget = sum(array.nbytes for array in arrays)
+    # Each layer of a model computes the same axes and shapes, so those are remembered.
+    fold = _fold if small else _fold.__wrapped__
+    constants = fold(op, tuple(operands), tuple([result.facts for result in node.results]))
+    return None if constants is None else [Node(constant).results[0] for constant in constants]
+
+
+@lru_cache(1024)
+def _fold(op: Op, operands: Sequence[Op], results: Sequence[Facts]) -> list[Const] | None:
+    if any(facts is PENDING or facts.dtype not in DTYPES for facts in results):
+        return None
+    arrays = [x.value.array if isinstance(x, Const) else NOTHING for x in operands]
+    budget = sum(map(_stored_bytes, arrays))
 
     def too_large(dtype: DType, shape: tuple[int, ...]) -> bool:
         return math.prod(shape) > max(FOLD_LIMIT, budget // dtype.itemsize)
 
-    if any(r.facts.static and too_large(r.dtype, r.facts.dims) for r in results):
+    if any(facts.static and too_large(facts.dtype, facts.dims) for facts in results):
         return None
     try:
         values = run_op(op, arrays)
@@ -68,7 +85,13 @@ def evaluated(node: Node) -> list[Value] | None:
         return None
     for value in values:
         value.flags.writeable = False
-    return [Node(Const(value=Tensor(value))).results[0] for value in values]
+    return [Const(value=Tensor(value)) for value in values]
+
+
+def _stored_bytes(array: Array) -> int:
+    """An axis along which `array` is broadcast takes no room, but would in what is computed."""
+    sizes = [size for size, stride in zip(array.shape, array.strides, strict=True) if stride]
+    return math.prod(sizes, start=array.itemsize)
 
 
 class Rebuilder:
@@ -77,6 +100,7 @@ class Rebuilder:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._forms: dict[Facts, tuple[Value, list[Symbol]]] = {}
+        self._atoms: dict[Atom, Size] = {}
 
     def form(self, value: Value) -> Value:
         """The canonical way to compute `value`, if its facts tell its elements; else itself."""
@@ -117,6 +141,7 @@ class Rebuilder:
         if value.constant:
             return const(value.array), []
         dims = [dim for dim in value.facts.elements or () if dim is not None]
-        flat = cast(vector([compute_size(dim, self._graph) for dim in dims]), value.dtype)
+        sizes = [size_from_parts(dim, self._graph, self._atoms) for dim in dims]
+        flat = cast(vector(sizes), value.dtype)
         owned = [symbol for dim in dims for symbol in symbols(dim) if symbol.owner is not None]
         return reshape(flat, value.facts.dims), owned

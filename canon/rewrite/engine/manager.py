@@ -10,8 +10,8 @@ from time import perf_counter
 from ...errors import CanonError, RuleError
 from ...ir import Graph, Node, Value
 from ...ir.editor import Editor
-from ...ir.memory import few_collections
 from ...ir.node import READS
+from ...memory import few_collections
 from ..pattern.outcome import Never, Wait
 from ..pattern.passes import GraphPass
 from .lacking import OUTSIDE

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -45,8 +46,12 @@ class Phase:
     @cached_property
     def _preferred(self) -> dict[Rule, frozenset[Rule]]:
         """For each rule that yields to others, those of them that are in this phase."""
+        named: defaultdict[str, list[Rule]] = defaultdict(list)
+        for rule in self.rules:
+            for name in names_of(rule):
+                named[name].append(rule)
         return {
-            rule: frozenset(other for other in self.rules if _is_named(other, rule.yields_to))
+            rule: frozenset(other for name in rule.yields_to for other in named[name])
             for rule in self.rules
             if rule.yields_to
         }

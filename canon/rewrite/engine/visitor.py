@@ -46,9 +46,10 @@ class Visitor:
 
         If nothing fires, the node sleeps until one of the nodes that the rules read changes.
         """
-        if not node._operands and type(node.op) is Input:
+        kind = type(node.op)
+        if kind is Input:
             return None
-        if self._rebuilder:
+        if self._rebuilder and kind is not Const:
             folded: Sequence[Value] | None = None
             if node.results[0].facts._traced and len(node.results) == 1:
                 folded = [self._rebuilder.form(node.results[0])]

@@ -16,8 +16,9 @@ into the source: names, attributes and literals are all passed as objects.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from operator import attrgetter
+from types import CodeType
 from typing import Any
 
 from ...errors import RuleError
@@ -105,7 +106,7 @@ class Compiler:
         inner = [f"{v}.node" for v in self._nodes.values() if v != "v0"]
         self._emit(f"yield {as_tuple(arguments)}, {self._matched(inner)}")
         try:
-            exec("\n".join(["def matches(v0, read, misses):", *self._lines]), self._objects)
+            exec(_compiled("def matches(v0, read, misses):", *self._lines), self._objects)
         except SyntaxError:  # Python's limit on nested loops.
             raise RuleError("a pattern can have at most 20 commutative or variadic ops") from None
         matches: Matches = self._objects["matches"]
@@ -217,6 +218,12 @@ class Compiler:
             self._check(f"{v}.constant", lambda a: Wait("", a, "value"), v)
         else:
             self._check(f"{v}.ranked", lambda a: Wait("", a, "rank"), v)
+
+
+@lru_cache(1024)
+def _compiled(*lines: str) -> CodeType:
+    """Patterns of one shape differ only in their objects, and so share their code."""
+    return compile("\n".join(lines), "<string>", "exec")
 
 
 def as_tuple(expressions: Sequence[str]) -> str:

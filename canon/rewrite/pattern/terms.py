@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import opcode
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal
 
 import attrs
@@ -264,11 +264,23 @@ def walk(pattern: Pattern) -> list[Pattern]:
         part = stack.pop()
         if part not in found:
             found[part] = None
-            for field in attrs.astuple(part, recurse=False)[::-1]:  # type: ignore[arg-type]
-                items = field.values() if isinstance(field, Mapping) else field
-                items = list(items) if isinstance(field, tuple | Mapping) else [field]
-                stack += [item for item in items[::-1] if isinstance(item, Pattern)]
+            stack += _parts(part)[::-1]
     return list(found)
+
+
+def _parts(pattern: Pattern) -> Sequence[Pattern]:
+    match pattern:
+        case Variable() | Exactly():
+            return ()
+        case Apply(operands=operands, attributes=attributes):
+            return [*operands, *[v for v in attributes.values() if isinstance(v, Pattern)]]
+        case Named(variable, inner):
+            return variable, inner
+        case Rest(inner) | Result(inner) | Constrained(inner):
+            return (inner,)
+        case Either(parts) | Together(parts):
+            return parts
+    raise AssertionError(pattern)
 
 
 def alternatives(pattern: Pattern) -> list[Pattern]:

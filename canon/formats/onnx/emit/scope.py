@@ -39,7 +39,8 @@ from .builder import Builder
 
 F = TypeVar("F", bound=Callable[..., Any])
 _EMITTERS: dict[type[Op], Callable[..., Any]] = {}
-SELECTIONS: dict[type[Op], list[tuple[Matcher, Callable[..., Any]]]] = {}
+Selection = tuple[Matcher, Callable[..., Any]]
+SELECTIONS: dict[type[Op], list[Selection]] = {}
 _ENDS = (Input, Output, Const, Absent)
 # A larger constant that is one element in memory is that in the file, too.
 _LARGEST_FILL = 1 << 16
@@ -109,6 +110,7 @@ class Scope(Builder):
         """The body for each op of a user's, by the op and its operands' facts."""
         self.plans: dict[object, Any] = {}
         """What selections have worked out, where several nodes need the same."""
+        self._admitted: dict[object, list[Selection]] = parent._admitted if parent else {}
 
     @property
     def root(self) -> Value:
@@ -202,11 +204,20 @@ class Scope(Builder):
             return [np.empty(result.facts.dims, result.dtype) for result in node.results]
         if all(result.constant for result in node.results):
             return [result.array for result in node.results]
-        for matcher, selection in SELECTIONS.get(type(node.op), ()):
+        for matcher, selection in self._selections(node):
             for arguments, _ in matcher.matches(node.results[0], [], None):
                 if (made := selection(self, *arguments)) is not None:
                     return made
         return _emitters(node.op)[type(node.op)](self, node.op, *node.operands)
+
+    def _selections(self, node: Node) -> Sequence[Selection]:
+        """The selections that could match `node`, going by the classes of ops alone."""
+        kind, operands = type(node.op), [type(x.node.op) for x in node._operands]
+        key = (kind, *operands)
+        if key not in self._admitted:
+            found = SELECTIONS.get(kind, ())
+            self._admitted[key] = [each for each in found if each[0].admits(kind, operands)]
+        return self._admitted[key]
 
 
 def require_emitters(graph: Graph, path: Path) -> None:
