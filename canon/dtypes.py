@@ -74,7 +74,8 @@ class _Change:
                 twin = copy_node(node, op, [twin_of(x, False) for x in node.operands])
             for before, after in zip(node.results, twin.results, strict=True):
                 # A result of another dtype must not follow its operands'. Nor need a Cast stay.
-                made[before] = after if before.dtype == self._old else cast(after, before.dtype)
+                fits = before.dtype in (self._old, after.dtype)
+                made[before] = after if fits else cast(after, before.dtype)
                 if isinstance(op, Cast) and twin.operands[0].dtype == after.dtype:
                     made[before] = twin.operands[0]
         outputs = {name: twin_of(y, ends) for name, y in graph.outputs.items()}

@@ -24,6 +24,7 @@ from ..errors import CanonError
 from ..evaluate import feeds_for
 from ..ir import Array, Graph
 from ..rewrite import Pipeline, Report
+from ..rewrite.engine.wording import counted
 from ..text import dumps
 from . import terminal
 from .watching import Bar, abridged, busy
@@ -100,7 +101,7 @@ class Verification:
             sets = f"{count} set{'s' * (count != 1)} of inputs"
             text = f"the results {_how_near(outcome)} on {sets}"
             if "lossy" in outcome:
-                held = ", ".join(f"{rule} ({n} times)" for rule, n in outcome["lossy"].items())
+                held = ", ".join(f"{k} ({counted(n, 'time')})" for k, n in outcome["lossy"].items())
                 text = (
                     f"on {sets}, {held} kept to the stated error, and the other rewrites to "
                     f"rounding; the results moved by {outcome['largest_difference']:.1e} at most"

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 # A match can use one value only a few times, so a value with more uses than this is shared with
 # the outside whichever user it loses, and those who watch it need not be woken.
-_FEW_USES = 8
+FEW_USES = 8
 _NEARBY = 32
 # A queued node has one of these marks for its key. _MOVED: it has other operands, with the same
 # facts, so it may now equal another node. _STALE: their facts changed too, so it is inferred again.
@@ -262,7 +262,7 @@ class Editor:
             node = candidates.pop()
             for result in node.results:
                 if result._uses:  # It stays. But it lost a user, which a rule may have waited for.
-                    if node._watchers and len(result._uses) <= _FEW_USES:
+                    if node._watchers and len(result._uses) <= FEW_USES:
                         self._notify(node)
                     break
             else:

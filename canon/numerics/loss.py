@@ -36,10 +36,12 @@ def overstep(loss: Loss, known: dict[Value, Array]) -> str | None:
             if (a.dtype, a.shape) != (b.dtype, b.shape):
                 return f"{Facts(a.dtype, a.shape)} became {Facts(b.dtype, b.shape)}"
             gap = distance(a.astype(np.float64), b.astype(np.float64))
-            # Where the old result or the bound is not a number, nothing has been promised.
+            leaves = {x: array_of(x) for x in _leaves(loss)}
+            if np.isnan(bound).any() and all(map(_is_finite, leaves.values())):
+                bound = np.where(np.isnan(bound), 0, bound)  # A slip in it must not excuse all.
+            # Where the old result is not a number, nothing has been promised.
             beyond = (gap > bound + CHECK.floor(a)) & np.isfinite(a)
             if beyond.any() and a.dtype in FLOATS:
-                leaves = {x: known[x] for x in _leaves(loss)}
                 beyond &= gap > bound + CHECK.allowance(a, _moves(old, a, leaves))
                 if any(map(_is_huge, leaves.values())):  # The last digit may decide an overflow.
                     beyond &= np.isfinite(b)
@@ -76,6 +78,10 @@ def _moves(value: Value, array: Array, leaves: dict[Value, Array]) -> Array:
         if run[value].shape == array.shape:
             moves = np.maximum(moves, np.nan_to_num(distance(array, run[value]), posinf=0))
     return moves
+
+
+def _is_finite(array: Array) -> bool:
+    return array.dtype not in FLOATS or bool(np.isfinite(array).all())
 
 
 def _is_huge(array: Array) -> bool:

@@ -38,6 +38,10 @@ def test_a_number_is_a_share_of_the_largest_element(error, verdict):
     assert check(shrink, firings=30).verdict == verdict
 
 
+def test_a_bound_that_is_not_a_number_allows_nothing():
+    assert check(coarse(lambda: np.nan), firings=30).verdict == "refuted"
+
+
 @pytest.mark.parametrize("error", [0, -1, "small", lambda y: y])
 def test_a_senseless_error_is_refused(error):
     with pytest.raises(RuleError, match="its error"):

@@ -49,3 +49,9 @@ def test_an_op_that_refuses_the_dtype_stays_between_casts():
     wide = canon.change_dtype(graph, "float32", "float64")
     assert dtypes_of(wide, "Mul") == {"float64"}
     assert canon.evaluate(wide, {"x": [1, 2]})[0].tolist() == [4, 8]
+
+
+def test_an_absent_operand_stays_absent():
+    x = placeholder("x", "float32", [1, 1, 2, 2])
+    half = canon.change_dtype(Graph([x], {"y": ops.Attention(x, x, x)}), "float32", "float16")
+    assert dtypes_of(half, "Attention") == {"float16"}

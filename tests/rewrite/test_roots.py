@@ -151,3 +151,17 @@ def test_the_checker_tests_a_part_both_present_and_absent():
         return check(drop_signs, firings=30).verdict
 
     assert [scaled(part) for part in ("", "absent", "present")] == ["passed", "refuted", "refuted"]
+
+
+def test_a_value_with_many_users_is_still_rewritten():
+    @rule(maybe(Neg(Sin(x))))
+    def swallow(x):
+        return Cos(x)
+
+    graph = graph_of(lambda v: [-(s := Sin(v)), *(s + k for k in range(1, 12))])
+    canon.canonicalize(graph, [swallow])
+    assert "Sin" not in kinds(graph)
+
+
+def test_a_set_with_such_a_rule_is_checked():
+    assert check(canon.RuleSet("merges", [merging(1)]), firings=20)

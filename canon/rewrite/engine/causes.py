@@ -153,7 +153,7 @@ def _unsupported(node: Node) -> str:
     if isinstance(node.op, Opaque):
         advice = "define its class and a rule that lowers it, and --load the file"
     else:
-        advice = "--load a rule that lowers it, or a Pipeline that has it in its target"
+        advice = "--load a rule that lowers it, or choose a --target or a Pipeline that allows it"
     return f"{node.kind} is not supported (\0); {advice}"
 
 

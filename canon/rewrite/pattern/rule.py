@@ -11,7 +11,7 @@ import attrs
 
 from ...errors import CanonError, RuleError
 from ...ir import PENDING, Node, Op, Unknown, Value
-from ...ir.editor import check_acyclic
+from ...ir.editor import FEW_USES, check_acyclic
 from ...ir.equality import is_copy
 from ...ir.node import READS
 from .loss import Error, Loss, check_error
@@ -162,6 +162,8 @@ class Rule:
         """
         level = [node]
         for _ in range(self._optional_depth):
+            # One with many users would not be woken when the longer match has fired.
+            level = [n for n in level if sum(len(y._uses) for y in n.results) <= FEW_USES]
             read += level
             level = list({user: None for n in level for y in n.results for user, _ in y._uses})
             for user in level:
