@@ -74,3 +74,30 @@ convert(sys.argv[1])
     for op in ("tf.MatrixInverse(x)", "complex.Abs(x, x)"):
         printed = subprocess.check_output([sys.executable, "-c", program, op], text=True)
         assert printed.split() == ["False", "True"]
+
+
+def rounded(x, low=0, high=0):
+    bounds = [canon.const(bound, np.float32) for bound in (low, high)]
+    return tf.QuantizeAndDequantizeV4(
+        x, *bounds, range_given=low < high, signed_input=low < 0 or not high
+    )
+
+
+LAYERS = {
+    "only the weights": lambda x, w: tf.MatMul(x, rounded(w)),
+    "transposed weights": lambda x, w: tf.MatMul(x, rounded(w), transpose_b=True),
+    "only the activations": lambda x, w: rounded(tf.MatMul(rounded(x, -2, 2), w), -128, 127),
+    "signed": lambda x, w: tf.MatMul(rounded(x, -2, 2), rounded(w)),
+    "unsigned": lambda x, w: tf.MatMul(rounded(x, 0, 0.5), rounded(w)),
+}
+
+
+@pytest.mark.parametrize("name", LAYERS)
+def test_a_default_session_rounds_no_more_than_the_model_does(name):
+    x, w = np.random.default_rng(0).uniform(-1, 1, (2, 64, 64)).astype(np.float32)
+    fed = canon.placeholder("x", np.float32, x.shape)
+    graph = canon.Graph([fed], {"y": LAYERS[name](fed, canon.const(w))})
+    (want,) = canon.evaluate(graph, {"x": x})
+    assert canon.canonicalize(graph).complete
+    for (got,) in run_both(exported(graph)[0], {"x": x}):
+        np.testing.assert_allclose(got, want, 1e-4, 1e-4)

@@ -19,6 +19,7 @@ from .outlook import NEUTRAL, Outlook
 
 _Guard = Callable[[Builder, Outlook, Instruction], None]
 _GUARDS: dict[str, list[_Guard]] = {}
+_MOVES = ("Transpose", "Reshape", "Flatten", "Squeeze", "Unsqueeze")
 
 
 def avoid_hazards(program: Builder) -> None:
@@ -141,6 +142,36 @@ def _cast_of_transposed_batch(s: Builder, outlook: Outlook, product: Instruction
         )
 
     _separate(s, product, fuses)
+
+
+def _moved_from(outlook: Outlook, x: Wire | None, kind: str) -> bool:
+    """Whether `x` is the result of a `kind`, or that result with its elements moved."""
+    waiting = [x]
+    while waiting:
+        x = waiting.pop()
+        if any(outlook.makers(x, kind)):
+            return True
+        waiting += [move.inputs[0] for each in _MOVES for move in outlook.makers(x, each)]
+    return False
+
+
+@_guards("MatMul", "Gemm")
+def _dequantized_weights(s: Builder, outlook: Outlook, product: Instruction) -> None:
+    """Float times dequantized weights becomes MatMulNBits, which rounds the floats to 8 bits."""
+    x, weights, *others = product.inputs
+    kind = "DequantizeLinear"
+    if weights is None or s.had(kind) or not _moved_from(outlook, weights, kind):
+        return
+    if not _moved_from(outlook, x, kind):
+        product.inputs = (x, _copy(s, weights), *others)
+
+
+@_guards("QuantizeLinear")
+def _quantized_layer(s: Builder, outlook: Outlook, quantize: Instruction) -> None:
+    """WeightBiasQuantization rounds the float weights of a layer before this. A Mul stops it."""
+    x, *others = quantize.inputs
+    if x and not s.had("QuantizeLinear") and not _moved_from(outlook, x, "Mul"):
+        quantize.inputs = (_copy(s, x), *others)
 
 
 @_guards("If", "Loop", "Scan")
