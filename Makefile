@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint test-browser test-tensorflow picture bench clean
+.PHONY: demo test lint test-browser test-tensorflow test-newest picture bench clean
 
 demo: .venv/test
 	$(BIN)/python examples/demo.py
@@ -13,6 +13,20 @@ test: .venv/test
 # Needs Chromium, Firefox and Graphviz on PATH. CHROMIUM and FIREFOX can name the browsers.
 test-browser: .venv/browser
 	$(BIN)/python -m pytest -q tests/browser
+
+# The checker reads and traces bytecode, which changes with each Python.
+NEWEST ?= .venv-python/bin/python
+test-newest: .venv-newest/ready
+	.venv-newest/bin/python -m pytest -q -n auto tests/testing
+
+.venv-python/bin/python:
+	micromamba create -q -y -p $(CURDIR)/.venv-python -c conda-forge python
+
+# Without the test extra: ONNX Runtime is late to support a new Python.
+.venv-newest/ready: setup.cfg | $(filter .venv-python/%,$(NEWEST))
+	$(NEWEST) -m venv --clear .venv-newest
+	.venv-newest/bin/python -m pip install -q --only-binary :all: -e . pytest pytest-xdist
+	touch $@
 
 # The README's picture.
 picture: .venv/browser
@@ -41,7 +55,7 @@ bench: .venv/test .venv/browser $(PEERS)
 		--only gpt2_tiny t5_tiny mobilenet_v2 resnet_narrow unet
 
 clean:
-	rm -rf .venv .venv-tensorflow .venv-peers build
+	rm -rf .venv .venv-python .venv-newest .venv-tensorflow .venv-peers build
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

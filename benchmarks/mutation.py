@@ -1,6 +1,6 @@
 """How many mechanical faults in the built-in rules does `canon check` catch?
 
-    python benchmarks/mutation.py build/mutation --skip 2000 --sample 1200
+    python benchmarks/mutation.py build/mutation --sample 300
 
 docs/soundness.md has the method. The folder keeps the results, so that a run that was stopped goes
 on where it was. Delete it when the rules or the checker change.
@@ -42,6 +42,8 @@ REPLAYS = 1200
 """How many of the survey's cases a mutant is tried on, among all the rules that run its line."""
 CHECKED = 6
 """How many of those rules a wrong mutant is checked with. The likeliest to fail come first."""
+SURVEY_SEED = 1
+"""Not the seed of the check, which would then meet the very cases that showed a mutant wrong."""
 CPU_SECONDS = 300
 MEMORY_BYTES = 4 << 30
 
@@ -55,8 +57,9 @@ MUTANTS = {mutant.name: mutant for mutant in mutants(RULES.values())}
 
 def survey(name):
     """Check a rule as it is. Return the cases that did something new, with the lines they ran."""
-    search = Search(RULES[name], BUILT_IN_FIRINGS, 0)
-    passed = search.run() is None and search.firings >= search.wanted
+    search = Search(RULES[name], BUILT_IN_FIRINGS, SURVEY_SEED)
+    search.run()
+    passed = search.failure is None and search.coverage.counted >= search.wanted
     entries = search.corpus.novel + search.corpus.frontier
     cases = [(e.tape, {(step.code.co_filename, step.line) for step in e.steps}) for e in entries]
     return name, cases if passed else None

@@ -106,7 +106,12 @@ class Draw(ABC):
         return options[self.integer(0, len(options) - 1)]
 
     def size(self, low: int = 0, high: int = 4) -> int:
+        """As `integer`, but it leans toward the other sizes in the example."""
         return self.integer(low, high)
+
+    def length(self, low: int = 0) -> int:
+        """A size with no upper bound. It is small, unless the checker is trying large ones."""
+        return self.size(low, max(low, 4))
 
     def shape(self, min_rank: int = 0, max_rank: int = 3, min_size: int = 0) -> tuple[int, ...]:
         return tuple(self.size(min_size) for _ in range(self.integer(min_rank, max_rank)))

@@ -123,6 +123,14 @@ class While(Owner, CanonicalOp):
             for item in _outputs(self.body)[1 + count :]
         ]
 
+    def _leaves_sizes_open(self, limit: Array, proceed: Array, *operands: Array) -> bool:
+        """Whether it takes no step, and a scan has a size that only a step could tell."""
+        if limit.item() > 0 and proceed.item():
+            return False
+        sizes = _bind_arrays(_inputs(self.body)[1:], operands)
+        shapes = [_scan_shape(0, item, sizes) for item in _outputs(self.body)[1 + self.carried :]]
+        return any(shape is None or None in shape for shape in shapes)
+
     @classmethod
     def generate(cls, draw: Draw) -> Op:
         body, carried = draw_loop(draw)

@@ -70,7 +70,7 @@ class Iota(CanonicalOp):
 
     @classmethod
     def generate(cls, draw: Draw) -> Op:
-        draw.parameter([draw.size()])
+        draw.parameter([draw.length()])
         return cls()
 
 
@@ -122,7 +122,7 @@ class Broadcast(CanonicalOp):
     def generate(cls, draw: Draw) -> Op:
         x = draw.operand()
         leading = draw.shape(0, min(2, max(0, 5 - x.ndim)))
-        draw.parameter([*leading, *(draw.size() if size == 1 else size for size in x.shape)])
+        draw.parameter([*leading, *(draw.length() if size == 1 else size for size in x.shape)])
         return cls()
 
 

@@ -7,6 +7,7 @@ is a Pad op.
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
@@ -25,7 +26,9 @@ class _Sliding(CanonicalOp):
     def _check(self, x: Facts, *per_axis: Sequence[Any]) -> None:
         counts = {x.rank - 2, *map(len, (self.strides, self.pads, *per_axis))}
         require(len(counts) == 1 and x.rank > 2, "the numbers of spatial axes differ")
-        require(min(self.strides) >= 1 and np.min(self.pads) >= 0, "a stride or pad is too small")
+        require(
+            min(self.strides) >= 1 and min(map(min, self.pads)) >= 0, "a stride or pad is too small"
+        )
 
     def _sizes(self, sizes: Sequence[Any], spans: Sequence[Any]) -> list[Any]:
         """How many windows fit along each axis."""
@@ -41,7 +44,12 @@ class _Sliding(CanonicalOp):
             yield (..., *tap), (..., *(slice(t * d, t * d + n * s, s) for t, d, n, s in rows))
 
     def _padded(self, x: Array, fill: Any) -> Array:
-        return np.pad(x, [(0, 0), (0, 0), *self.pads], constant_values=np.array(fill, x.dtype))
+        # Not np.pad, whose overhead is more than all the rest of a small convolution.
+        rows = list(zip(x.shape[2:], self.pads, strict=True))
+        padded = np.full((*x.shape[:2], *(size + sum(pads) for size, pads in rows)), fill, x.dtype)
+        inside: Any = (..., *(slice(low, low + size) for size, (low, _) in rows))
+        padded[inside] = x
+        return padded
 
 
 class _Convolution(_Sliding):
@@ -87,7 +95,7 @@ class Conv(_Convolution):
     def evaluate(self, x: Array, w: Array) -> Array:
         sizes = self._sizes(x.shape[2:], self._spans(w.shape[2:]))
         data, weights = self._grouped(self._padded(x, 0), 1), self._grouped(w, 0)
-        total = np.zeros((len(x), *weights.shape[:2], np.prod(sizes)), data.dtype)
+        total = np.zeros((len(x), *weights.shape[:2], math.prod(sizes)), data.dtype)
         for tap, cells in self._taps(w.shape[2:], self.dilations, sizes):
             total += weights[tap] @ data[cells].reshape(*data.shape[:3], total.shape[-1])
         return total.reshape(len(x), len(w), *sizes).astype(x.dtype)
@@ -100,7 +108,7 @@ class Conv(_Convolution):
         rows = zip(window, x.shape[2:], pads, attributes["dilations"], strict=True)
         window = [min(k, (size + sum(pad) - 1) // d + 1) for k, size, pad, d in rows]
         groups = attributes["groups"]
-        draw.operand(x.dtype, [groups * draw.size(1, 3), x.shape[1] // groups, *window])
+        draw.operand(x.dtype, [groups * draw.length(1), x.shape[1] // groups, *window])
         return cls(pads=pads, **attributes)
 
 
@@ -131,7 +139,7 @@ class ConvTranspose(_Convolution):
     @classmethod
     def generate(cls, draw: Draw) -> Op:
         x, window, attributes = cls._draw(draw)
-        draw.operand(x.dtype, [x.shape[1], draw.size(1, 3), *window])
+        draw.operand(x.dtype, [x.shape[1], draw.length(1), *window])
         pads = [(low := draw.integer(0, k - 1), draw.integer(0, k - 1 - low)) for k in window]
         return cls(pads=pads, **attributes)
 
@@ -155,7 +163,7 @@ class _Pool(_Sliding):
     @classmethod
     def generate(cls, draw: Draw) -> Op:
         x = draw.operand(NUMBERS if cls is MaxPool else FLOATS, min_rank=3, min_size=1)
-        if draw.integer(0, 3) == 3:
+        if draw.integer(0, 3) == 3 and x[0, 0].size <= 512:  # Each cell is a step of `evaluate`.
             spatial = x.ndim - 2
             return cls(window=x.shape[2:], strides=[1] * spatial, pads=[(0, 0)] * spatial)
         window = [draw.size(1, min(size + 1, 3)) for size in x.shape[2:]]

@@ -13,6 +13,7 @@ from ..errors import CanonError
 from ..rewrite import GraphPass, Rule, RuleSet, members
 from ..rewrite.engine.discovery import GROUP, load_module
 from ._check import FIRINGS, examine
+from ._memory import Keep
 
 Source = ModuleType | str | os.PathLike[str] | None
 
@@ -51,8 +52,9 @@ def cases(source: Source, *, firings: int = FIRINGS, seed: int = 0) -> Callable[
     seed = int(os.environ.get("CANON_SEED", seed))
 
     def test(subject: Rule | RuleSet | GraphPass) -> None:
-        if not (verdict := examine(subject, firings, seed, apart=apart)):
+        if not (verdict := examine(subject, firings, seed, apart=apart, keep=Keep.VERDICTS)):
             pytest.fail(str(verdict), pytrace=False)
+        print(verdict)  # With what it never reached, for `pytest -rP`.
 
     names = [subject.name for subject in subjects]
     marked: Callable[..., None] = pytest.mark.parametrize("subject", subjects, ids=names)(test)

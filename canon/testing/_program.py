@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import itertools
+import math
 import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from typing import Any, TypeAlias
 
@@ -12,14 +13,17 @@ import numpy as np
 
 from ..errors import CanonError, require
 from ..ir import Array, CanonicalOp, Const, Facts, Graph, Input, Node, Op, Output, Value
-from ..ir.facts import Unknown
+from ..ir.facts import Unknown, tracks_elements
+from ..ir.graph import map_regions
 from ..ir.interpret import as_seen_by, run_op, seeded, stepping
+from ..ops._control import While
 from ..symbolic import Dim, Symbol, substitute
 
 Arrays: TypeAlias = dict[Value, Array]
 Runner: TypeAlias = Callable[[Node, Sequence[Array]], Sequence[Array]]
 _MAX_STEPS = 50_000
 _MAX_ELEMENTS = 1 << 20
+_MAX_COPIED = 1 << 26
 
 
 def run_node(node: Node, operands: Sequence[Array]) -> tuple[Array, ...]:
@@ -34,6 +38,9 @@ def run_node(node: Node, operands: Sequence[Array]) -> tuple[Array, ...]:
             results = run_op(op, operands)
     if len(results) != len(node.results):
         raise CanonError(f"it gives {len(results)} results, not {len(node.results)}")
+    for result in results:
+        if result.size > _MAX_COPIED and 0 in result.strides:  # A broadcast that would fill memory.
+            raise CanonError(f"its result, of shape {list(result.shape)}, is too large to check")
     # numpy picks its loops by the strides, and they do not all round alike.
     return tuple([np.asarray(result, order="C") for result in results])
 
@@ -44,8 +51,27 @@ def run_strictly(node: Node, operands: Sequence[Array]) -> tuple[Array, ...]:
     hidden = not all(value.facts.static for value in node.operands)
     if hidden and isinstance(op, CanonicalOp) and not op.regions:
         with suppress(Unknown):
-            op.infer(*[Facts(array.dtype, array.shape) for array in operands])
+            op.infer(*as_seen_by(op, [Facts(array.dtype, array.shape) for array in operands]))
     return run_node(node, operands)
+
+
+def foreseen_size(node: Node, operands: Sequence[Array]) -> int:
+    """The elements of the largest result, as far as inference can tell before any is allocated.
+
+    As `run_strictly` does, it refuses what inference would, had it seen the operands.
+    """
+    op, results = node.op, [result.facts for result in node.results]
+    seen = all(value.facts.static for value in (*node._operands, *node.results))
+    if not seen and isinstance(op, CanonicalOp) and not op.regions:
+        with suppress(Unknown):
+            inferred = op.infer(*as_seen_by(op, [_all_facts(array) for array in operands]))
+            results = [inferred] if isinstance(inferred, Facts) else list(filter(None, inferred))
+    return max([math.prod(facts.dims) for facts in results if facts.static], default=0)
+
+
+def _all_facts(array: Array) -> Facts:
+    tracked = tracks_elements(array.dtype, array.shape)
+    return Facts(array.dtype, array.shape, array.ravel().tolist() if tracked else None)
 
 
 def _bounded() -> AbstractContextManager[None]:
@@ -62,28 +88,60 @@ def _bounded() -> AbstractContextManager[None]:
 
 def undefined(op: Op, operands: Sequence[Array]) -> Array | None:
     """The elements at which `op` may give anything, though numpy gives something, if any."""
+    if type(op).undefined is Op.undefined:
+        return None
     with np.errstate(all="ignore"):
         mask = type(op).undefined(op, *as_seen_by(op, operands))
     return None if mask is None or not np.any(mask) else np.asarray(mask)
 
 
-def run_spitefully(node: Node, operands: Sequence[Array]) -> Sequence[Array]:
-    """As `run_node`, but with junk where the result is undefined, so that no rule relies on it."""
+def run_poisoned(node: Node, operands: Sequence[Array]) -> Sequence[Array]:
+    """As `run_node`, with poison where the result is undefined, so that no rule relies on it."""
     results = run_node(node, operands)
-    if (junk := undefined(node.op, operands)) is None:
+    if (mask := undefined(node.op, operands)) is None:
         return results
-    return [np.where(junk, np.array(85, results[0].dtype), results[0])]
+    return [np.where(mask, np.array(85, results[0].dtype), results[0]), *results[1:]]
+
+
+def copied(
+    operands: Mapping[Node, Sequence[Value]], changed: Mapping[Node, Op] | None = None
+) -> dict[Node, Node]:
+    """A scratch twin of each node in `operands`, with another op if it is `changed`.
+
+    Far cheaper than `Graph.copy`, and few of the checker's copies ever need to be graphs.
+    """
+    twins: dict[Node, Node] = {}
+    for node, values in operands.items():
+        op = changed.get(node, node.op) if changed else node.op
+        op = map_regions(op, Graph.copy) if op.regions else op
+        twins[node] = Node(op, [twins[x.node].results[x.index] for x in values], node.name)
+    return twins
 
 
 class Program:
     """The nodes of a graph, in the order in which they run."""
 
-    def __init__(self, graph: Graph) -> None:
-        self.graph = graph
-        self.nodes = [n for n in graph.ordered() if not isinstance(n.op, Input | Output)]
-        self.inputs, self.outputs = graph.inputs, graph.outputs
+    def __init__(self, nodes: Iterable[Node] | Graph) -> None:
+        """`nodes` come in that order, Inputs and Outputs among them. They need be in no graph."""
+        self.nodes: list[Node] = []
+        self.inputs: dict[str, Value] = {}
+        self.outputs: dict[str, Value] = {}
+        self._graph = nodes if isinstance(nodes, Graph) else None
+        for node in nodes.ordered() if isinstance(nodes, Graph) else nodes:
+            if type(node.op) is Input:
+                self.inputs[node.name or ""] = node.results[0]
+            elif type(node.op) is Output:
+                self.outputs[node.name or ""] = node._operands[0]
+            else:
+                self.nodes.append(node)
 
-    def run(self, feeds: Mapping[str, Array], runner: Runner = run_spitefully) -> Arrays:
+    @property
+    def graph(self) -> Graph:
+        if self._graph is None:
+            self._graph = Graph(self.inputs.values(), self.outputs)
+        return self._graph
+
+    def run(self, feeds: Mapping[str, Array], runner: Runner = run_poisoned) -> Arrays:
         arrays = {value: feeds[name] for name, value in self.inputs.items()}
         for node in self.nodes:
             try:
@@ -92,6 +150,21 @@ class Program:
                 raise CanonError(f"{node} cannot be evaluated: {error}") from None
             arrays.update(zip(node.results, results, strict=True))
         return arrays
+
+
+def meets_open_sizes(program: Program, feeds: Mapping[str, Array]) -> bool:
+    """Whether a run has a result, in a nested graph too, whose op leaves some of its sizes open."""
+    found, steps = False, itertools.count()
+
+    def step(node: Node, operands: Sequence[Array]) -> Sequence[Array]:
+        nonlocal found
+        require(not found and next(steps) < _MAX_STEPS, "the answer is known")
+        found = isinstance(node.op, While) and node.op._leaves_sizes_open(*operands)
+        return run_op(node.op, operands)
+
+    with suppress(CanonError), seeded(0), stepping(step):
+        program.run(feeds, step)
+    return found
 
 
 def false_fact(arrays: Arrays) -> str | None:

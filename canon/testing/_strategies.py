@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ..errors import require
@@ -40,10 +41,16 @@ def graphs(
     vocabulary = Vocabulary(vocabulary_of(parts).numbers)
     plan = graph_plan(kinds, patterns, vocabulary, lengths=[1] * steps, special=special)
 
+    def below(draw: st.DrawFn, count: int) -> int:
+        # Digit by digit: from 100 up, Hypothesis mixes in the literals of the modules loaded.
+        if count <= 100:
+            return draw(st.integers(0, count - 1))
+        return (100 * below(draw, 100) + below(draw, 100)) * count // 10_000
+
     @st.composite
     def graphs(draw: st.DrawFn) -> tuple[Graph, dict[str, Array]]:
         try:
-            case = plan(Choices(lambda count: draw(st.integers(0, count - 1)), {}))
+            case = plan(Choices(partial(below, draw), {}))
         except Rejected:
             reject()
         return case.graph, {name: array.copy() for name, array in case.feeds[0].items()}

@@ -20,21 +20,39 @@ class Verdict:
     """What `check` found. It is true if the rule passed, and `str` gives the whole story."""
 
     rule: str
-    verdict: Literal["passed", "refuted", "vacuous"]
+    verdict: Literal["passed", "refuted", "vacuous", "crashed"]
     firings: int
+    """Those that count: a fault could have shown in them."""
     attempts: int
     seed: int
     details: str = ""
-    """The counterexample as a regression test, or the commonest reasons for declining."""
+    """The counterexample as a test, the commonest reasons for declining, or the crash."""
+    unreached: tuple[str, ...] = attrs.field(default=(), converter=tuple[str, ...])
+    """The patterns, arms, lines, dtypes and attributes of which a pass says nothing."""
+    declined: tuple[str, ...] = attrs.field(default=(), converter=tuple[str, ...])
+    """The dtypes that it was tried on and never fired on."""
+    uncounted: int = 0
+    """The firings that would have masked a fault, such as those on empty tensors."""
+    cached: bool = attrs.field(default=False, eq=False)
+    """Whether it is the verdict of an earlier run, since which nothing has changed."""
 
     def __bool__(self) -> bool:
         return self.verdict == "passed"
 
     def __str__(self) -> str:
-        counts = f"{self.firings} firings in {self.attempts} cases, seed {self.seed}"
-        return f"{self.rule} {self.verdict} ({counts})\n{self.details}".rstrip()
+        head = f"{self.rule} {self.verdict} ({self._counts()}, seed {self.seed})"
+        return "\n".join([head, *self._coverage(), self.details]).rstrip()
 
     __repr__ = __str__
+
+    def _counts(self) -> str:
+        return f"{self.firings} firings in {self.attempts} cases{', cached' if self.cached else ''}"
+
+    def _coverage(self) -> list[str]:
+        lines = [f"    never reached: {gap}" for gap in self.unreached]
+        if self.declined and self.firings:
+            lines.append(f"    never fired on: {', '.join(self.declined)}")
+        return lines
 
 
 def counterexample(name: str, fault: Fault) -> str:
@@ -66,7 +84,7 @@ def _literal(array: Array) -> str:
     return f"np.array({text}, np.{array.dtype.name})"
 
 
-def declines(reasons: Counter[str]) -> str:
+def declines(reasons: Counter[str], wanted: int, out_of_time: bool) -> str:
     """The commonest of `reasons`. Those that differ only in their numbers count as one."""
     groups: Counter[str] = Counter()
     samples: dict[str, str] = {}
@@ -76,4 +94,9 @@ def declines(reasons: Counter[str]) -> str:
         samples.setdefault(group, reason)
     lines = [f"{count:7}  {samples[group]}" for group, count in groups.most_common(5)]
     advice = "If the rule is right, give it graphs on which it fires: @rule(..., examples=[graph])."
-    return "\n".join(["It fires too rarely to be tested. The commonest reasons:", *lines, advice])
+    if out_of_time:
+        cause = f"The time ran out before {wanted} firings."
+        advice = "Give it more seconds, or ask for fewer firings."
+    else:
+        cause = "It fires too rarely to be tested."
+    return "\n".join([f"{cause} The commonest reasons:" if lines else cause, *lines, advice])

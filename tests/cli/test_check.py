@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from canon.cli import main
+from canon.cli import check, main
 
 RULES = """
 from canon import RuleSet, ops, rule
@@ -55,8 +55,78 @@ def test_only_picks_rules_by_name(rules, capsys):
         (["--only", "absent"], "that matches 'absent'"),
         (["--firings", "0"], "at least 1"),
         (["--jobs", "0"], "at least 1"),
+        (["--seconds", "0"], "above 0"),
+        (["--seconds", "nan"], "above 0"),
     ],
 )
 def test_bad_flags_are_usage_errors(rules, capsys, flags, message):
     assert main(["check", rules, *flags]) == 2
     assert message in capsys.readouterr().err
+
+
+CRASHING = """
+import os
+from canon import Op, ops, rule
+
+class Broken(Op):
+    def evaluate(self, x):
+        return x
+
+    @classmethod
+    def generate(cls, draw):
+        return draw.no_such_method()
+
+@rule(Broken)
+def ungenerated(x):
+    return x
+
+@rule(ops.Neg)
+def fatal(x):
+    os._exit(1)
+
+@rule(ops.Floor)
+def endless(x):
+    while True:
+        pass
+
+@rule(ops.Abs)
+def right(x):
+    return ops.Abs(-x)
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "message"),
+    [
+        ("ungenerated", ["--jobs", "1"], "no_such_method"),
+        ("fatal", ["--jobs", "2"], "died"),
+        ("endless", ["--jobs", "1", "--seconds", "2"], "did not end"),
+    ],
+)
+def test_a_crash_is_the_verdict_of_its_rule_alone(
+    tmp_path, capfd, monkeypatch, name, flags, message
+):
+    monkeypatch.setattr(check, "_GRACE_SECONDS", 0.1)
+    path = tmp_path / f"crashing_{name}.py"
+    path.write_text(CRASHING)
+    only = ["--only", f"{name}|right", "--firings", "2"]
+    assert main(["check", str(path), "--json", *only, *flags]) == 1
+    crashed, other = json.loads(capfd.readouterr().out)
+    assert (crashed["verdict"], other["verdict"]) == ("crashed", "passed")
+    assert message in crashed["details"]
+
+
+def test_a_pass_names_its_gaps_as_text_and_as_json(tmp_path, capsys):
+    path = tmp_path / "rule_with_a_gap.py"
+    path.write_text(
+        "from canon import ops, rule\n@rule(ops.Abs)\ndef gap(x):\n"
+        "    if x.node.name == 'never':\n        return x\n    return ops.Abs(-x)\n"
+    )
+    gap = "line 5 of rule_with_a_gap.py: return x"
+    assert main(["check", str(path), "--firings", "10"]) == 0
+    assert capsys.readouterr().out.splitlines()[1:] == [
+        f"    never reached: {gap}",
+        "1 passed (1 with parts that were never reached)",
+    ]
+    assert main(["check", str(path), "--firings", "10", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)[0]["unreached"] == [gap]

@@ -6,7 +6,7 @@ import pytest
 import canon
 from canon.testing import cases, check, check_on
 from canon_passes.fuse.rows import reshape_rows_once
-from canon_passes.fuse.scales import fold_scale_into_weights
+from canon_passes.fuse.scales import fold_input_scale, fold_scale_into_weights
 from canon_passes.simplify.activations import spell_rectifier
 from canon_passes.simplify.broadcasts import sink_broadcast, trim_broadcast
 from canon_passes.simplify.control import trim_loop
@@ -15,7 +15,7 @@ from canon_passes.simplify.products import permute_weights, sink_transpose_throu
 from canon_passes.simplify.reshapes import sink_reshape_through_concat
 from canon_passes.simplify.transposes import sink_transpose, spell_rearrangement, stack_in_place
 
-test_built_in = cases(None, firings=20)
+test_built_in = cases(None, firings=40)
 
 
 def test_the_standard_pipeline_keeps_results_and_ends():
@@ -31,7 +31,7 @@ def main(x: int32[2, 2]):
     y = MatMul(a, b)
     return {"y": y}
 """
-    check_on(sink_transpose_through_product, before, {"x": [[1, 2], [3, 4]]})
+    assert check_on(sink_transpose_through_product, before, {"x": [[1, 2], [3, 4]]})
 
 
 def test_a_rearrangement_does_not_take_its_sizes_from_itself():
@@ -44,7 +44,7 @@ def main(x: float32[1, 2], like: float32[n]):
     y = Transpose(wide, perm=[1, 2, 0])
     return {"y": y}
 """
-    check_on(spell_rearrangement, before, {"x": [[1, 2]], "like": [0]})
+    assert check_on(spell_rearrangement, before, {"x": [[1, 2]], "like": [0]})
 
 
 def test_a_reshape_before_a_broadcast_stays_even_if_its_elements_are_known():
@@ -57,7 +57,9 @@ def main():
     y = Broadcast(x, wide)
     return {"y": y}
 """
-    check_on(trim_broadcast, before, {})
+    assert not check_on(trim_broadcast, before, {})
+    ones = before.replace("[2], [3, 2]", "[3], [1, 2, 3]").replace("[20, 3, 2]", "[20, 2, 3]")
+    assert check_on(trim_broadcast, ones, {})
 
 
 def test_a_bias_may_widen_a_product_of_one_column():
@@ -72,7 +74,12 @@ def main(x: int64[1], w: int64[1, 1]):
     out = Reshape(shifted, column)
     return {"out": out}
 """
-    check_on(reshape_rows_once, before, {"x": [2], "w": [[5]]})
+    assert not check_on(reshape_rows_once, before, {"x": [2], "w": [[5]]})
+    fitting = before.replace("x: int64[1], w: int64[1, 1]", "x: int64[2, 3], w: int64[2, 2]")
+    fitting = fitting.replace("[2], [1, 1]", "[2], [3, 2]").replace("[2], [2, 1]", "[3], [1, 3, 2]")
+    assert check_on(
+        reshape_rows_once, fitting, {"x": np.eye(2, 3, dtype=int), "w": [[5, 6], [7, 8]]}
+    )
 
 
 def test_an_empty_stack_is_not_taken_for_one_along_another_axis():
@@ -82,7 +89,8 @@ def main(x: float32[0, 2, 1]):
     y = Transpose(stack, perm=[0, 2, 1])
     return {"y": y}
 """
-    check_on(stack_in_place, before, {"x": np.zeros((0, 2, 1))})
+    assert not check_on(stack_in_place, before, {"x": np.zeros((0, 2, 1))})
+    assert check_on(stack_in_place, before.replace("32[0,", "32[3,"), {"x": np.ones((3, 2, 1))})
 
 
 def test_an_empty_constant_gives_no_shape_to_the_other_parts_of_a_concatenation():
@@ -95,7 +103,16 @@ def main():
     y = Concat(x, other, axis=0)
     return {"y": y}
 """
-    check_on(sink_reshape_through_concat, before, {})
+    assert not check_on(sink_reshape_through_concat, before, {})
+    fed = """canon 1
+def main(c: int64[3, 1]):
+    flat = Const(int64[1], [3])
+    x = Reshape(c, flat)
+    other = Const(int64[100], 7)
+    y = Concat(x, other, axis=0)
+    return {"y": y}
+"""
+    assert check_on(sink_reshape_through_concat, fed, {"c": [[1], [2], [3]]})
 
 
 def test_an_elu_whose_slope_is_its_operand_is_no_leaky_relu():
@@ -109,7 +126,7 @@ def main():
     y = Select(negative, below, x)
     return {"y": y}
 """
-    check_on(spell_rectifier, before, {})
+    assert check_on(spell_rectifier, before, {})
 
 
 def test_a_convolution_of_what_is_padded_with_ones_is_cropped():
@@ -124,7 +141,7 @@ def main(x: float32[1, 1, 3], w: float32[1, 1, 2]):
     out = Slice(y, start, stop, axis=2, step=1)
     return {"out": out}
 """
-    check_on(crop_conv, before, {"x": [[[1, 2, 3]]], "w": [[[4, 5]]]})
+    assert check_on(crop_conv, before, {"x": [[[1, 2, 3]]], "w": [[[4, 5]]]})
 
 
 def test_a_constant_that_is_not_yet_folded_is_transposed_whole():
@@ -137,7 +154,7 @@ def main(x: int32[3, 2]):
     y = Add(turned, c)
     return {"y": y}
 """
-    check_on(sink_transpose, before, {"x": [[1, 2], [3, 4], [5, 6]]})
+    assert check_on(sink_transpose, before, {"x": [[1, 2], [3, 4], [5, 6]]})
 
 
 @pytest.mark.parametrize("division", ["Div", "Rem", "FloorDiv", "Mod"])
@@ -149,7 +166,9 @@ def main(x: int8[()], y: int8[()], like: float32[n]):
     out = {division}(x, divisor)
     return {{"out": out}}
 """
-    check_on(sink_broadcast, before, {"x": 1, "y": 0, "like": []})
+    assert not check_on(sink_broadcast, before, {"x": 1, "y": 0, "like": []})
+    static = before.replace("float32[n]", "float32[2]")
+    assert check_on(sink_broadcast, static, {"x": 1, "y": 3, "like": [0, 0]})
 
 
 def test_weights_without_rows_are_not_permuted():
@@ -164,7 +183,17 @@ def main(x: float32[n, 2]):
     y = MatMul(f, w)
     return {"y": y}
 """
-    check_on(permute_weights, before, {"x": np.zeros((0, 2))})
+    assert not check_on(permute_weights, before, {"x": np.zeros((0, 2))})
+    rows = """canon 1
+def main(x: float32[2, 2]):
+    t = Transpose(x, perm=[1, 0])
+    s = Const(int64[2], [1, 4])
+    f = Reshape(t, s)
+    w = Const(float32[4, 1], [1, 2, 3, 4])
+    y = MatMul(f, w)
+    return {"y": y}
+"""
+    assert check_on(permute_weights, rows, {"x": [[1, 2], [3, 4]]})
 
 
 @pytest.mark.parametrize("item", ["carried, second", "first, second"])
@@ -181,7 +210,7 @@ def main(x: float32[k], z: float32[j], limit: int64[1]):
     a, b, c = While(limit, go, z, x, x, body=body, carried=1)
     return {{"a": a, "b": b, "c": c}}
 """
-    check_on(trim_loop, before, {"x": [1, 1, 1], "z": [1, 1, 1], "limit": [0]})
+    assert check_on(trim_loop, before, {"x": [1, 1, 1], "z": [1, 1, 1], "limit": [0]})
 
 
 def test_float64_weights_are_not_scaled_to_zero():
@@ -193,7 +222,8 @@ def main(x: float64[1, 1]):
     y = Mul(product, c)
     return {"y": y}
 """
-    check_on(fold_scale_into_weights, before, {"x": [[1e300]]})
+    assert not check_on(fold_scale_into_weights, before, {"x": [[1e300]]})
+    assert check_on(fold_scale_into_weights, before.replace("1e-200", "1e-20"), {"x": [[1e300]]})
 
 
 def test_a_transposed_scalar_does_not_choose_the_layout():
@@ -204,4 +234,17 @@ def main(x: int32[1], s: int32[()]):
     y = Sub(a, b)
     return {"y": y}
 """
-    check_on(sink_transpose, before, {"x": [5], "s": 2})
+    assert check_on(sink_transpose, before, {"x": [5], "s": 2})
+
+
+def test_a_scale_is_not_folded_into_weights_that_it_would_flush_to_zero():
+    before = """canon 1
+def main(x: float64[1, 1, 1]):
+    c = Const(float64[1, 1, 1], [{}])
+    scaled = Mul(x, c)
+    y = Conv(scaled, c, strides=[1], pads=[[0, 0]], dilations=[1], groups=1)
+    return {{"y": y}}
+"""
+    feeds = {"x": [[[1.7e308]]]}
+    assert not check_on(fold_input_scale, before.format("2.3e-308"), feeds)
+    assert check_on(fold_input_scale, before.format("0.5"), feeds)

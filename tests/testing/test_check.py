@@ -11,14 +11,20 @@ from hypothesis import HealthCheck, find, given, settings
 import canon
 from canon import CanonError, Graph, RuleSet, never, ops, placeholder, rule, variables
 from canon.dialects import tensorflow as tf
+from canon.ir.draw import Need
 from canon.testing import cases, check, check_on, graphs
 from canon.testing._check import FIRINGS, examine
 from canon.testing._modules import subjects_in
-from canon.testing._program import Program, false_fact, run_strictly
+from canon.testing._program import Program, false_fact, meets_open_sizes, run_strictly
+from canon.testing.generate.builder import Builder, Context
 from canon.testing.generate.case import Case
 from canon.testing.generate.choices import Choices, Rejected
+from canon.testing.generate.labels import CASE, EXAMPLE
+from canon.testing.generate.vocabulary import Vocabulary
 from canon.testing.judge.trial import trial
-from canon.testing.search import guided
+from canon.testing.search import guided, shrink
+from canon.testing.search.trace import Code, Trace
+from canon.text import loads
 
 x, p, q = variables("x p q")
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -64,6 +70,47 @@ def test_a_rare_branch_gets_its_share_of_the_firings():
 
     assert check(branches, firings=300)
     assert len(ranks) >= 30
+
+
+def test_check_on_says_whether_the_rule_fired():
+    fed = placeholder("x", np.float32, [2])
+    assert check_on(cancel_negations, Graph([fed], {"y": ops.Neg(-fed)}), {"x": [1, 2]}) is True
+    fed = placeholder("x", np.float32, [2])
+    assert check_on(cancel_negations, Graph([fed], {"y": -fed}), {"x": [1, 2]}) is False
+
+
+def test_a_check_that_runs_out_of_time_does_not_pass():
+    verdict = check(cancel_negations, firings=10**9, seconds=0.2)
+    assert verdict.verdict == "vacuous"
+    assert "The time ran out before 1000000000 firings" in verdict.details
+
+
+def test_a_failure_in_shrinking_keeps_the_counterexample(monkeypatch):
+    def fails(*_):
+        raise MemoryError
+
+    monkeypatch.setattr(shrink, "trial", fails)
+    assert "canon.testing.check_on(drop_abs" in check(drop_abs).details
+
+
+def test_a_huge_result_is_refused_before_it_is_allocated():
+    builder = Builder(Choices(None, {}), Vocabulary(), Context())
+    shape = builder.leaves.fed(np.array([2**18, 2**18]), Need(), "shape", "shape")
+    with pytest.raises(Rejected, match="too large"):
+        builder.node(ops.Broadcast(), [builder.leaves.literal(np.float32(1)), shape])
+
+
+def test_a_seed_gives_the_same_trace_from_the_first_run_of_a_rule_on():
+    scope = {"rule": rule, "ops": ops, "__name__": "fresh"}
+    source = "@rule(ops.Abs)\ndef fresh(x): return ops.Abs(-x) if x.ranked else None\n"
+    exec(compile(source + "def first(flag): return 1 if flag else 2", "fresh.py", "exec"), scope)
+    assert examine(scope["fresh"], 60, 0) == examine(scope["fresh"], 60, 0)
+    code = Code({"fresh.py"})
+    first, second, other = traces = [Trace(code) for _ in range(3)]
+    for trace, flag in zip(traces, [True, True, False], strict=True):
+        with trace.watch():
+            scope["first"](flag)
+    assert first.counts() == second.counts() != other.counts()
 
 
 def test_a_loop_that_no_longer_ends_is_a_fault_and_no_hang():
@@ -151,6 +198,7 @@ def test_the_near_misses_of_an_example_are_tested():
         (lambda: check(len), "is not a rule"),
         (lambda: check(drop_abs, firings=0), "must be positive"),
         (lambda: check(needs_a_name(examples=["a graph"])), "must be a canon.Graph"),
+        (lambda: check(drop_abs, seconds=0), "must be positive"),
         (lambda: cases(re), "has no public rule"),
         (lambda: graphs([]), "at least one op"),
     ],
@@ -225,7 +273,7 @@ def main(x: float32[2, 2]):
     b = user.Summed(a, axes=[1], keep=True)
     return {"out": b}
 """
-    check_on(rule, before, {"x": [[-256, 3.6893486e19], [0, -3.6893486e19]]})
+    assert check_on(rule, before, {"x": [[-256, 3.6893486e19], [0, -3.6893486e19]]})
 
 
 def test_underflow_within_a_product_raises_no_alarm():
@@ -241,7 +289,7 @@ def main(x: float32[2, 2]):
 """
     feeds = {"x": np.array([[1e-30, 1e-14], [1e20, 1]], np.float32)}
     assert not np.isclose(np.prod(feeds["x"]), 1e-24, rtol=1e-3, atol=0)
-    check_on(merge_products, before, feeds)
+    assert check_on(merge_products, before, feeds)
 
 
 def test_rounding_within_a_folded_op_raises_no_alarm():
@@ -255,7 +303,7 @@ def main():
     y = tf.LogSoftmax(x)
     return {"out": y}
 """
-    check_on(RuleSet("folded", [subtracts_last]), before, {})
+    assert check_on(RuleSet("folded", [subtracts_last]), before, {})
 
 
 def test_a_rule_may_not_rely_on_which_update_a_scatter_keeps():
@@ -268,9 +316,27 @@ def main(x: int32[2], rows: int64[2, 1], updates: int32[2]):
     y = ScatterNd(x, rows, updates, combine="max")
     return {"out": y}
 """
-    check_on(keeps_the_last, before, {"x": [0, 0], "rows": [[1], [0]], "updates": [3, 4]})
+    assert check_on(keeps_the_last, before, {"x": [0, 0], "rows": [[1], [0]], "updates": [3, 4]})
     with pytest.raises(AssertionError, match=r"out\[1\] is 4 before"):
         check_on(keeps_the_last, before, {"x": [0, 0], "rows": [[1], [1]], "updates": [3, 4]})
+
+
+def test_only_an_empty_scan_of_items_with_unknown_sizes_leaves_sizes_open():
+    body = """canon 1
+def body(step: int64[()], x: float32[3], shape: int64[1]):
+    again = Const(bool[()], True)
+    item = {}
+    return {{"0": again, "1": item}}
+def main(x: float32[3], shape: int64[1], limit: int64[1]):
+    go = Const(bool[()], True)
+    y = While(limit, go, x, shape, body=body, carried=0)
+    return {{"y": y}}
+"""
+    known, hidden = (Program(loads(body.format(op))) for op in ("Neg(x)", "Reshape(x, shape)"))
+    feeds = {"x": np.ones(3, np.float32), "shape": np.array([3]), "limit": np.array([0])}
+    assert meets_open_sizes(hidden, feeds)
+    assert not meets_open_sizes(hidden, feeds | {"limit": np.array([1])})
+    assert not meets_open_sizes(known, feeds)
 
 
 def test_a_use_that_only_numpy_accepts_is_no_valid_case():
@@ -288,7 +354,7 @@ def test_the_near_misses_of_an_example_change_its_attributes_and_skip_its_nodes(
     def declines(x):
         return None
 
-    plan, first = guided.Search(declines, 1, 0).plan, Choices(None, {("", "example"): 1})
+    plan, first = guided.Search(declines, 1, 0).plan, Choices(None, {(CASE, EXAMPLE): 1})
     case, roots = plan(first), []
     for change in case.near_misses(case.graph.ordered()):
         with contextlib.suppress(Rejected):

@@ -367,7 +367,7 @@ class Cast(TensorFlowOp):
     Truncate: bool = False
 
     def evaluate(self, x: Array) -> Array:
-        if self.Truncate and x.dtype.kind == self.DstT in FLOATS:
+        if self.Truncate and x.dtype in FLOATS and self.DstT in FLOATS:
             lost = max(np.finfo(x.dtype).nmant - np.finfo(self.DstT).nmant, 0)
             bits = np.asarray(x.view(f"u{x.itemsize}") >> lost << lost)
             x = np.where(np.isnan(x), x, bits.view(x.dtype))

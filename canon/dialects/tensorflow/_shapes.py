@@ -74,6 +74,10 @@ class Reshape(TensorFlowOp):
             sizes[sizes.index(-1)] = math.prod(filter(None, x.shape)) // given
         return x.reshape(sizes)
 
+    def undefined(self, x: Array, shape: Array) -> Array | None:
+        """Beside a 0, any size would do for the -1. A lowering may find another one."""
+        return np.array(True) if -1 in shape and 0 in shape else None
+
     @classmethod
     def generate(cls, draw: Draw) -> Op:
         x = draw.operand()
@@ -84,10 +88,7 @@ class Reshape(TensorFlowOp):
             sizes = [*kept, *draw.factors(math.prod(x.shape[len(kept) :]))]
             sizes = [*sizes[:4], math.prod(sizes[4:])][: len(sizes)]
         if sizes and draw.boolean():
-            free = draw.axis(len(sizes))
-            # With a second empty axis, a -1 beside a 0 is the known corner in docs/ops.md.
-            if x.shape.count(0) < 2 or 0 not in sizes[:free] + sizes[free + 1 :]:
-                sizes[free] = -1
+            sizes[draw.axis(len(sizes))] = -1
         draw.parameter(sizes, draw.choice(INDICES))
         return cls()
 

@@ -44,6 +44,8 @@ class Replacement:
     others: Mapping[Node, Sequence[Value]] | None = attrs.field(default=None, kw_only=True)
     """What it built for the other roots that it changes, if the pattern has several."""
     loss: Loss | None = attrs.field(default=None, kw_only=True)
+    alternative: int = attrs.field(default=0, kw_only=True)
+    """Which of the rule's matchers found it. Only `_explain` notes that."""
 
 
 @attrs.frozen(eq=False, repr=False, slots=False)
@@ -182,10 +184,11 @@ class Rule:
         misses: list[Wait | Never] = []
         token = READS.set(None)
         try:
-            for matcher in self._matchers:
+            for position, matcher in enumerate(self._matchers):
                 if node.results and matcher.admits(type(node.op), None):
                     found = self._attempt(node, matcher, [], misses)
                     if isinstance(found, Replacement):
+                        found.alternative = position
                         return found
         finally:
             READS.reset(token)

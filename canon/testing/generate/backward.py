@@ -19,11 +19,11 @@ def _regrouped(shape: Shape, below: Below) -> Shape:
     """`shape` with one or two changes: neighbours merged, an axis split, a 1 put in, or a swap."""
     sizes = list(shape)
     for _ in range(1 + below(3) // 2):
-        way, at = below(6), below(len(sizes))
-        if way < 3 and sizes[1:]:
+        change, at = below(6), below(len(sizes))
+        if change < 3 and sizes[1:]:
             at = min(at, len(sizes) - 2)
             sizes[at : at + 2] = [math.prod(sizes[at : at + 2])]
-        elif way == 3 and sizes[1:]:
+        elif change == 3 and sizes[1:]:
             sizes[at - 1], sizes[at] = sizes[at], sizes[at - 1]
         elif not sizes:
             sizes = [1]

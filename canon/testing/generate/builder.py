@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 import attrs
 import numpy as np
 
-from ...ir import Const, Graph, Node, Op, Value
+from ...ir import Array, Const, Graph, Node, Op, Value
 from ...ir.draw import Need
 from ...ir.editor import upstream
 from ...ir.equality import node_key
@@ -27,34 +26,28 @@ from ...rewrite.pattern.terms import (
     Variable,
     walk,
 )
-from .._program import run_strictly, undefined
+from .._program import foreseen_size, run_node, undefined
+from . import labels
 from .case import GENERATION_FAULTS, Case, Recipe, Term
-from .choices import Choices, Key, Rejected
+from .choices import Choices, Rejected, setting
 from .contents import converted, meets
 from .draw import Model, OpDraw
-from .feeds import feeds_for
+from .feeds import Inputs, further_feeds
+from .labels import CASE, Leaf
 from .leaves import Leaves
+from .refill import Refills
 from .vocabulary import Vocabulary, concrete
 
 T = TypeVar("T")
 ANY = Need()
-_MAX_ELEMENTS = 4096
 _MAX_PARAMETER = 64
 _TRIES = 4
 _MAX_RETRIES = 8
 _MAX_LEVEL = 7
-_NEW, _SHARED, _NESTED, _PREVIOUS, _ALIKE = range(5)
-LEAF_WAYS = (_NEW, _NEW, _NEW, _SHARED, _SHARED, _NESTED, _NESTED, _NESTED, _PREVIOUS, _ALIKE)
-"""What to try at a leaf that a guard refuses."""
-
-
-def as_result_of(scope: str, part: int) -> dict[Key, int]:
-    """The choices that make a leaf the result of one of the scenery's parts."""
-    return {(scope, "leaf"): _NESTED, (scope, "part"): part}
 
 
 @attrs.frozen
-class Scenery:
+class Context:
     """What the leaves of a pattern can be, other than new inputs and constants."""
 
     shared: int = 7
@@ -73,9 +66,9 @@ class Builder:
     """Makes one case. Its state is in lists and dicts that only grow, so a try can be undone."""
 
     def __init__(
-        self, choices: Choices, vocabulary: Vocabulary, scenery: Scenery, special: bool = True
+        self, choices: Choices, vocabulary: Vocabulary, context: Context, special: bool = True
     ) -> None:
-        self.choices, self.vocabulary, self.scenery = choices, vocabulary, scenery
+        self.choices, self.vocabulary, self.context = choices, vocabulary, context
         self.special = special
         """Whether NaN, infinities and extremes may occur."""
         self.terms: list[Term] = []
@@ -98,6 +91,7 @@ class Builder:
         self._places: dict[Pattern, str] = {}
         self._prefix, self._level, self._retries = "", 0, 0
         self.leaves = Leaves(self)
+        self.shapes = self.leaves.shapes
 
     def place(self, pattern: Pattern, prefix: str, need: Need = ANY, wish: Need = ANY) -> Term:
         """An instance of `pattern`, with variables of its own."""
@@ -135,7 +129,10 @@ class Builder:
                     tries, self._retries = tries - 1, self._retries + 1
                     if not tries or not choices.source or self._retries > _MAX_RETRIES:
                         raise
-                    choices.given = {}
+                    # The arms stay, or the cases would drift to those that are easy to build.
+                    choices.given = {
+                        key: n for key, n in given.items() if key[0] == CASE or key[1] == labels.ARM
+                    }
         finally:
             choices.given = given
 
@@ -144,7 +141,7 @@ class Builder:
         names, index, constant = [], 0, False
         while isinstance(pattern, Named | Constrained | Result | Either):
             if isinstance(pattern, Either):
-                pattern = self.choices.pick(self._scope(pattern), "either", pattern.options)
+                pattern = self.choices.pick(self._scope(pattern), labels.ARM, pattern.options)
                 continue
             names += [pattern.variable.name] if isinstance(pattern, Named) else []
             index = pattern.index if isinstance(pattern, Result) else index
@@ -182,14 +179,13 @@ class Builder:
             fine = False
         else:
             # The pattern has its own idea of this parameter. Evaluation will tell if it is valid.
-            reach = np.abs(array.astype(float)).max(initial=0)
-            fine = reach <= _MAX_PARAMETER or np.array_equal(array, need.values)
+            fine = np.array_equal(array, need.values) or _is_modest(array)
         if not fine:
             raise Rejected("an operand in the pattern does not suit its op")
         return term
 
     def depth(self, pattern: Pattern) -> int:
-        return sum(isinstance(part, Apply) for part in _places(pattern))
+        return _depth(pattern)
 
     def _scope(self, pattern: Pattern) -> str:
         return f"{self._prefix}:{self._places[pattern]}"
@@ -208,7 +204,7 @@ class Builder:
         )
 
     def _apply(self, pattern: Apply, goal: Need, scope: str) -> Sequence[Term]:
-        kind = self.choices.pick(scope, "kind", _kinds(pattern))
+        kind = self.choices.pick(scope, labels.KIND, _kinds(pattern))
         if kind is Const:
             results: Sequence[Term] = [self.leaves.make(goal, scope, "", True)]
             self._bind(pattern, results[0].value.op)
@@ -253,20 +249,30 @@ class Builder:
             if isinstance(wanted, Variable):
                 self.bound.setdefault(wanted.name, getattr(op, name))
 
+    def constant(self, op: Const) -> Term:
+        key = node_key(op, [])
+        if key in self._nodes and self.context.merged:
+            return self._nodes[key][0]
+        if op.value.array.size > self.shapes.limit:
+            raise Rejected("a tensor is too large")
+        term = Term(Node(op).results[0], op.value.array)
+        self._nodes.setdefault(key, (term,))
+        self.terms.append(term)
+        return term
+
     def node(self, op: Op, operands: Sequence[Term]) -> tuple[Term, ...]:
         values = [term.value for term in operands]
         key = node_key(op, values)
-        if key in self._nodes and op.pure and self.scenery.merged:
+        if key in self._nodes and op.pure and self.context.merged:
             return self._nodes[key]
         node = Node(op, values, None if op.pure else f"random{len(self.terms)}")
         arrays = [term.array for term in operands]
-        for result in node.results:
-            if result.facts.static and math.prod(result.facts.dims) > _MAX_ELEMENTS:
-                raise Rejected("a tensor is too large")
+        if foreseen_size(node, arrays) > self.shapes.limit:
+            raise Rejected("a tensor is too large")
         if undefined(op, arrays) is not None:
             raise Rejected(f"the result of {op.name} is undefined")
-        results = run_strictly(node, arrays)
-        if not results or any(array.size > _MAX_ELEMENTS for array in results):
+        results = run_node(node, arrays)
+        if not results or any(array.size > self.shapes.limit for array in results):
             raise Rejected("a tensor is too large")
         terms = tuple(map(Term, node.results, results))
         self._nodes.setdefault(key, terms)
@@ -276,24 +282,24 @@ class Builder:
     def _leaf(self, need: Need, wish: Need, scope: str, name: str, constant: bool) -> Term:
         term, peer = self._echoed(need, scope) if self.echo else None, self.peer
         if term is None:
-            scenery, free = self.scenery, need.values is None and not constant
+            context, free = self.context, need.values is None and not constant
             # The results of one node tend to be used together.
             siblings = bool(self.terms) and len(self.terms[-1].value.node.results) > 1
-            shared = max(scenery.shared, 80 * siblings, 20 * (need.values is not None))
-            nested = scenery.nested // self._level**2 if scenery.parts else 0
+            shared = max(context.shared, 80 * siblings, 20 * (need.values is not None))
+            nested = context.nested // self._level**2 if context.parts else 0
             alike = free and peer is not None and peer.value.node in self._recipes
             weights = (max(100 - shared - nested, 5), shared, nested, 3, 25 * alike)
-            way = self.choices.weighted(scope, "leaf", weights)
-            if way == _SHARED:
+            leaf = self.choices.among(scope, Leaf, weights)
+            if leaf is Leaf.SHARED:
                 term = self._shared(self.terms[::-1], need, scope, constant)
-            elif way == _PREVIOUS:
+            elif leaf is Leaf.PREVIOUS:
                 term = self._shared([t for t, _ in self._placed[-1:]], need, scope, constant)
-            elif way != _NEW and self._level < _MAX_LEVEL and free:
-                model = peer if way == _ALIKE and alike else None
+            elif leaf is not Leaf.NEW and self._level < _MAX_LEVEL and free:
+                model = peer if leaf is Leaf.ALIKE and alike else None
                 try:
                     term = self.attempt(lambda: self._nested(need, wish, scope, model), 1)
                 except Rejected:
-                    self.choices.made[scope, "leaf"] = _NEW
+                    self.choices.made.update(setting(scope, Leaf.NEW))
         if term is None:
             goal = self.leaves.narrowed(need, wish, scope)
             term = self.accepted(self.leaves.make(goal, scope, name, constant), need)
@@ -302,7 +308,7 @@ class Builder:
 
     def offer_pieces(self, scope: str) -> int:
         """At times, make all the results of one node the next leaves, and say how many they are."""
-        parts = [part for part in self.scenery.parts if _has_several_results(part)]
+        parts = [part for part in self.context.parts if _has_several_results(part)]
         if not parts or self._level > 2 or not self.choices.chance(scope, "pieces", 30):
             return 0
         node = self.place(self.choices.pick(scope, "cut", parts), f"{scope}/cut").value.node
@@ -322,7 +328,7 @@ class Builder:
             term
             for term in terms
             if meets(term.array, need)
-            and not (term.value.pending and self.scenery.merged)  # A rule would only wait.
+            and not (term.value.pending and self.context.merged)  # A rule would only wait.
             and (term.value.constant or not constant)
             and (need.values is None or np.array_equal(term.array, need.values))
         ]
@@ -335,12 +341,12 @@ class Builder:
         return fitting[self.choices.weighted(scope, "shared", weights)] if fitting else None
 
     def _nested(self, need: Need, wish: Need, scope: str, like: Term | None) -> Term:
-        """The result of a further op: one of the scenery's, or one much `like` another."""
+        """The result of a further op: one of the context's, or one much `like` another."""
         if like is not None:
             kind: Any = type(like.value.op)
             pattern: Pattern = any_use(kind)
-        elif self.scenery.parts:
-            pattern = self.choices.pick(scope, "part", self.scenery.parts)
+        elif self.context.parts:
+            pattern = self.choices.pick(scope, labels.PART, self.context.parts)
         else:
             raise Rejected
         self._model = like.value.node if like else None
@@ -361,17 +367,56 @@ class Builder:
         self.terms.append(term)
         return term
 
-    def finish(self, outputs: Sequence[Value], root: Node | None = None, feeds: int = 1) -> Case:
-        """The case whose graph has `outputs`, with that many sets of arrays to feed it."""
+    def finish(
+        self,
+        outputs: Sequence[Value],
+        root: Node | None = None,
+        matched: Sequence[Node] = (),
+        *,
+        further: bool = False,
+    ) -> Case:
+        """The case whose graph has `outputs`. With `further`, it is run on other feeds too."""
         used = set(upstream([value.node for value in outputs]))
         inputs = {k: pair for k, pair in self._inputs.items() if pair[0].value.node in used}
         named = {f"out{k or ''}": value for k, value in enumerate(outputs)}
-        graph = Graph([term.value for term, _ in inputs.values()], named)
-        leaves = [(term.value, scope) for term, scope in self._placed]
-        sets = feeds_for(self, inputs, feeds)
-        results = [term.array for term in self.terms if term.value.node is root]
-        telling = root is None or any(x.size > 1 or not x.ndim for x in results)
-        return Case(graph, sets, self._recipes, root, leaves=leaves, telling=telling)
+        ends = [term for term, _ in self._placed[:1]]
+        ends += [term for term in self.terms if term.value.node is root][:1]
+        case = Case(
+            Graph([term.value for term, _ in inputs.values()], named),
+            [{name: term.array for name, (term, _) in inputs.items()}],
+            self._recipes,
+            root,
+            matched,
+            leaves=[(term.value, scope) for term, scope in self._placed],
+            arrays={term.value: term.array for term in self.terms},
+            dtypes=tuple([term.array.dtype for term in ends]) if root else (),
+        )
+        if further:
+            case.further_feeds = partial(self._further_feeds, inputs)
+            case.refilled = Refills(self, inputs, case)
+        return case
+
+    def _further_feeds(self, inputs: Inputs) -> Iterator[Mapping[str, Array]]:
+        few = self.choices.chance(CASE, labels.FEW_FEEDS, 0) or self.shapes.unit
+        return further_feeds(
+            self, inputs, "set", alike=1 if few else 3, resized=1 if self.shapes.unit else 2
+        )
+
+
+def _is_modest(parameter: Array) -> bool:
+    """Whether it could not ask for a huge tensor, even as a shape."""
+    sizes = np.maximum(np.abs(parameter.astype(float)), 1)
+    return bool(sizes.max(initial=0) <= _MAX_PARAMETER and np.log2(sizes).sum() <= 20)
+
+
+def scope_of(part: Pattern, pattern: Pattern, prefix: str) -> str:
+    """The scope of the choices for `part`, where `pattern` is placed with `prefix`."""
+    return f"{prefix}:{_places(pattern)[part]}"
+
+
+@lru_cache(4096)
+def _depth(pattern: Pattern) -> int:
+    return sum(isinstance(part, Apply) for part in _places(pattern))
 
 
 @lru_cache(4096)

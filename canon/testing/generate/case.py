@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+import sys
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 import attrs
 
 from ...errors import CanonError
-from ...ir import Array, Draw, Graph, Node, Op, Value
+from ...ir import Array, Draw, DType, Graph, Node, Op, Value
 from ...ir.draw import Need
+from .._program import run_node, run_strictly, undefined
 from .choices import Rejected, Tape
 from .contents import meets
 
@@ -63,6 +65,9 @@ class _Replay(Draw):
             raise Rejected
         return number
 
+    def length(self, low: int = 0) -> int:
+        return self.integer(low, sys.maxsize)
+
     def _supply(self, need: Need, at: int | None) -> Array:
         if (request := next(self._requests, None)) is None:
             raise Rejected
@@ -77,7 +82,20 @@ class _Replay(Draw):
         return new
 
 
-@attrs.frozen
+def run_if_valid(
+    recipes: Mapping[Node, Recipe], known_valid: bool, node: Node, operands: Sequence[Array]
+) -> Sequence[Array]:
+    """Run `node`, but raise CanonError for operands that its generator would not have given it."""
+    if not operands:
+        return run_node(node, operands)
+    recipe = recipes.get(node)
+    admitted = known_valid or recipe is None or recipe.admits(operands)
+    if not admitted or undefined(node.op, operands) is not None:
+        raise CanonError("its operands are not valid")
+    return (run_node if recipe else run_strictly)(node, operands)
+
+
+@attrs.define
 class Case:
     graph: Graph
     feeds: Sequence[Mapping[str, Array]]
@@ -88,7 +106,13 @@ class Case:
     matched: Sequence[Node] = ()
     leaves: Sequence[tuple[Value, str]] = ()
     """What stands at each leaf of the pattern, and the scope of the choices that put it there."""
-    telling: bool = True
-    """Whether the root is more than an empty or one-element tensor, which hides most faults."""
+    dtypes: tuple[DType, ...] = ()
+    """Those of the first leaf and of the root, which may be pending in the graph."""
+    arrays: Mapping[Value, Array] | None = None
+    """What each value holds on the first feeds, if the case's maker has run it."""
+    further_feeds: Callable[[], Iterable[Mapping[str, Array]]] = tuple
+    """More sets of arrays. They are drawn only if the subject fires."""
     near_misses: Callable[[Collection[Node]], Sequence[Tape]] = lambda _: ()
     """The choices for each small edit at some of its nodes."""
+    refilled: Callable[[int], Case] | None = None
+    """Makes the refill of that number."""

@@ -18,7 +18,7 @@ from .choices import Rejected
 if TYPE_CHECKING:
     from .builder import Builder
 
-_WAYS = ("constant", "measured", "multiple", "halved", "offset", "fed")
+_SPELLINGS = ("constant", "measured", "multiple", "halved", "offset", "fed")
 _Span = tuple[Term, range]
 """A tensor, and some of its axes."""
 
@@ -58,23 +58,23 @@ class Computed:
         else:
             weights = (3 if position else 1, 6, 4 if divisors else 1, 1, 1, 1)
             weights = weights if number >= 0 else (4, 0, 0, 0, 1, 2)
-        way = _WAYS[self._choices.weighted(self._scope, label, weights)]
-        if way == "constant":
+        spelling = _SPELLINGS[self._choices.weighted(self._scope, label, weights)]
+        if spelling == "constant":
             return self._vector(number)
-        if way == "fed":
+        if spelling == "fed":
             array = np.array([number], INT64)
             fed = Term(placeholder(self._builder.unused("part"), INT64, [1]), array)
             return self._builder.add_input(fed, Need(values=array))
-        if way == "measured" and (spans or 0 <= number <= 64):
+        if spelling == "measured" and (spans or 0 <= number <= 64):
             return self._measured(number, label)
-        if way == "multiple" and (divisors or (number % 2 == 0 and 0 < number <= 128)):
+        if spelling == "multiple" and (divisors or (number % 2 == 0 and 0 < number <= 128)):
             size = self._choices.pick(self._scope, f"{label}of", divisors or [number // 2])
             return self._apply(ops.Mul(), self._measured(size, label), self._vector(number // size))
-        if way == "halved" and 0 <= number <= 32:
+        if spelling == "halved" and 0 <= number <= 32:
             odd = self._measured(2 * number + 1, label)
             return self._apply(ops.FloorDiv(), odd, self._vector(2))
         if not sizes or not self._faithful:
-            sizes.insert(0, self._builder.leaves.size(self._scope, f"{label}size"))
+            sizes.insert(0, self._builder.shapes.size(self._scope, f"{label}size"))
         size = self._choices.pick(self._scope, f"{label}from", sizes)
         return self._apply(ops.Add(), self._measured(size, label), self._vector(number - size))
 

@@ -15,29 +15,36 @@ import numpy as np
 from ...ir import Array, DType
 from ...ir.draw import Need
 from ...ir.dtype import FLOATS
+from ...numerics.floats import precision
+from .labels import Flavour
 
 POOL = 1024
-FLAVOURS = ("small", "grid", "positive", "ties", "any", "special", "extreme", "near")
-"""From the plainest. "near" is the neighbourhood of the numbers that the case is about."""
-ORDINARY = 5
-"""How many of the flavours hold finite numbers of modest size only."""
+_LONG = 299
 
 # The last are where exp overflows in float16, float32 and float64.
 _SPECIAL = (math.nan, math.inf, -math.inf, -0.0, 0.0, 12, -20, 89, -104, 710, -750)
 
 
 def contents(
-    need: Need, dtype: DType, shape: Sequence[int], flavour: int, start: int, near: Sequence[float]
+    need: Need,
+    dtype: DType,
+    shape: Sequence[int],
+    flavour: Flavour,
+    start: int,
+    near: Sequence[float],
 ) -> Array:
-    name = FLAVOURS[flavour]
-    if name == "near" and near:
+    if flavour is Flavour.NEAR and near:
         around = _neighbours(tuple(near), dtype)
         pool = around[_shuffled() % len(around)]
     else:
-        pool = _pool(dtype, "grid" if name == "near" else name)
+        pool = _pool(dtype, Flavour.GRID if flavour is Flavour.NEAR else flavour)
     count = math.prod(shape)
     fits = start + count <= POOL
     flat = pool[start : start + count] if fits else np.resize(np.roll(pool, -start), count)
+    if (
+        count > _LONG and start % 2
+    ):  # Or the first of the largest and least would be near the front.
+        flat = flat[np.argsort(flat, kind="stable")[:: 1 if start % 4 == 1 else -1]]
     return confined(flat, need).reshape(shape)
 
 
@@ -61,6 +68,8 @@ def confined(array: Array, need: Need) -> Array:
             inner = np.nextafter(np.array([low, high], array.dtype), [high, low], dtype=array.dtype)
             low = low if low >= need.within[0] else float(inner[0])
             high = high if high <= need.within[1] else float(inner[1])
+        if array.size and low <= array.min() and array.max() <= high and not need.nonzero:
+            return array
         items = [n if low <= n <= high else _fold(n, low, high) for n in array.ravel().tolist()]
         array = np.array(items, array.dtype).reshape(array.shape)
         filler = 1 if low <= 1 <= high else high or low
@@ -101,12 +110,21 @@ def fits(shape: Sequence[int], need: Need) -> bool:
     )
 
 
+def limits_of(dtype: DType) -> list[Any]:
+    """What code gets from `np.finfo` or `np.iinfo`."""
+    if dtype not in FLOATS:
+        return extremes(dtype)[:2]
+    info = precision(dtype)
+    return [-info.max, info.max, info.eps, info.tiny]
+
+
+@cache
 def extremes(dtype: DType) -> list[Any]:
     """The numbers at which `dtype`, or a narrower one, runs out of range or of precision."""
     if dtype in FLOATS:
-        info = np.finfo(dtype)
+        info = precision(dtype)
         edges = [info.max, info.max / 2, info.tiny, info.smallest_subnormal, info.eps, 1 / info.eps]
-        edges += [math.sqrt(info.max) * 2, math.sqrt(info.tiny) / 2, 1 / float(info.eps) + 1]
+        edges += [math.sqrt(info.max) * 2, math.sqrt(info.tiny) / 2, 1 / info.eps + 1]
         edges += [np.nextafter(dtype.type(n), 0) for n in (0.5, 1)]
         edges += [2.0**bits for bits in (7, 8, 15, 16, 31, 32, 63)] + [1e-9, 1e9, 1 + 1e-9]
         edges += [2**k * (1 + 2.0**-11 + 2.0**-40) for k in range(4)]  # Rounded twice, these fall.
@@ -136,33 +154,35 @@ def _shuffled() -> Array:
 
 
 @cache
-def _pool(dtype: DType, flavour: str) -> Array:
-    random = np.random.default_rng(FLAVOURS.index(flavour))
+def _pool(dtype: DType, flavour: Flavour) -> Array:
+    random = np.random.default_rng(int(flavour))
     real, lowest = dtype in FLOATS, 0 if dtype.kind == "u" else -1
     numbers: Any
     if dtype.kind == "b":
-        numbers = random.random(POOL) < {"positive": 0.95, "ties": 0.05}.get(flavour, 0.5)
-    elif flavour == "small":
+        numbers = random.random(POOL) < {Flavour.POSITIVE: 0.95, Flavour.TIES: 0.05}.get(
+            flavour, 0.5
+        )
+    elif flavour is Flavour.SMALL:
         numbers = [1, 2, 3, 4, *random.integers(4 * lowest, 5, POOL - 4).tolist()]
-    elif flavour in ("grid", "positive"):
-        numbers = random.integers(1 if flavour == "positive" else 24 * lowest, 25, POOL)
+    elif flavour in (Flavour.GRID, Flavour.POSITIVE):
+        numbers = random.integers(1 if flavour is Flavour.POSITIVE else 24 * lowest, 25, POOL)
         numbers = (numbers / 4 if real else numbers).tolist()
-    elif flavour == "ties":
+    elif flavour is Flavour.TIES:
         numbers = random.choice([0.0, -0.0, 1, -1, 0.5], POOL).tolist()
-    elif flavour == "any" and real:
+    elif flavour is Flavour.ANY and real:
         numbers = random.standard_normal(POOL) * np.repeat([1, 0.3, 1, 4], POOL // 4)
-    elif flavour == "any":
+    elif flavour is Flavour.ANY:
         numbers = random.integers(120 * lowest, 121, POOL).tolist()
-    elif flavour == "extreme" and not real:
+    elif flavour is Flavour.EXTREME and not real:
         info, rare = np.iinfo(dtype), extremes(dtype)
         numbers = random.integers(info.min, info.max, POOL, dtype).tolist()
         numbers = [rare[n % len(rare)] if random.random() < 0.5 else n for n in numbers]
     else:
-        rare = list(_SPECIAL) if real and flavour == "special" else extremes(dtype)
-        share = 0.35 if flavour == "special" else 0.7
+        rare = list(_SPECIAL) if real and flavour is Flavour.SPECIAL else extremes(dtype)
+        share = 0.35 if flavour is Flavour.SPECIAL else 0.7
         numbers = [
             rare[random.integers(len(rare))] if random.random() < share else plain
-            for plain in _pool(dtype, "small").tolist()
+            for plain in _pool(dtype, Flavour.SMALL).tolist()
         ]
     pool = converted(numbers, dtype)
     pool.flags.writeable = False

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Sequence
+from enum import IntEnum
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -12,6 +14,7 @@ from ...ir import Absent, Array, Draw, Op
 from ...ir.draw import ABSENCE, MAX_RANK, Need
 from ...ir.dtype import INT64, as_dtype
 from ...rewrite.pattern.terms import Apply, Either, Pattern, Rest, Variable
+from . import labels
 from .backward import SOURCES, Shape
 from .case import Term
 from .choices import Rejected
@@ -22,6 +25,23 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 _ANY = Need()
+_NAMES_AXES = re.compile("ax[ie]s|dim|perm", re.IGNORECASE)
+
+
+class _Wish(IntEnum):
+    """How an operand is like the result that is wanted."""
+
+    SAME = 0
+    REORDERED = 1
+    SAME_DTYPE = 2
+    ANYTHING = 3
+
+
+class _Axes(IntEnum):
+    LAST = 0
+    ANY = 1
+    TRAILING = 2
+    AS_BEFORE = 3
 
 
 class Model(NamedTuple):
@@ -58,7 +78,7 @@ class OpDraw(Draw):
         if kind in SOURCES and not self._model.operands and goal.values is None:
             fixed = goal.shape is not None or goal.broadcasts is not None
             if self._choices.chance(self._scope, "backward", 90 if fixed else 40):
-                self._target = self._builder.leaves.shape(goal, self._scope)
+                self._target = self._builder.shapes.shape(goal, self._scope)
                 source = SOURCES[kind](self._target, self._below)
                 self._source = goal.but(shape=source, broadcasts=None, min_rank=0, min_size=0)
         op = kind.generate(self)
@@ -79,6 +99,18 @@ class OpDraw(Draw):
             if not isinstance(wanted, Variable) or wanted.name in bound
         }
 
+    def _pinned_axes(self, label: str) -> list[Any]:
+        """The pinned values that a draw of axes should come out as, for the use to be valid.
+
+        Which attribute a draw is for cannot be seen. One whose name does not say so may be a count
+        or a stride, so it is followed only at times: else the axis would never be another.
+        """
+        pinned = self.pinned()
+        named = [value for name, value in pinned.items() if _NAMES_AXES.search(name)]
+        if named or not pinned or not self._choices.chance(self._scope, f"{label} pinned", 30):
+            return named
+        return list(pinned.values())
+
     def _label(self, kind: str) -> str:
         self._counts[kind] = count = self._counts.get(kind, 0) + 1
         return f"{kind}{count}"
@@ -96,14 +128,14 @@ class OpDraw(Draw):
         number = self._suggested.pop() if self._suggested else low - 1
         if len(self.numbers) < len(self._model.numbers):
             same, label = self._model.numbers[len(self.numbers)], self._label("differ")
-            way = self._choices.weighted(self._scope, label, (16, 2, 2))
+            option = self._choices.weighted(self._scope, label, (16, 2, 2))
             # A neighbour may begin where its model ends.
             small = [t.array for t in self._model.operands if t.array.dtype == INT64]
             ends = [array.item() for array in small if array.size == 1][-1:]
-            wanted = (same, number, *ends, same)[way]
+            wanted = (same, number, *ends, same)[option]
             number = wanted if low <= wanted <= high else number
         if not low <= number <= high:
-            label = self._label("n")
+            label = self._label(labels.DRAWN)
             # Often all but a few of an op's attributes are as simple as they can be.
             plain = self._builder.leaves.plain and self._choices.chance(
                 self._scope, f"={label}", 70
@@ -118,11 +150,18 @@ class OpDraw(Draw):
         label = self._label("size")
         if high > 4 and self._choices.chance(self._scope, f"{label}?", 50):
             return self.integer(low, high)
-        size = self._builder.leaves.size(self._scope, label, low, high)
+        size = min(self._builder.shapes.size(self._scope, label, low), high)
         return self._suggest([size], lambda: self.integer(low, high))
+
+    def length(self, low: int = 0) -> int:
+        small = self.size(low, max(low, 4))
+        self.numbers[-1] = length = max(self._builder.shapes.stretched(small), low)
+        return length
 
     def choice(self, options: Sequence[T]) -> T:
         if self._suggested or not options:
+            return super().choice(options)
+        if not isinstance(options[0], str | np.dtype | None):
             return super().choice(options)
         wanted = [*self.pinned().values()]
         if isinstance(options[0], np.dtype) and len(self._goal.dtypes) < len(_ANY.dtypes):
@@ -133,7 +172,8 @@ class OpDraw(Draw):
             if isinstance(option, str | np.dtype)
             and any(type(w) is type(option) and w == option for w in wanted)
         ]
-        if not liked:
+        # Not always: the draw may be for another attribute with the same options.
+        if not liked or self._choices.chance(self._scope, self._label("unliked"), 15):
             return super().choice(options)
         index = self._choices.pick(self._scope, self._label("liked"), liked)
         return options[self._suggest([index], lambda: self.integer(0, len(options) - 1))]
@@ -173,7 +213,9 @@ class OpDraw(Draw):
     def lengths(self, count: int) -> list[int]:
         """How many of `count` operands each part of the pattern takes."""
         parts, bound = self._pattern.operands, self._builder.bound
-        stars = {k: part.variable.name for k, part in enumerate(parts) if isinstance(part, Rest)}
+        stars = {k: part.variable.name for k, part in enumerate(parts) if type(part) is Rest}
+        if not stars and count == len(parts):
+            return [1] * count
         lengths = [len(bound.get(stars[k], ())) if k in stars else 1 for k in range(len(parts))]
         free = [k for k, name in stars.items() if name not in bound]
         spare = count - sum(lengths)
@@ -260,28 +302,29 @@ class OpDraw(Draw):
             counts = goal.values.dtype.kind == "i" and all(0 <= size <= 8 for size in sizes)
             if counts and len(sizes) <= MAX_RANK and self._choices.chance(self._scope, "like", 50):
                 return Need(shape=tuple(sizes))  # The op may be one that reads sizes.
-        way = self._choices.weighted(self._scope, "wish", (11, 3, 3, 1))
+        wish = self._choices.among(self._scope, _Wish, (11, 3, 3, 1))
         # The op may give another dtype than it takes, as a comparison does.
         converts = any(c is as_dtype for k in self._pattern.kinds for c, _ in k._fields.values())
         if self._choices.chance(self._scope, "dtype", 60 if converts or goal.dtypes[1:] else 10):
             goal = goal.but(dtypes=_ANY.dtypes)
-        if way == 0 and self._data is not None:  # The others should at least not broadcast it.
+        if wish is _Wish.SAME and self._data is not None:
+            # The others should at least not broadcast it.
             return Need(dtypes=goal.dtypes, broadcasts=goal.broadcasts, max_rank=goal.max_rank)
-        if way == 1 and self._data is None:
-            shape = list(self._builder.leaves.shape(goal, self._scope))
+        if wish is _Wish.REORDERED and self._data is None:
+            shape = list(self._builder.shapes.shape(goal, self._scope))
             picks = [self._choices.below(self._scope, f"mix{n}", n + 1) for n in range(len(shape))]
             shape = [shape.pop(pick) for pick in picks[::-1]]
             return Need(dtypes=goal.dtypes, shape=tuple(shape))
-        if way == 3:
+        if wish is _Wish.ANYTHING:
             return _ANY
-        return goal if way == 0 else Need(dtypes=goal.dtypes)
+        return goal if wish is _Wish.SAME else Need(dtypes=goal.dtypes)
 
     def axis(self, rank: int, *, negative: bool = False) -> int:
-        known = [v for v in self.pinned().values() if type(v) is int and -rank <= v < rank]
         label = self._label("axis")
-        way = self._choices.weighted(self._scope, label, (5, 2, 5))
+        known = [v for v in self._pinned_axes(label) if type(v) is int and -rank <= v < rank]
+        option = self._choices.weighted(self._scope, label, (5, 2, 5))
         earlier = [axis for axes in self._builder.axes[-1:] for axis in axes if axis < rank]
-        liked = known or ([], [rank - 1], earlier)[way]
+        liked = known or ([], [rank - 1], earlier)[option]
         numbers = [liked[0] % rank, *[int(liked[0] < 0)] * bool(known)] if liked and rank else []
         axis = self._suggest(numbers, lambda: Draw.axis(self, rank, negative=negative))
         self._builder.axes.append((axis % rank,))
@@ -289,15 +332,15 @@ class OpDraw(Draw):
 
     def axes(self, rank: int, *, negative: bool = False) -> tuple[int, ...]:
         label = self._label("axes")
-        way = self._choices.weighted(self._scope, label, (3, 8, 3, 5))
+        which = _Axes(self._choices.weighted(self._scope, label, (3, 8, 3, 5)))
         wanted: Sequence[int] | None = None
-        if way == 0:
+        if which is _Axes.LAST:
             wanted = range(rank)[-1:]
-        elif way == 2:
+        elif which is _Axes.TRAILING:
             wanted = range(rank)[-1 - self._choices.below(self._scope, f"{label}#", rank) :]
-        elif way == 3 and self._builder.axes:
+        elif which is _Axes.AS_BEFORE and self._builder.axes:
             wanted = [axis for axis in self._builder.axes[-1] if axis < rank]
-        for value in self.pinned().values():
+        for value in self._pinned_axes(label):
             if _are_axes(value, rank):
                 wanted = [axis % rank for axis in value]
         numbers = []
@@ -324,7 +367,7 @@ class OpDraw(Draw):
         wanted = options[self._choices.weighted(self._scope, label, (10, 3, 1, 1, 2, 4))]
         if self._data is not None and self._data.ndim == rank:
             wanted = self._toward_goal(self._data.shape, wanted, label)
-        for value in self.pinned().values():
+        for value in self._pinned_axes(label):
             wanted = value if _are_axes(value, rank) and len(value) == rank else wanted
         numbers = [] if wanted is None else _picks([axis % rank for axis in wanted])
         perm = self._suggest(numbers, lambda: Draw.permutation(self, rank))

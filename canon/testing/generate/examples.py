@@ -8,6 +8,7 @@ from ...ir.dtype import FLOATS
 from .builder import Builder
 from .case import GENERATION_FAULTS, Term
 from .choices import Rejected
+from .labels import CASE
 
 
 def variation(example: Graph, builder: Builder, scope: str) -> list[Value]:
@@ -37,11 +38,11 @@ def variation(example: Graph, builder: Builder, scope: str) -> list[Value]:
 
 def _input(value: Value, dtype: DType, builder: Builder, scope: str) -> Term:
     leaves, dims = builder.leaves, value.facts.shape
-    shape = leaves.shape(Need(), scope) if dims is None else dims
+    shape = builder.shapes.shape(Need(), scope) if dims is None else dims
     sizes = [
-        (n, 1, n + 1, 2 * n)[builder.choices.weighted("", f"static {n}", (16, 1, 1, 2))]
+        (n, 1, n + 1, 2 * n)[builder.choices.weighted(CASE, f"static {n}", (16, 1, 1, 2))]
         if isinstance(n, int)
-        else leaves.size("", f"size {n}")
+        else builder.shapes.size(CASE, f"size {n}")
         for n in shape
     ]
     if builder.choices.chance(scope, "otherwise hidden", 25):

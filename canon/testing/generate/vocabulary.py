@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dis
 import functools
 import math
 import sys
@@ -14,12 +15,20 @@ import attrs
 import numpy as np
 
 from ...ir import Absent, CanonicalOp, Const, Input, Op, Opaque, Output
+from ...ir.dtype import DTYPES
 from ...ir.op import all_ops
 from ...ops import Layer
 from ...rewrite import GraphPass, Rule
 from ...rewrite.pattern.terms import Apply, Exactly, Pattern, walk
+from .contents import limits_of
+from .shapes import LONG, SIZES
 
-_LIBRARIES = frozenset(["canon", "numpy", "networkx", "attr", "attrs", "hypothesis"])
+_LIBRARIES = frozenset(
+    ["canon", "numpy", "networkx", "attr", "attrs", "hypothesis", "ml_dtypes", "onnx"]
+)
+_DTYPE_NAMES = frozenset([*(dtype.name for dtype in DTYPES), "bfloat16"])
+_ASKS_LIMITS = frozenset(["finfo", "iinfo", "limits", "precision"])
+_MAX_UNIT, _MAX_UNITS = 1 << 16, 6
 
 
 @attrs.frozen
@@ -31,6 +40,12 @@ class Vocabulary:
     """Where the code is."""
     caches: tuple[Any, ...] = ()
     """The functions in it that remember their results."""
+    units: tuple[int, ...] = ()
+    """The large sizes to try: the thresholds and divisors that the code names, and `LONG`."""
+    dtypes: tuple[str, ...] = ()
+    """The names of those that the code names."""
+    asks_limits: bool = False
+    """Whether the code looks up the range or the precision of a dtype."""
 
 
 def is_library(module: str | None) -> bool:
@@ -42,6 +57,10 @@ def is_library(module: str | None) -> bool:
 def is_own_function(thing: Any) -> TypeGuard[FunctionType]:
     # A wrapper has the `__module__` of what it wraps.
     return isinstance(thing, FunctionType) and not is_library(thing.__globals__.get("__name__"))
+
+
+def _is_own_object(thing: Any) -> bool:
+    return not isinstance(thing, type | Op) and not is_library(type(thing).__module__)
 
 
 def concrete(kinds: Iterable[type[Op]]) -> tuple[type[Op], ...]:
@@ -67,26 +86,36 @@ def vocabulary_of(items: Iterable[Rule | GraphPass]) -> Vocabulary:
         roots += [*getattr(item, "patterns", ()), item.function]
     numbers: dict[float, None] = {}
     kinds: list[type[Op]] = []
-    files, caches = set(), []
+    files, caches, words = set(), [], set()
     for thing in reachable(roots, names):
         if isinstance(thing, int | float | np.integer | np.floating) and thing == thing:
             with contextlib.suppress(OverflowError):
                 numbers[float(thing)] = None
         elif isinstance(thing, type) and issubclass(thing, Op) and thing not in (Op, CanonicalOp):
             kinds.append(thing)
+        elif isinstance(thing, str):
+            words.add(thing)
         elif is_own_function(thing):
             files.add(thing.__code__.co_filename)
         elif hasattr(thing, "cache_clear") and not is_library(thing.__module__):
             caches.append(thing)
+    sizes = [int(n) for n in map(abs, numbers) if max(SIZES) <= n <= _MAX_UNIT and n % 1 == 0]
+    units = tuple(dict.fromkeys([*list(dict.fromkeys(sizes))[:_MAX_UNITS], *LONG]))
+    dtypes = tuple(sorted(_DTYPE_NAMES & (names | words)))
+    asks_limits = not _ASKS_LIMITS.isdisjoint(names)
     # What the code computes from its literals cannot be read from it, so guess the usual.
     roots_taken = "sqrt" in names or 0.5 in numbers
     radicands = [n for n in numbers if roots_taken and (n == 0.5 or (n > 1 and n % 1 == 0))]
     radicands += [n / math.pi for n in radicands if "pi" in names and n > 1]
     derived = [n**power for n in radicands for power in (0.5, -0.5)]
     derived += [math.log(n) for n in numbers if n > 1 and "log" in names]
+    if asks_limits:
+        derived += [n for dtype in DTYPES if dtype.name in dtypes for n in limits_of(dtype)]
     numbers.update(dict.fromkeys(derived))
     named = tuple(kind for kind in concrete(kinds) if kind not in (Const, Absent))
-    return Vocabulary(tuple(numbers), named, frozenset(files), tuple(caches))
+    return Vocabulary(
+        tuple(numbers), named, frozenset(files), tuple(caches), units, dtypes, asks_limits
+    )
 
 
 def reachable(roots: list[Any], names: set[str]) -> Iterator[Any]:
@@ -121,6 +150,9 @@ def _parts(thing: Any, names: set[str]) -> list[Any]:
         return [thing.func, thing.args, thing.keywords]
     if isinstance(thing, type) and not issubclass(thing, Op) and not is_library(thing.__module__):
         return [getattr(member, "fget", member) for member in vars(thing).values()]
+    if _is_own_object(thing):  # Such as the settings of a back end.
+        slots = [getattr(thing, name, None) for name in getattr(thing, "__slots__", ())]
+        return [getattr(thing, "__dict__", None), slots, type(thing)]
     if not is_own_function(thing):
         wraps = callable(thing) or isinstance(thing, classmethod)
         return [getattr(thing, "__wrapped__", None)] if wraps else []
@@ -136,4 +168,11 @@ def _parts(thing: Any, names: set[str]) -> list[Any]:
     for module in [module for module in found if isinstance(module, ModuleType)]:
         offered = set(dir(module))
         found += [getattr(module, name) for name in used if name in offered]
-    return [*(code.co_consts for code in codes), thing.__defaults__, *found]
+    return [*map(_literals, codes), thing.__defaults__, thing.__kwdefaults__, *found]
+
+
+@functools.lru_cache(4096)
+def _literals(code: CodeType) -> list[Any]:
+    """Read from the instructions, since from Python 3.14 on `co_consts` lacks small integers."""
+    loads = ("LOAD_CONST", "RETURN_CONST", "LOAD_SMALL_INT", "LOAD_COMMON_CONSTANT")
+    return [step.argval for step in dis.get_instructions(code) if step.opname in loads]

@@ -16,11 +16,12 @@ import numpy as np
 from ... import ops
 from ...errors import CanonError
 from ...ir import Array, CanonicalOp, Const, Node, Op
-from ...ir.dtype import FLOATS
+from ...ir.dtype import FLOATS, accumulator
 from ...numerics.disturbance import ULPS, moved
 from ...numerics.floats import differs, distance, is_short, precision
 from ...numerics.policy import CHECK
-from .._program import Arrays, Program, run_node, run_spitefully
+from .._program import Arrays, Program, run_node, run_poisoned
+from ..generate.leaves import Unlowered
 from .folds import Fold, refolding
 
 
@@ -45,6 +46,8 @@ class Comparison:
     def _free(self, op: Op) -> bool:
         if _open(op):
             return True
+        if not isinstance(op, CanonicalOp):  # Exact, but an approximate rule may regroup it.
+            return self._approximate and not isinstance(op, Unlowered)
         return self._all_free and isinstance(op, ops.Elementwise) and op._rounds != "never"
 
     def difference(
@@ -60,6 +63,8 @@ class Comparison:
             for name, a, b in zip(self._programs[0].outputs, first, second, strict=True)
             if not (a.dtype == b.dtype and a.shape == b.shape and a.tobytes() == b.tobytes())
         }
+        if not pairs:
+            return None
         for name, (a, b) in pairs.items():
             if a.dtype != b.dtype:
                 return _describe(name, a, b, None)
@@ -112,7 +117,7 @@ class Comparison:
         self, node: Node, operands: Sequence[Array], random: np.random.Generator
     ) -> Sequence[Array]:
         """Other results that `node` could just as well have given."""
-        op, results = node.op, list(run_spitefully(node, operands))
+        op, results = node.op, list(run_poisoned(node, operands))
         free = self._free(op)
         floats = [x for x in operands if x.dtype in FLOATS]
         for k, result in enumerate(results):
@@ -124,11 +129,7 @@ class Comparison:
                 result = np.where(is_short(result), result, other)
             elif free:
                 result = self._rounded_otherwise(node, operands, k, result, random)
-                if (
-                    isinstance(op, CanonicalOp)
-                    and op._rounds == "long values"
-                    and all(is_short(x).all() for x in floats)
-                ):
+                if _keeps_short(op) and all(is_short(x).all() for x in floats):
                     result = np.where(is_short(results[k]), results[k], result)
             if self._approximate and free:
                 others = random.choice(np.array([np.nan, np.inf, -np.inf], result.dtype))
@@ -162,7 +163,8 @@ class Comparison:
                 result = np.where(smooth & np.isfinite(other), other, result)
         # Underflow is rounding too. It keeps the sign.
         least = precision(result.dtype).smallest_subnormal * random.integers(0, 3, result.shape)
-        return np.asarray(moved(result, random) + np.copysign(least, result), result.dtype)
+        unit = _summation_unit(operands, result) if _sums(node.op) or _foreign(node.op) else None
+        return np.asarray(moved(result, random, unit) + np.copysign(least, result), result.dtype)
 
 
 class _Margin:
@@ -227,6 +229,18 @@ def _open(op: Op) -> bool:
 def _foreign(op: Op) -> bool:
     """Whether `op` leaves its rounding open, and canon does not know what is in it."""
     return bool(op.regions) or not (isinstance(op, CanonicalOp) or type(op).exact)
+
+
+def _keeps_short(op: Op) -> bool:
+    """Whether `op` is taken not to round a short result of short operands."""
+    return op._rounds == "long values" if isinstance(op, CanonicalOp) else not _open(op)
+
+
+def _summation_unit(operands: Sequence[Array], result: Array) -> float:
+    """The relative error to expect of a result that may be a sum over a long axis, term by term."""
+    longest = max((size for x in operands for size in x.shape), default=0)
+    terms = max(longest, *(x.size // max(result.size, 1) for x in operands)) if longest > 64 else 0
+    return max(precision(result.dtype).eps, precision(accumulator(result.dtype)).eps * terms / 32)
 
 
 def _sums(op: Op) -> bool:

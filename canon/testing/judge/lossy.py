@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ...errors import CanonError, RuleError
-from ...ir import Array, Graph, Value
+from ...ir import Array, Graph, Node, Value
 from ...numerics.loss import overstep
 from ...rewrite import Observer, Rewrite
 from ...rewrite.pattern.loss import Loss
@@ -17,10 +17,10 @@ _Runs = tuple[Mapping[Value, Array], Mapping[Value, Array]]
 
 
 class LossyComparison:
-    """For one firing on `graph`. It is made before the edit, while `before` is a true copy."""
+    """For one firing. `twins` has each node's copy in the graph before."""
 
-    def __init__(self, loss: Loss, graph: Graph, before: Graph) -> None:
-        nodes = zip(graph.ordered(), before.ordered(), strict=True)
+    def __init__(self, loss: Loss, twins: Mapping[Node, Node]) -> None:
+        nodes = twins.items()
         self._twins = {x: twin.results[x.index] for node, twin in nodes for x in node.results}
         self._loss = loss
 

@@ -2,34 +2,49 @@
 
 from __future__ import annotations
 
+import itertools
+import operator
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from functools import lru_cache
+from enum import Enum
+from functools import cached_property, lru_cache, partial
 from typing import TypeAlias
 
 import attrs
 
 from ...errors import CanonError, RuleError
-from ...ir import Array, Const, Graph, Input, Node, Tensor, verify
+from ...ir import Array, CanonicalOp, Const, Graph, Input, Node, Tensor, verify
 from ...ir.editor import Editor, upstream
 from ...ir.equality import is_copy
 from ...rewrite import GraphPass, Never, Phase, Pipeline, Rule, RuleSet, Run, Wait
 from ...rewrite.pattern.rule import Replacement
-from .._program import Program, false_fact, run_node, run_strictly, undefined
+from .._program import Arrays, Program, copied, false_fact, meets_open_sizes, run_poisoned
 from .._subject import Subject
-from ..generate.case import Case, Recipe
+from ..generate.case import Case, Recipe, run_if_valid
 from .comparison import Comparison
 from .folds import Fold, Folds
 from .lossy import LossyComparison, LossyRun
+from .masking import Masking, computes_on_empty, masking
 
 Watch: TypeAlias = Callable[[], AbstractContextManager[object]]
 
 
+class FaultKind(Enum):
+    """It stays the same while a counterexample shrinks."""
+
+    ERROR = "the subject raises, or leaves an ill-formed graph"
+    ENDLESS = "rewriting does not end"
+    WAITS = "the rule defers for ever"
+    RUN = "the graph after cannot be evaluated"
+    RESULT = "a result differs"
+    FACT = "an inferred fact is false"
+
+
 @attrs.frozen
 class Fault:
-    """What went wrong, and on which graph and arrays. `kind` stays the same while it shrinks."""
+    """What went wrong, and on which graph and arrays."""
 
-    kind: str
+    kind: FaultKind
     message: str
     before: Graph
     after: Graph | None
@@ -41,8 +56,19 @@ class Declined:
     reason: str
 
 
-Outcome: TypeAlias = Fault | Declined | None
-"""None is a firing that was found right."""
+@attrs.frozen
+class Fired:
+    """A firing that was found right."""
+
+    masking: Masking | None = None
+    """Why a fault in the values would not have shown, if that is so."""
+    computes_on_empty: bool = False
+    """Whether the replacement has a computation that an empty operand left untested."""
+    alternative: int = 0
+    """Which of a rule's matchers matched."""
+
+
+Outcome: TypeAlias = Fault | Declined | Fired
 
 
 def trial(subject: Subject, case: Case, watch: Watch = nullcontext) -> Outcome:
@@ -50,7 +76,7 @@ def trial(subject: Subject, case: Case, watch: Watch = nullcontext) -> Outcome:
     if isinstance(subject, Rule):
         return _rule_trial(subject, case, watch)
     after = case.graph
-    before, recipes = _kept(case)
+    before = _Before(case)
     pipeline = subject if isinstance(subject, Pipeline) else _pipeline(subject)
     folds, lossy = Folds(), LossyRun(after, case.feeds[0])
     run = Run(pipeline, [folds, lossy], folding=not isinstance(subject, GraphPass))
@@ -64,24 +90,47 @@ def trial(subject: Subject, case: Case, watch: Watch = nullcontext) -> Outcome:
             verify(after)
             run.run_phases(after)
     except CanonError as error:
-        kind = "endless" if "no fixed point" in str(error) else "error"
-        return Fault(kind, str(error), before, None, case.feeds[0])
+        kind = FaultKind.ENDLESS if "no fixed point" in str(error) else FaultKind.ERROR
+        return before.fault(kind, str(error))
     items: list[Rule | GraphPass] = [p for p in pipeline.passes if isinstance(p, GraphPass)]
     fired = [item for item in items + pipeline.rules if run.statistics[item.name].firings]
-    fired += items * early
+    if early:
+        fired += items
     if not fired:
         return Declined("it changed nothing")
     approximate = any(item.approximate for item in fired)
-    return _compare(
-        before, after, case.feeds, recipes, approximate, folds.made, lossy if lossy.fired else None
-    )
+    return _compare(before, approximate, folds=folds.made, lossy=lossy if lossy.fired else None)
 
 
-def _kept(case: Case) -> tuple[Graph, dict[Node, Recipe]]:
-    """A copy of a case's graph before it is edited, and the recipes for the copy's nodes."""
-    before = case.graph.copy()
-    twins = zip(case.graph.ordered(), before.ordered(), strict=True)
-    return before, {twin: case.recipes[node] for node, twin in twins if node in case.recipes}
+class _Before:
+    """A copy of a case's graph, made before that is edited."""
+
+    def __init__(self, case: Case) -> None:
+        self.case = case
+        self.twins = copied({node: node._operands for node in case.graph.ordered()})
+        self.program = Program(self.twins.values())
+
+    @cached_property
+    def recipes(self) -> dict[Node, Recipe]:
+        return {self.twins[n]: made for n, made in self.case.recipes.items() if n in self.twins}
+
+    def run(self, feeds: Mapping[str, Array], *, first: bool) -> Arrays:
+        """Raises CanonError if the graph is not valid for `feeds`."""
+        if first and (known := self.case.arrays) is not None:
+            twins = self.twins.items()
+            return {twin.results[x.index]: known[x] for node, twin in twins for x in node.results}
+        return self.program.run(feeds, partial(run_if_valid, self.recipes, first))
+
+    def run_again(self, run: Arrays, node: Node, operands: Sequence[Array]) -> Sequence[Array]:
+        """Run a node of the graph after. If the edit has not touched it, `run` has its results."""
+        twin = self.twins.get(node)
+        same = twin is not None and twin.op is node.op and not node.op.regions
+        if twin and same and all(map(operator.is_, operands, map(run.get, twin._operands))):
+            return [run[value] for value in twin.results]
+        return run_poisoned(node, operands)
+
+    def fault(self, kind: FaultKind, message: str) -> Fault:
+        return Fault(kind, message, self.program.graph, None, self.case.feeds[0])
 
 
 def _changes(item: GraphPass, graph: Graph) -> bool:
@@ -106,7 +155,7 @@ def _rule_trial(rule: Rule, case: Case, watch: Watch) -> Outcome:
         with watch():
             found = rule._explain(root)
     except CanonError as error:
-        return Fault("error", str(error), graph, None, case.feeds[0])
+        return Fault(FaultKind.ERROR, str(error), graph, None, case.feeds[0])
     if isinstance(found, Wait):
         return _deferred(rule, case, found)
     if not isinstance(found, Replacement):
@@ -116,8 +165,8 @@ def _rule_trial(rule: Rule, case: Case, watch: Watch) -> Outcome:
     editor.settle()
     if not found.others and is_copy(found.values, root):
         return Declined("it returned a copy of the root")
-    before, recipes = _kept(case)
-    lossy = LossyComparison(found.loss, graph, before) if found.loss else None
+    before = _Before(case)
+    lossy = LossyComparison(found.loss, before.twins) if found.loss else None
     try:
         if found.others:
             editor.rewrite_several({root: found.values, **found.others}, found.matched)
@@ -125,10 +174,11 @@ def _rule_trial(rule: Rule, case: Case, watch: Watch) -> Outcome:
             editor.rewrite(root, found.values, found.matched)
         editor.settle()
     except CanonError as error:
-        return Fault(
-            "error", f"the graph after is ill-formed: {error}", before, None, case.feeds[0]
-        )
-    return _compare(before, graph, case.feeds, recipes, rule.approximate, lossy=lossy)
+        return before.fault(FaultKind.ERROR, f"the graph after is ill-formed: {error}")
+    outcome = _compare(before, rule.approximate, [root, *found.matched], lossy=lossy)
+    if isinstance(outcome, Fired) and found.alternative:
+        return attrs.evolve(outcome, alternative=found.alternative)
+    return outcome
 
 
 def _deferred(rule: Rule, case: Case, wait: Wait) -> Outcome:
@@ -144,7 +194,7 @@ def _deferred(rule: Rule, case: Case, wait: Wait) -> Outcome:
         if vague or (wait._value is not None and wait._value.node in inner):
             return declined
         message = f"it waits for {wait}, though every operand is a constant"
-        return Fault("waits", message, case.graph, None, case.feeds[0])
+        return Fault(FaultKind.WAITS, message, case.graph, None, case.feeds[0])
     arrays = Program(case.graph).run(case.feeds[0])
     try:
         copies = {v: Node(Const(value=Tensor(arrays[v]))).results[0] for v in leaves}
@@ -162,43 +212,64 @@ def _deferred(rule: Rule, case: Case, wait: Wait) -> Outcome:
 
 
 def _compare(
-    before: Graph,
-    after: Graph,
-    feeds: Sequence[Mapping[str, Array]],
-    recipes: Mapping[Node, Recipe],
+    before: _Before,
     approximate: bool,
+    matched: Sequence[Node] = (),
     folds: Sequence[Fold] = (),
     lossy: LossyComparison | LossyRun | None = None,
 ) -> Outcome:
+    """Run the graph before and the case's own, which has been rewritten, on each set of feeds."""
+    case, after = before.case, before.case.graph
     try:
         verify(after)
     except CanonError as error:
-        return Fault("error", f"the graph after is ill-formed: {error}", before, None, feeds[0])
-
-    def run_valid(node: Node, operands: Sequence[Array]) -> Sequence[Array]:
-        recipe = None if arrays is feeds[0] else recipes.get(node)
-        if undefined(node.op, operands) is not None or (recipe and not recipe.admits(operands)):
-            raise CanonError("its operands are not valid")
-        return (run_node if node in recipes else run_strictly)(node, operands)
-
-    old, new = Program(before), Program(after)
-    comparison = lossy or Comparison(old, new, approximate, folds)
-    outcome: Outcome = Declined("the graph before cannot be evaluated")
-    for arrays in feeds:
+        return before.fault(FaultKind.ERROR, f"the graph after is ill-formed: {error}")
+    new = Program(after)
+    comparison = lossy or Comparison(before.program, new, approximate, folds)
+    runs: list[Arrays] = []
+    for k, arrays in enumerate(itertools.chain(case.feeds, case.further_feeds())):
         try:
-            expected = old.run(arrays, run_valid)
+            expected = before.run(arrays, first=k == 0)
         except CanonError:
             continue
         try:
-            actual = new.run(arrays)
+            actual = new.run(arrays, partial(before.run_again, expected))
+            kind, message = FaultKind.RESULT, comparison.difference(arrays, (expected, actual))
         except CanonError as error:
-            return Fault("run", f"after, {error}", before, after, arrays)
-        if message := comparison.difference(arrays, (expected, actual)):
-            return Fault("result", message, before, after, arrays)
-        if message := false_fact(actual):
-            return Fault("fact", f"after, {message}", before, after, arrays)
-        outcome = None
-    return outcome
+            kind, message = FaultKind.RUN, f"after, {error}"
+        if not message and (fact := false_fact(actual)):
+            kind, message = FaultKind.FACT, f"after, {fact}"
+        if not message:
+            runs.append(expected)
+            last = actual
+        elif not _is_open_corner(before.program, new, arrays):
+            return Fault(kind, message, before.program.graph, after, arrays)
+    if not runs:
+        return Declined("the graph before cannot be evaluated")
+    masked = _masking(before, matched, runs)
+    added = [node for node in new.nodes if node not in before.twins]
+    return Fired(masked, masked is Masking.EMPTY and computes_on_empty(added, last))
+
+
+def _is_open_corner(before: Program, after: Program, feeds: Mapping[str, Array]) -> bool:
+    """Whether the graphs may differ since a While that takes no step leaves a scan's sizes open.
+
+    A front end cannot avoid that. A rule on canonical loops must not bring it in.
+    """
+    ops = [node.op for node in before.nodes]
+    lowered = any(op.regions and not isinstance(op, CanonicalOp) for op in ops)
+    return meets_open_sizes(after if lowered else before, feeds)
+
+
+def _masking(before: _Before, matched: Sequence[Node], runs: Sequence[Arrays]) -> Masking | None:
+    """A rule is masked by any node of its match. A pass is, if all that it removed are masked."""
+    removed = [node for node in before.twins if node.graph is None]
+    nodes = [before.twins[node] for node in matched or removed if node in before.twins]
+    computing = [node for node in nodes if node.operands] or nodes
+    found = [masking(node, runs, root=bool(matched) and node is nodes[0]) for node in computing]
+    if not matched and None in found:
+        return None
+    return Masking.EMPTY if Masking.EMPTY in found else next(filter(None, found), None)
 
 
 def cases_in(rule: Rule, graph: Graph, feeds: Mapping[str, Array]) -> list[Case]:

@@ -2,93 +2,200 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+import itertools
+from collections.abc import Iterator, Sequence
 
 from ...ir.draw import MAX_RANK
-from ..generate.choices import Tape
-from ..generate.contents import FLAVOURS
-from ..generate.leaves import CONSTANTS, FACINGS, HIDING, NUDGES, NUMBERS, ODD, SIZES, WAYS
+from ..generate import labels
+from ..generate.choices import Key, Tape, chosen, setting
+from ..generate.labels import (
+    CASE,
+    Broadcasting,
+    Filling,
+    Flavour,
+    Hiding,
+    Leaf,
+    Number,
+    Origin,
+    Stretch,
+)
+from ..generate.leaves import NUDGES, SPECIAL
+from ..generate.shapes import LONG, SIZES
 
-_VARIED = {"constant": CONSTANTS.index("data"), "flavour": FLAVOURS.index("grid")}
-_MAGNITUDES = (2, 4, 8, 10, 12, 14)
+_MAGNITUDES = (0, 1, 2, 4, 8, 10, 12, 14)
 """Places among the `extremes` of a float: the largest and least, and the ends of its precision."""
-_MAX_SIBLINGS = 8
+_MAX_SIBLINGS = 12
+_EMPTY, _TWO = SIZES.index(0), SIZES.index(2)
 
 
-def _at(scope: str, choices: Mapping[Any, int]) -> Tape:
-    return {(scope, label): value for label, value in choices.items()}
+def _splat(scope: str, kind: Number, index: int) -> Tape:
+    return setting(scope, Filling.SPLAT, kind, also={kind.name: index, labels.NUDGED: 0})
 
 
-def _splat(way: str, index: int) -> dict[str, int]:
-    return {"constant": CONSTANTS.index("splat"), "number": NUMBERS.index(way), way: index}
+def _uneven(scope: str) -> Tape:
+    """The choices that give a constant many different elements."""
+    return setting(scope, Filling.DATA, Flavour.GRID)
 
 
-def as_named_scalar(scope: str, index: int) -> Tape:
-    """The choices that make a leaf a scalar constant, with one of the numbers that a rule names."""
-    scalar = {"leaf": 0, "way": WAYS.index("constant"), "facing": 0, "rank": 0}
-    return _at(scope, {**scalar, **_splat("own", index // 4), "minus": int(index % 4 == 0)})
+def as_scalar(scope: str, kind: Number, index: int) -> Tape:
+    """The choices that make a leaf a scalar constant, with one of the numbers of that `kind`."""
+    also = {labels.RANK: 0, labels.NEGATED: int(index % 4 == 0)}
+    scalar = setting(scope, Leaf.NEW, Origin.CONSTANT, Broadcasting.SCALAR, also=also)
+    return {**scalar, **_splat(scope, kind, index // 4)}
 
 
-def as_made(scope: str, way: str) -> Tape:
-    """The choices that make a leaf anew in one of the `WAYS`, or as an input with a `HIDING`."""
-    fixed = {"way": WAYS.index(way)} if way in WAYS else {"way": 0, "hidden": HIDING.index(way)}
-    return _at(scope, {"leaf": 0, **fixed})
+def as_made(scope: str, how: Origin | Hiding) -> Tape:
+    """The choices that make a leaf anew with that origin, or as an input with that hiding."""
+    return setting(scope, Leaf.NEW, Origin.FED, how)
+
+
+def as_result_of(scope: str, part: int) -> Tape:
+    """The choices that make a leaf the result of one of the context's parts."""
+    return setting(scope, Leaf.NESTED, also={labels.PART: part})
 
 
 def as_nudged(scope: str, index: int) -> Tape:
     """The choices that make a leaf's number a near miss of what it is."""
-    return _at(scope, {"nudged": 1, "nudge": index % len(NUDGES)})
+    return setting(scope, also={labels.NUDGED: 1, labels.NUDGE: index % len(NUDGES)})
 
 
-def twists(tape: Tape, options: Tape, scopes: Sequence[str]) -> Iterator[Tape]:
-    """Choices that make the ops, or the leaves at `scopes`, what rules often fail to think of."""
-    constants = [scope for scope in scopes if (scope, "constant") in tape]
-    splats = [_splat("odd", k) for k in range(len(ODD))] + [_splat("unit", k) for k in (0, 1)]
-    splats += [_splat("extreme", k) for k in _MAGNITUDES]
-    groups = [[scope] for scope in constants] + [constants] * (len(constants) > 1)
+def boundary_values(tape: Tape, scopes: Sequence[str]) -> Iterator[Tape]:
+    """Choices that give the constants at `scopes` values that rules often fail to think of."""
+    constants = [scope for scope in scopes if chosen(tape, scope, Filling) is not None]
+    numbers = [(Number.SPECIAL, k) for k in range(len(SPECIAL))]
+    numbers += [(Number.ZERO_OR_ONE, k) for k in (0, 1)]
+    numbers += [(Number.EXTREME, k) for k in _MAGNITUDES]
+    groups = [[scope] for scope in constants]
+    if len(constants) > 1:
+        groups.append(constants)
     for group in groups:
-        for change in [*({**splat, "nudged": 0} for splat in splats), _VARIED]:
-            yield {(scope, label): n for scope in group for label, n in change.items()}
-    for key, count in options.items():  # The other ops that the pattern allows in each place.
-        if key in tape and key[1] in ("kind", "either") and count <= _MAX_SIBLINGS:
-            yield from ({key: k} for k in range(count) if k != tape[key])
+        for kind, index in numbers:
+            yield _merged([_splat(scope, kind, index) for scope in group])
+        yield _merged([_uneven(scope) for scope in group])
+
+
+def nudges(tape: Tape, scopes: Sequence[str]) -> Iterator[Tape]:
+    """Choices that make each splat at `scopes` a near miss of itself, for a guard that is lax."""
     for scope in scopes:
-        yield from (_at(scope, {"dtype": k}) for k in range(options.get((scope, "dtype"), 0)))
-        yield from (_at(scope, change) for change in _shapes(tape, scope))
-        if (scope, "hidden") in tape:
-            yield from (as_made(scope, way) for way in ("all", "unranked"))
-        elif (scope, "way") in tape:
-            yield as_made(scope, "some")
+        if chosen(tape, scope, Number) is not None:
+            yield from (as_nudged(scope, k) for k in range(len(NUDGES)))
 
 
-def _shapes(tape: Tape, scope: str) -> Iterator[Mapping[Any, int]]:
-    if (scope, "facing") in tape:
-        yield from ({**_VARIED, "facing": FACINGS.index(way)} for way in ("same", "some"))
-        yield from ({**_VARIED, "facing": FACINGS.index("one"), "kept": k} for k in range(3))
-        yield {"facing": FACINGS.index("ones"), "rank": MAX_RANK}
-    yield from ({back: SIZES.index(0)} for back in range(1, MAX_RANK + 1) if (scope, back) in tape)
+def sweeps(tape: Tape, scopes: Sequence[str], units: Sequence[int], size: int) -> Iterator[Tape]:
+    """Choices that feed hundreds of awkward numbers at once, along the axes of that `size`."""
+    inputs = [scope for scope in scopes if chosen(tape, scope, Hiding) is not None]
+    long = _stretching(units, LONG[0], {size: Stretch.UNIT})
+    for flavour in (Flavour.SPECIAL, Flavour.EXTREME) if inputs else ():
+        yield _merged([long, *(setting(scope, flavour) for scope in inputs)])
 
 
-def _computed(tape: Tape) -> Tape:
+def other_options(tape: Tape, options: Tape, scopes: Sequence[str]) -> Iterator[Tape]:
+    """Each other op, arm and attribute of the pattern, and each other dtype and rank of a leaf."""
+    for key, count in options.items():
+        scope, label = key
+        of_node = label in (labels.KIND, labels.ARM) or str(label).startswith(labels.DRAWN)
+        of_leaf = label in (labels.DTYPE, labels.RANK) and scope in scopes
+        if key in tape and (of_leaf or (of_node and count <= _MAX_SIBLINGS)):
+            yield from ({key: k} for k in range(count) if k != tape[key])
+
+
+def plainest(tape: Tape) -> Tape:
+    """The choices that give every op its simplest attributes."""
+    return {key: 0 for key in tape if str(key[1]).startswith(labels.DRAWN)}
+
+
+def boundary_shapes(tape: Tape, scopes: Sequence[str]) -> Iterator[Tape]:
+    """Choices that make each of the leaves at `scopes` broadcast, be empty or hide its sizes."""
+    for scope in scopes:
+        yield from _shapes(tape, scope)
+        if chosen(tape, scope, Hiding) is not None:
+            yield from (as_made(scope, hiding) for hiding in (Hiding.ALL_SIZES, Hiding.RANK))
+        elif chosen(tape, scope, Origin) is not None:
+            yield as_made(scope, Hiding.SOME_SIZES)
+
+
+def _merged(tapes: Sequence[Tape]) -> Tape:
+    return {key: value for tape in tapes for key, value in tape.items()}
+
+
+def _shapes(tape: Tape, scope: str) -> Iterator[Tape]:
+    if chosen(tape, scope, Broadcasting) is not None:
+        forms = [setting(scope, form) for form in (Broadcasting.SAME, Broadcasting.SOME_AXES)]
+        forms += [
+            setting(scope, Broadcasting.ONE_AXIS, also={labels.KEPT_AXIS: k}) for k in range(3)
+        ]
+        yield from ({**_uneven(scope), **form} for form in forms)
+        yield from (forms[0], setting(scope, Broadcasting.ANY))  # A guard may want the same value.
+        yield setting(scope, Broadcasting.ONES, also={labels.RANK: MAX_RANK})
+    axes = [back for back in range(1, MAX_RANK + 1) if (scope, back) in tape]
+    for empty in axes:
+        yield {(scope, empty): _EMPTY}
+        if len(axes) > 1 and chosen(tape, scope, Hiding) is not None:
+            # A size that is declared 0, beside sizes that are unknown.
+            hidden = {labels.hidden(back): int(back != empty) for back in axes}
+            yield {**setting(scope, Hiding.SOME_SIZES, also=hidden), (scope, empty): _EMPTY}
+
+
+def _size_keys(tape: Tape) -> list[Key]:
+    return [key for key in tape if type(key[1]) is int]
+
+
+def filled(tape: Tape) -> Tape:
+    """The choices that let a fault show: no size of 0 or 1, and no constant of one value."""
+    sizes = {key: _TWO for key in _size_keys(tape) if SIZES[tape[key]] < 2}
+    constants = [scope for scope, _ in tape if chosen(tape, scope, Filling) is not None]
+    return _merged([sizes, *map(_uneven, constants)])
+
+
+def _stretching(units: Sequence[int], unit: int, stretches: dict[int, Stretch]) -> Tape:
+    also = {labels.stretched(size): int(stretches.get(size, Stretch.NONE)) for size in SIZES}
+    return setting(CASE, also={**also, labels.UNIT: 1 + units.index(unit)})
+
+
+def aligned(units: Sequence[int]) -> Iterator[Tape]:
+    """For each unit that the code names, choices that make every size a multiple, or pass it."""
+    for unit in units:
+        for stretches in ([Stretch.UNIT, Stretch.DOUBLE], [Stretch.ONE_MORE]):
+            if unit not in LONG:
+                yield _stretching(units, unit, dict(zip(SIZES, itertools.cycle(stretches))))
+
+
+def stretched(units: Sequence[int], tried: Sequence[int], sizes: Sequence[int]) -> Iterator[Tape]:
+    """Choices that make one of the small `sizes` one of the `tried` units, or just pass it."""
+    for unit, size in itertools.product(tried, sizes):
+        for stretch in [Stretch.UNIT] if unit in LONG else [Stretch.UNIT, Stretch.ONE_MORE]:
+            yield _stretching(units, unit, {size: stretch})
+
+
+def _parameters_computed(tape: Tape) -> Tape:
     """The choices that compute every parameter from sizes."""
-    made = [scope for scope, label in tape if label == "way"]
-    plain = [s for s in made if (s, "constant") not in tape and (s, "hidden") not in tape]
-    return {(scope, "way"): WAYS.index("computed") for scope in plain}
+    scopes = dict.fromkeys(scope for scope, label in tape if label == Origin.__name__)
+    parameters = [
+        scope
+        for scope in scopes
+        if chosen(tape, scope, Filling) is None and chosen(tape, scope, Hiding) is None
+    ]
+    return _merged([setting(scope, Origin.COMPUTED) for scope in parameters])
+
+
+def _inputs(tape: Tape) -> list[str]:
+    return [scope for scope, label in tape if label == Hiding.__name__]
 
 
 def with_sizes_hidden(tape: Tape) -> Tape:
     """The same case, with every input's sizes hidden and every parameter computed from sizes."""
-    hidden = {**tape, **_computed(tape)}
-    every = {"hidden": HIDING.index("all"), **{f"hide{k + 1}": 1 for k in range(MAX_RANK)}}
-    for (scope, label), value in tape.items():
-        if label == "hidden" and HIDING[value] not in ("unranked", "pending"):
-            hidden |= _at(scope, every)
-    return hidden
+    every = {labels.hidden(back): 1 for back in range(1, MAX_RANK + 1)}
+    hidden = [
+        setting(scope, Hiding.ALL_SIZES, also=every)
+        for scope in _inputs(tape)
+        if chosen(tape, scope, Hiding) not in (Hiding.RANK, Hiding.PENDING)
+    ]
+    return _merged([tape, _parameters_computed(tape), *hidden])
 
 
 def as_dynamic(tape: Tape, size: int) -> Tape:
     """The choices that make `size` dynamic wherever it occurs, and no other."""
-    inputs = {key: HIDING.index("by size") for key in tape if key[1] == "hidden"}
-    sizes = {f"dynamic {n}": int(n == size) for n in SIZES}
-    return {**inputs, **_computed(tape), **_at("", {**sizes, "faithful": 1})}
+    inputs = [setting(scope, Hiding.BY_SIZE) for scope in _inputs(tape)]
+    sizes = {labels.dynamic(n): int(n == size) for n in SIZES}
+    case = setting(CASE, also={**sizes, labels.FAITHFUL: 1})
+    return _merged([*inputs, _parameters_computed(tape), case])

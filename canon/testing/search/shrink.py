@@ -1,81 +1,77 @@
-"""Shrinks a failing case with Hypothesis."""
+"""Shrinks a failing case, by lowering its choices.
+
+Hypothesis's shrinker can only start from an example that Hypothesis drew, and a change to one of
+its draws shifts the meaning of all later ones. Here each choice has a name, and 0 is the simplest.
+"""
 
 from __future__ import annotations
 
-import contextlib
-from typing import Any
+import time
+from collections.abc import Iterator
 
-import hypothesis
-from hypothesis import strategies as st
-from hypothesis.errors import HypothesisException
-from hypothesis.internal.conjecture.providers import AVAILABLE_PROVIDERS, PrimitiveProvider
-
+from ...ir import Const
 from .._subject import Subject
-from ..generate.choices import Choices, Rejected, Tape
+from ..generate import labels
+from ..generate.choices import Choices, Key, Tape
 from ..generate.plans import Plan
-from ..judge.trial import Fault, trial
+from ..judge.trial import Fault, FaultKind, trial
 
-_MAX_TRIALS = 300
-
-
-class _Highest(PrimitiveProvider):
-    """A backend that draws every integer at its upper bound, which is where shrinking starts."""
-
-    def draw_integer(self, min_value: Any = None, max_value: Any = None, **_: Any) -> int:
-        return int(max_value)
-
-    def _unused(self, *arguments: Any, **keywords: Any) -> Any:
-        raise NotImplementedError
-
-    draw_boolean = draw_float = draw_string = draw_bytes = _unused
+_MAX_TRIALS = 600
 
 
-AVAILABLE_PROVIDERS["canon-shrink"] = f"{__name__}._Highest"
-
-
-def shrunk(subject: Subject, plan: Plan, fault: Fault, tape: Tape) -> Fault:
+def shrunk(subject: Subject, plan: Plan, fault: Fault, tape: Tape, deadline: float) -> Fault:
     """The same kind of fault as the one that `tape` gives, on the simplest case to be found."""
-    keys = [key for key, value in tape.items() if value]
-    starts = [key for key in tape if str(key[1]).startswith("at")]
-    known: dict[tuple[int, ...], bool] = {}
-    best = fault
     # It takes thousands of rewrites to tell that they will not end.
-    budget = _MAX_TRIALS // 25 if fault.kind == "endless" else _MAX_TRIALS
+    trials = _MAX_TRIALS // 25 if fault.kind is FaultKind.ENDLESS else _MAX_TRIALS
+    lowered = True
+    while lowered:
+        lowered = False
+        for change in _reductions(tape):
+            if all(tape.get(key, 0) <= value for key, value in change.items()):
+                continue
+            for candidate in _nearby({**tape, **change}, change):
+                if (trials := trials - 1) < 0 or time.monotonic() > deadline:
+                    return fault
+                found = _failure(subject, plan, candidate)
+                if found and found[0].kind is fault.kind and _size(found[0]) <= _size(fault):
+                    (fault, tape), lowered = found, True
+                    break
+    return fault
 
-    def refuted(candidate: Tape) -> bool:
-        nonlocal best
-        try:
-            outcome = trial(subject, plan(Choices(None, candidate)))
-        except Rejected:
-            return False
-        if not isinstance(outcome, Fault) or outcome.kind != fault.kind:
-            return False
-        best = min(outcome, best, key=_size)
-        return True
 
-    def fails(values: tuple[int, ...]) -> bool:
-        if values not in known and len(known) < budget:
-            candidate = dict(zip(keys, values, strict=True))
-            # A smaller tensor may have lost the element at fault, so look a little further on.
-            known[values] = any(
-                refuted(candidate | {key: candidate.get(key, 0) + step for key in starts})
-                for step in range(4)
-            )
-        return known.get(values, False)
+def _failure(subject: Subject, plan: Plan, tape: Tape) -> tuple[Fault, Tape] | None:
+    choices = Choices(None, tape)
+    try:
+        outcome = trial(subject, plan(choices))
+    except Exception:  # Whatever goes wrong with a smaller case, the one in hand is kept.
+        return None
+    return (outcome, choices.made) if isinstance(outcome, Fault) else None
 
-    settings = hypothesis.settings(
-        backend="canon-shrink", database=None, deadline=None, max_examples=3,
-        phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink],
-        suppress_health_check=list(hypothesis.HealthCheck), verbosity=hypothesis.Verbosity.quiet,
-        derandomize=True,
-    )  # fmt: skip
-    tapes = st.tuples(*(st.integers(0, tape[key]) for key in keys))
-    with contextlib.suppress(HypothesisException):  # A rule with state may not fail twice alike.
-        hypothesis.find(tapes, fails, settings=settings)
-    return best
+
+def _reductions(tape: Tape) -> Iterator[Tape]:
+    """Changes that lower choices: a whole scope at a time, and then one by one."""
+    keys = [key for key, value in tape.items() if value]
+    for scope in dict.fromkeys(scope for scope, _ in keys):
+        yield {key: 0 for key in keys if key[0] == scope}
+    for key in keys:
+        steps = [0] if _is_start(key) else dict.fromkeys([0, tape[key] // 2, tape[key] - 1])
+        yield from ({key: value} for value in steps)
+
+
+def _nearby(tape: Tape, change: Tape) -> Iterator[Tape]:
+    """`tape`. A smaller tensor may have lost the element at fault, so then a little further on."""
+    yield tape
+    starts = [key for key in tape if _is_start(key)]
+    if starts and all(type(label) is int or label == labels.RANK for _, label in change):
+        for step in range(1, 6):
+            yield {**tape, **{key: tape[key] + step for key in starts}}
+
+
+def _is_start(key: Key) -> bool:
+    return str(key[1]).startswith(labels.START)
 
 
 def _size(fault: Fault) -> tuple[int, int]:
-    constants = [node.op.value.array for node in fault.before if hasattr(node.op, "value")]
+    constants = [node.op.value.array for node in fault.before if isinstance(node.op, Const)]
     arrays = [*fault.feeds.values(), *constants]
     return len(fault.before), sum(array.size + array.ndim for array in arrays)

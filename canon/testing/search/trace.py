@@ -30,6 +30,8 @@ class Step:
     line: int
     scope: dict[str, Any]
     """The globals of the code."""
+    places: set[tuple[int, int]] = attrs.field(factory=set[tuple[int, int]])
+    """The line and the column at which the source of each of its instructions begins."""
 
 
 class Question(NamedTuple):
@@ -55,14 +57,16 @@ class Code:
         code = frame.f_code
         if id(code) not in self._known:  # The steps keep the code, and so its id, alive.
             steps = self._known[id(code)] = {}
-            line, branched = code.co_firstlineno, False
+            step, branched = Step(code, code.co_firstlineno, frame.f_globals), False
             for instruction in dis.get_instructions(code):
-                before, line = (
-                    line,
-                    (instruction.positions and instruction.positions.lineno) or line,
-                )
-                if branched or instruction.is_jump_target or line != before:
-                    steps[instruction.offset] = Step(code, line, frame.f_globals)
+                place = instruction.positions or dis.Positions()
+                line = place.lineno or step.line
+                if instruction.opname == "NOT_TAKEN":  # A marker after a branch, and never traced.
+                    continue
+                if branched or instruction.is_jump_target or line != step.line:
+                    step = steps[instruction.offset] = Step(code, line, frame.f_globals)
+                if place.lineno and place.col_offset is not None:
+                    step.places.add((place.lineno, place.col_offset))
                 branched = instruction.opcode in dis.hasjrel or instruction.opname == "RESUME"
         return self._known[id(code)]
 
@@ -73,11 +77,14 @@ class Trace:
     def __init__(self, code: Code) -> None:
         self._code = code
         self._steps: list[Step] = []
+        self._counts: Counter[Step] | None = None
         self.questions: list[Question] = []
 
     @contextmanager
     def watch(self) -> Iterator[None]:
         previous = sys.gettrace()
+        # Python 3.12 reports instructions only if some frame asked before the tracer was set.
+        sys._getframe().f_trace_opcodes = True
         sys.settrace(self._called)
         try:
             yield
@@ -106,9 +113,13 @@ class Trace:
                 steps.append(begun[frame.f_lasti])
             return frame.f_trace
 
+        # From 3.13 on, a frame's instructions are instrumented only if it has a tracer by then.
+        frame.f_trace = stepped
         frame.f_trace_opcodes, frame.f_trace_lines = True, False
         return stepped
 
     def counts(self) -> Counter[Step]:
-        """How often each step was taken, in the order in which they first were."""
-        return Counter(self._steps)
+        """How often each step was taken within `watch`, in the order in which they first were."""
+        if self._counts is None:
+            self._counts = Counter(self._steps)
+        return self._counts
