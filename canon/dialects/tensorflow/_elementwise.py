@@ -24,6 +24,7 @@ from ...ir.dtype import (
     NUMBERS,
     SIGNED,
 )
+from ...numerics.floats import precision
 from ._base import TensorFlowOp
 
 
@@ -368,7 +369,7 @@ class Cast(TensorFlowOp):
 
     def evaluate(self, x: Array) -> Array:
         if self.Truncate and x.dtype in FLOATS and self.DstT in FLOATS:
-            lost = max(np.finfo(x.dtype).nmant - np.finfo(self.DstT).nmant, 0)
+            lost = max(int(np.log2(precision(self.DstT).eps / precision(x.dtype).eps)), 0)
             bits = np.asarray(x.view(f"u{x.itemsize}") >> lost << lost)
             x = np.where(np.isnan(x), x, bits.view(x.dtype))
         return x.astype(self.DstT)
