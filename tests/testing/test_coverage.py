@@ -15,7 +15,7 @@ from canon.testing.search import guided
 x, y, axis = variables("x y axis")
 
 
-class Clamp(Op):
+class AtLeast(Op):
     low: int = 0
     side: Literal["low", "high", "both"] = "low"
     exact = True
@@ -86,15 +86,15 @@ def test_a_set_has_the_gaps_of_its_rules():
 
 
 def test_what_a_generator_never_varies_is_named():
-    @rule(Clamp(Clamp(x)))
+    @rule(AtLeast(AtLeast(x)))
     def twice(op, x):
         return op(x)
 
     assert gaps(twice) == [
         "dtype float64",
         "dtype float16",
-        "attribute low of user.Clamp: it is always 0",
-        "attribute side of user.Clamp: it is never 'both'",
+        "attribute low of user.AtLeast: it is always 0",
+        "attribute side of user.AtLeast: it is never 'both'",
     ]
 
 
