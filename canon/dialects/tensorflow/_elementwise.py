@@ -24,7 +24,6 @@ from ...ir.dtype import (
     NUMBERS,
     SIGNED,
 )
-from ...numerics.floats import precision
 from ._base import TensorFlowOp
 
 
@@ -369,7 +368,8 @@ class Cast(TensorFlowOp):
 
     def evaluate(self, x: Array) -> Array:
         if self.Truncate and x.dtype in FLOATS and self.DstT in FLOATS:
-            lost = max(int(np.log2(precision(self.DstT).eps / precision(x.dtype).eps)), 0)
+            new, old = (float(np.spacing(np.ones((), dtype))) for dtype in (self.DstT, x.dtype))
+            lost = max(int(np.log2(new / old)), 0)
             bits = np.asarray(x.view(f"u{x.itemsize}") >> lost << lost)
             x = np.where(np.isnan(x), x, bits.view(x.dtype))
         return x.astype(self.DstT)

@@ -37,6 +37,7 @@ class Shapes:
 
     def __init__(self, choices: Choices, units: Sequence[int], tidy: bool) -> None:
         self._choices, self._tidy = choices, tidy
+        self._first: tuple[int, ...] = ()  # Most often the shape of the data.
         self._palette = _PALETTES[choices.weighted(CASE, labels.PALETTE, (8, 3, 2, 2, 1, 3))]
         # The larger a unit, the more its cases cost.
         weights = [600, *(10 if unit <= 64 else 2 if unit <= 512 else 1 for unit in units)]
@@ -81,6 +82,7 @@ class Shapes:
             self._trim(sizes, small, free, max(need.min_size, 1), scope)
             if _count(sizes) > self.limit:
                 raise Rejected("a tensor is too large")
+        self._first = self._first or tuple(sizes)
         return tuple(sizes)
 
     def _trim(
@@ -111,7 +113,7 @@ class Shapes:
         elif form is Broadcasting.ONE_AXIS:
             # Counted from the end: the channels, be they last or second, and then any axis.
             kept = choices.pick(scope, labels.KEPT_AXIS, [1, rank - 1, *range(2, rank + 1)])
-            if choices.chance(scope, "short", 30):
+            if choices.chance(scope, labels.SHORT, 30):
                 rank = min(kept, rank)
         elif form in (Broadcasting.ONES, Broadcasting.ANY):
             rank = choices.below(scope, labels.RANK, rank + 3)
@@ -121,6 +123,8 @@ class Shapes:
             if form in (Broadcasting.SOME_AXES, Broadcasting.ANY):
                 changed = choices.chance(scope, f"other{back}", 40)
                 sizes.append((None if size == 1 else 1) if changed else size)
+            elif back == kept and size == 1 and back <= len(self._first):
+                sizes.append(self._first[-back])  # As the scale of a norm is, beside a variance.
             else:
                 sizes.append(size if form is Broadcasting.SAME or back == kept else 1)
         return tuple(sizes[::-1])

@@ -238,6 +238,8 @@ class Search:
             self._probes.stretch(steps, case, entry.tape, counts)
             self._rare_steps.add(entry, steps)
         if isinstance(outcome, Declined):
+            if self._thorough and counted < _SHARE:
+                self._probes.coax(steps, entry)
             self._keep_refusal(entry, outcome, novel, tuple(steps)[-2:])
         else:
             self._keep_firing(entry, case, trace, outcome, novel, counts)

@@ -104,6 +104,17 @@ def plainest(tape: Tape) -> Tape:
     return {key: 0 for key in tape if str(key[1]).startswith(labels.DRAWN)}
 
 
+def usual_forms(scopes: Sequence[str]) -> Iterator[Tape]:
+    """Choices that make all the leaves at `scopes` what guards most often ask for."""
+    for form, axis in [(Broadcasting.SCALAR, 0), *((Broadcasting.ONE_AXIS, k) for k in (0, 1))]:
+        also = {labels.KEPT_AXIS: axis, labels.SHORT: 0}
+        yield _merged([setting(s, Leaf.NEW, Origin.CONSTANT, form, also=also) for s in scopes])
+    for value in (0, 1):
+        for scope in scopes:
+            constant = setting(scope, Leaf.NEW, Origin.CONSTANT)
+            yield {**constant, **_splat(scope, Number.ZERO_OR_ONE, value)}
+
+
 def boundary_shapes(tape: Tape, scopes: Sequence[str]) -> Iterator[Tape]:
     """Choices that make each of the leaves at `scopes` broadcast, be empty or hide its sizes."""
     for scope in scopes:

@@ -96,6 +96,12 @@ class Probes:
             plain = {**entry.tape, **mutations.plainest(entry.tape)}
             self._add(plain, mutations.other_options(plain, entry.options, ()), urgency=1.5)
 
+    def coax(self, steps: Iterable[Step], entry: Entry) -> None:
+        """Offer a guard that refuses the usual forms of the last leaves that it looked into."""
+        if entry.suspects and self._due("refused", steps, _SIGHTINGS_TO_ANSWER):
+            for count in {1, min(len(entry.suspects), 2)}:
+                self._add(entry.tape, mutations.usual_forms(entry.suspects[:count]), urgency=3)
+
     def unmask(self, branches: Iterable[object], entry: Entry, empty: bool) -> None:
         """Try to take the branches of a masked firing where a fault could show."""
         tape = entry.tape

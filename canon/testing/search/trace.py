@@ -18,7 +18,7 @@ from ...ir.node import made_by
 _MAX_STEPS = 10_000
 _READERS = {
     id(getattr(Value, name).fget.__code__): name
-    for name in ("op", "splat", "array", "ints", "constant", "rank", "ranked", "pending")
+    for name in ("op", "splat", "array", "ints", "constant", "shape", "rank", "ranked", "pending")
 } | {id(made_by.__code__): "op"}
 
 
