@@ -57,6 +57,8 @@ class Graph(_DiGraph, Nested):
         """The value of each optional input that is still one, for a run that does not feed it."""
         self._positive: set[Any] = set()
         """Sizes that are not 0 in any run, since the source would fail on that."""
+        self._tables: dict[int, Any] = {}
+        """The embeddings of a model whose weights must not grow, by the address of their data."""
         self._contract: Any = None
         """What the file that it came from declared, for a writer of the same format to keep."""
         self._inputs: dict[str, Value] = {}

@@ -104,13 +104,17 @@ class LayerNorm(CanonicalOp):
         return np.asarray(d / np.sqrt(variance + self.epsilon) * scale + bias, x.dtype)
 
     def decompose(self, x: Value, scale: Value, bias: Value) -> Value:
+        return cast(self._parts(_widened(x), scale, bias), x.dtype)
+
+    def _parts(self, x: Value, scale: Value, bias: Value) -> Value:
+        """The decomposition in the dtype of `x`."""
         axes = range(self.axis, x.rank)
         scaled, shifted = scale.splat != 1, bias.splat != 0
-        wide, scale, bias = align_ranks(*map(_widened, (x, scale, bias)))
-        d = wide - ReduceMean(wide, axes=axes)
+        x, scale, bias = align_ranks(x, cast(scale, x.dtype), cast(bias, x.dtype))
+        d = x - ReduceMean(x, axes=axes)
         y = d / Sqrt(ReduceMean(d * d, axes=axes) + self.epsilon)
         y = y * scale if scaled else y
-        return cast(y + bias if shifted else y, x.dtype)
+        return y + bias if shifted else y
 
     @classmethod
     def generate(cls, draw: Draw) -> Op:
@@ -138,15 +142,18 @@ class Gelu(Elementwise):
         return np.asarray(wide / 2 * gate, x.dtype)
 
     def decompose(self, x: Value) -> Value:
-        wide = _widened(x)
+        return cast(self._parts(_widened(x)), x.dtype)
+
+    def _parts(self, x: Value) -> Value:
+        """The decomposition in the dtype of `x`."""
         # These are the spellings that runtimes fuse. Float64 has no fused kernel to gain.
         if self.form == "tanh":
-            gate = Tanh((wide + wide**3 * 0.044715) * math.sqrt(2 / math.pi)) + 1
+            gate = Tanh((x + x**3 * 0.044715) * math.sqrt(2 / math.pi)) + 1
         elif x.dtype == FLOAT64:
-            gate = Erfc(wide * -math.sqrt(0.5))
+            gate = Erfc(x * -math.sqrt(0.5))
         else:
-            gate = Erf(wide / math.sqrt(2)) + 1
-        return cast(wide * 0.5 * gate, x.dtype)
+            gate = Erf(x / math.sqrt(2)) + 1
+        return x * 0.5 * gate
 
     @classmethod
     def generate(cls, draw: Draw) -> Op:

@@ -49,7 +49,7 @@ _fold = partial(rule, approximate=True, yields_to=("fold_scale", "fold_input_sca
 _fold_scale = partial(_fold, group="fold_scale")
 
 _NO_STEP = never("it is not a finite scale or shift of floats that keeps their shape")
-_NO_WEIGHTS = never("the product has no constant weights")
+_NO_WEIGHTS = never("the product has no constant weights of its own")
 _NOT_PER_CHANNEL = never("the constant varies along another axis than the channels")
 _OUT_OF_RANGE = never("the new constant would overflow or underflow")
 _SWALLOWED = never("one shift would be wholly lost in the other")
@@ -242,16 +242,23 @@ def _only_weighted(y: Value, op: Op) -> bool:
 
 
 _SCALED = exclusive(named(y, one_of(Mul, Div)(x, _C)))
+_HEADS = exclusive(ops.Reshape(_SCALED, a))
 
 
-@_fold(MatMul(w, _SCALED), MatMul(w, exclusive(ops.Transpose(_SCALED))))
-def scale_first_factor(root: Value, w: Value, y: Value, x: Value, c: Value) -> Value | Never:
+@_fold(
+    MatMul(w, _SCALED),
+    MatMul(w, exclusive(ops.Transpose(_SCALED))),
+    MatMul(w, exclusive(ops.Transpose(_HEADS))),
+)
+def scale_first_factor(
+    root: Value, w: Value, y: Value, x: Value, c: Value, a: Value | None = None
+) -> Value | Never:
     """w @ (x * c) = (w * c) @ x, for a scalar c."""
     if c.rank or as_step(y) is None:
         return never("the constant is not a finite float scalar")
     if feeds_a_step(root):
         return SOON_ROUNDED
-    second = root.operands[1]
+    second, x = root.operands[1], x if a is None else ops.Reshape(x, a)
     return y.op(w, c) @ (x if second is y else second.op(x))
 
 

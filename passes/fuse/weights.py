@@ -11,17 +11,23 @@ from canon import Op, Value, made_by
 from canon.ops import Conv, ConvTranspose, MatMul
 
 from ..support.axes import wide_axes
+from ..support.embeddings import is_tied
 from ..support.queries import Array, contents
 from .affine import QUIETLY, is_modest, rounded, times
 
 
 def weights_of(product: Value) -> Value | None:
-    """The second operand of a product, if it is constant and not empty, and the first varies."""
+    """The second operand of a product, if it is constant and not empty, and the first varies.
+
+    A tied embedding does not count, since a scaled copy of it would be stored beside it.
+    """
     if not made_by(product, Conv, ConvTranspose, MatMul) or not product.ranked:
         return None
     x, w = product.operands
     weights = contents(w)
-    return w if weights is not None and weights.size and not x.constant else None
+    if weights is None or not weights.size or x.constant:
+        return None
+    return None if is_tied(w) else w
 
 
 def channel_axis(product: Value) -> int:

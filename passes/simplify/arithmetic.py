@@ -235,3 +235,11 @@ def merge_casts(root: Value, x: Value, y: Value) -> Value | Never:
     if narrows_to_integers and is_float(y) and not is_float(x):
         return never("an integer out of range wraps round, where a float gives anything")
     return ops.cast(x, root.dtype)
+
+
+@simplification(Cast(exclusive(named(y, ops.CumSum(Cast(x))))))
+def narrow_running_sum(root: Value, x: Value, y: Value) -> Value | Never:
+    """int32(cumsum(int64(x))) = cumsum(int32(x)), since integers wrap round."""
+    if is_float(x) or y.dtype != np.int64 or root.dtype != np.int32:
+        return never("it does not narrow a sum of integers from int64 to int32")
+    return y.op(ops.cast(x, root.dtype))

@@ -9,6 +9,7 @@ import numpy as np
 from canon import Never, Op, Value, either, literal, made_by, named, never, one_of, ops, variables
 from canon.ops import And, Equal, Less, LessEqual, Not, Or, Select, Xor
 
+from ..support.examples import example
 from ..support.queries import is_float, scalar
 from ..support.simplification import simplification
 from .broadcasts import spread
@@ -118,3 +119,18 @@ def decide_selection(root: Value, p: Value, x: Value, y: Value) -> Value | None:
         return spread(x if scalar(p) else y, root)
     one, zero = scalar(x), scalar(y)
     return ops.cast(p, x.dtype) if one == 1 and zero == 0 and not np.signbit(zero) else None
+
+
+_POSITIONS = [
+    example(lambda x: Select((i := ops.Iota(ops.Dim(x, axis=0))) < 0, i + 3, i), ["n"]),
+    example(lambda x: Select((i := ops.Iota(n := ops.Dim(x, axis=0)) + n) < 0, i + 3, i), ["n"]),
+]
+
+
+@simplification(Select(x < 0, y, x), examples=_POSITIONS)
+def keep_positions(root: Value, x: Value) -> Value | Never:
+    """select(x < 0, y, x) = x, where x counts positions from 0 or from a size."""
+    terms = x.operands if made_by(x, ops.Add) else (x,)
+    if all(made_by(term, ops.Iota, ops.Dim) for term in terms) and x.shape == root.shape:
+        return x
+    return never("it may be negative")

@@ -61,6 +61,8 @@ def sink_reshape_through_rows(x: Value, y: Value, w: Value) -> Value | Never:
     if shape is None:
         return never("all that the reshape does is needed to make the rows")
     if shape != x.shape:
+        if made_by(x, Transpose) and not y.used_once:
+            return never("the transpose would follow it, and be done again for each product")
         leading = [n if isinstance(n, int) else ops.size(x, k) for k, n in enumerate(shape[:-1])]
         x = ops.reshape(x, [*leading, ops.size(y, -1)])
     return ops.reshape(x @ w, [*ops.sizes(y)[:-1], ops.size(w, 1)])

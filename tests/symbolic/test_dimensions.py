@@ -116,3 +116,9 @@ def test_unnamed_symbols_are_all_different():
 
 def test_symbols_are_found_inside_calls():
     assert {s.name for s in symbols(minimum(a // 2, b) + 1)} == {"a", "b"}
+
+
+def test_a_size_broadcasts_with_its_own_clamp_to_itself():
+    n = symbol("n")
+    assert broadcast(n, minimum(n, 64)) == n
+    assert broadcast(n, minimum(n, symbol("m"))) != n  # With n = 1 and m = 0 it is 0.

@@ -55,6 +55,16 @@ def _batch_norm_for_inference(op: OnnxOp, x: Array, *vectors: Array) -> Any:
     return ((x - mean) * (scale / np.sqrt(variance + op.epsilon)) + bias).astype(x.dtype)
 
 
+@generates("GroupNormalization")
+def _group_norm(draw: Draw, version: int) -> dict[str, Any]:
+    groups, members = draw.integer(1, 3), draw.integer(1, 3)
+    image = [None] * draw.integer(1, 2)
+    x = draw.operand(FLOATS, [None, groups * members, *image], min_size=1)
+    for _ in range(2):
+        draw.operand(x.dtype, [groups * members if version >= 21 else groups])
+    return {"num_groups": groups} | _epsilon(draw)
+
+
 @generates("InstanceNormalization")
 def _instance_norm(draw: Draw, version: int) -> dict[str, Any]:
     x = draw.operand(FLOATS, min_rank=3, min_size=1)

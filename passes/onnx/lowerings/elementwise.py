@@ -15,8 +15,10 @@ from canon.ops import align_ranks
 
 from ...lowering.sizes import shape_of
 from ...lowering.tables import entry
+from ...support.queries import elements, holds_sizes
 from ..guard import lowers
 from ..parts import require_folding
+from ..sizes import nonnegative_beside
 
 x, y, operands = variables("x y operands")
 
@@ -62,7 +64,11 @@ def lower_onnx_unary(op: onnx.OnnxOp, x: Value) -> Value:
 
 @lowers(one_of(*_BINARY)(x, y))
 def lower_onnx_binary(op: onnx.OnnxOp, x: Value, y: Value) -> Value:
-    """A binary op = its canonical twin."""
+    """A binary op = its canonical twin. Sizes that are not negative divide as FloorDiv does."""
+    if isinstance(op, onnx.Div) and holds_sizes(x) and holds_sizes(y) and not x.constant:
+        sizes = [*elements(x), *(n - 1 for n in elements(y))]
+        if all(nonnegative_beside(x, size) for size in sizes):
+            return ops.FloorDiv(*align_ranks(x, y))
     result: Value = entry(_BINARY, op)(*align_ranks(x, y))
     return result
 

@@ -12,6 +12,7 @@ from canon.ops import Size
 from canon.symbolic import nonnegative
 
 from ...lowering.sizes import flatten, scalar
+from ...support.embeddings import note_embedding
 from ...support.queries import HORIZON, MOVES, elements, holds_sizes
 from ..guard import lowers
 
@@ -55,6 +56,8 @@ def _rows(x: Value, indices: Value) -> Value:
 @lowers(onnx.Gather)
 def lower_onnx_gather(op: onnx.OnnxOp, x: Value, indices: Value) -> Value:
     """Gather(x, indices) = the same, with the size of the axis added to each negative index."""
+    if x.constant and not indices.constant:
+        note_embedding(x)
     return _gather(x, indices, op.axis)
 
 

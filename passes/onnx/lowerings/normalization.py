@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from canon import Never, Value, const, never, one_of, ops, variables
+from canon import Never, Value, const, made_by, never, one_of, ops, variables
 from canon.dialects import onnx
 
 from ...lowering.normalization import log_softmax, widened
@@ -52,22 +52,53 @@ def lower_onnx_batch_norm(
     data = widened(x)
     scale, bias, mean, variance = (ops.cast(v, data.dtype) for v in (scale, bias, mean, variance))
     gain = scale / ops.Sqrt(variance + op.epsilon)  # Rounded as PyTorch's exporters fold it.
-    y = (data - _per_channel(mean, x)) * _per_channel(gain, x) + _per_channel(bias, x)
+    y = _centred(data, mean) * _per_channel(gain, x) + _per_channel(bias, x)
     return ops.cast(y, x.dtype)
+
+
+def _centred(x: Value, mean: Value) -> Value:
+    """x - mean. The mean first joins the bias of a convolution, as in PyTorch's exporters."""
+    if made_by(x, ops.Add) and x.used_once:
+        product, bias = x.operands
+        if made_by(product, ops.Conv, ops.ConvTranspose) and bias.constant:
+            return product + (bias - _per_channel(mean, x))
+    return x - _per_channel(mean, x)
 
 
 def _deviation(centred: Value, axes: range, epsilon: float) -> Value:
     return ops.Sqrt(ops.ReduceMean(centred * centred, axes=axes) + epsilon)
 
 
+def _normalized_channels(x: Value, epsilon: float) -> Value:
+    fills = (ops.broadcast(const(n, x.dtype), ops.sizes(x)[2:]) for n in (1, 0))
+    return ops.LayerNorm(x, *fills, axis=2, epsilon=epsilon)
+
+
 @lowers(onnx.InstanceNormalization)
 def lower_onnx_instance_norm(op: onnx.OnnxOp, x: Value, scale: Value, bias: Value) -> Value:
-    """InstanceNormalization = a normalization of each channel's image, where that folds."""
-    require_folding(x, scale, bias)
-    data, image = widened(x), range(2, x.rank)
-    centred = data - ops.ReduceMean(data, axes=image)
-    y = centred / _deviation(centred, image, op.epsilon) * _per_channel(widened(scale), x)
+    """InstanceNormalization = a LayerNorm of each channel's image, then scaled and shifted."""
+    require_folding(scale, bias)
+    several = x.rank > 2 and x.shape[1] == scale.static_size(0) > 1
+    require_folding(x, unless=x.dtype == np.float32 and several)
+    y = _normalized_channels(widened(x), op.epsilon) * _per_channel(widened(scale), x)
     return ops.cast(y + _per_channel(widened(bias), x), x.dtype)
+
+
+@lowers(onnx.GroupNormalization)
+def lower_onnx_group_norm(op: onnx.OnnxOp, x: Value, scale: Value, bias: Value) -> Value | Never:
+    """GroupNormalization = InstanceNormalization with a channel for each group."""
+    if op.version < 21 or op.stash_type != 1:
+        return never("it has a scale for each group, or statistics in another dtype than float32")
+    groups, channels = op.num_groups, x.static_size(1)
+    require_folding(scale, bias)
+    # Past a scale that is one number the last reshape would sink, away from the norm.
+    selectable = x.dtype == np.float32 and 1 < groups < channels and scale.splat is None
+    require_folding(x, unless=selectable)
+    batch, _, *image = ops.sizes(x)
+    rows = ops.reshape(widened(x), [batch, groups, product([channels // groups, *image])])
+    y = ops.reshape(_normalized_channels(rows, op.epsilon), ops.sizes(x))
+    y = y * _per_channel(widened(scale), x) + _per_channel(widened(bias), x)
+    return ops.cast(y, x.dtype)
 
 
 @lowers(onnx.LayerNormalization)

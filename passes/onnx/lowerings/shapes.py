@@ -10,12 +10,12 @@ import numpy as np
 from canon import CanonError, Never, Value, never, ops
 from canon.dialects import onnx
 from canon.ops import Size
-from canon.symbolic import Dim, Expr, nonnegative, substitute, symbol, symbols
+from canon.symbolic import Dim, nonnegative, substitute, symbol, symbols
 
 from ...lowering.reshapes import drop_axes, reshape_inferring
 from ...lowering.sizes import known, product, scalar, shape_of
 from ..guard import lowers
-from ..sizes import known_sizes, nonnegative_beside
+from ..sizes import known_sizes, nonnegative_beside, note_positive
 
 
 @lowers(onnx.Shape)
@@ -49,15 +49,13 @@ def lower_onnx_reshape(op: onnx.OnnxOp, root: Value, x: Value, shape: Value) -> 
             if any(_may_copy_another(size, x, axis) for axis, size in enumerate(sizes)):
                 return never("a computed size may be 0 beside a given 0, and both would be copied")
             shape = ops.vector(ops.size(x, k) if n == 0 else n for k, n in enumerate(sizes))
-    graph = root.node.graph
-    if graph is not None and -1 in given:
-        # Beside a 0 no size is left over. So the export may write a -1 beside these sizes again.
-        graph._positive.update(size for size in shape.facts.elements or () if _is_of_inputs(size))
-    return reshape_inferring(x, shape, graph)
-
-
-def _is_of_inputs(size: Dim | None) -> bool:
-    return isinstance(size, Expr) and all(part.owner is None for part in symbols(size))
+    if -1 in given:  # Beside a 0, no size is left over.
+        note_positive(root, shape.facts.elements or ())
+    elif x.ranked and not op.allowzero:  # Nor does a 0 work that copies a number, or nothing.
+        own = (*x.shape, *[1] * len(given))
+        pairs = zip(given, own, strict=False)
+        note_positive(root, [new for new, old in pairs if isinstance(old, int) and old])
+    return reshape_inferring(x, shape, root.node.graph)
 
 
 def _may_be_literal(size: Dim | None, x: Value, axis: int) -> bool:

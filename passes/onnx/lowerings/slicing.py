@@ -130,16 +130,23 @@ def lower_onnx_pad(
 
 
 def _reflected(x: Value, margins: list[tuple[Size, Size]]) -> Value | Never:
-    if not all(x.static_size(axis) for axis in range(1, x.rank)):
+    if 0 in x.shape[1:]:
         return never("it has no elements to reflect")
     for axis, (before, after) in enumerate(margins):
         if before == 0 and after == 0:
             continue
-        last = x.static_size(axis) - 1
-        if not (isinstance(before, int) and isinstance(after, int) and max(before, after) <= last):
-            return never("it may reflect more than once")
-        cells = last - abs(last - abs(np.arange(-before, last + 1 + after)))
-        x = ops.Gather(x, const(cells, np.int64), axis=axis)
+        if not (isinstance(before, int) and isinstance(after, int)):
+            return never("the export finds a reflection again only if its pads are numbers")
+        last = ops.size(x, axis) - 1
+        if isinstance(last, Value):
+            # The cells go there and back, with a period of twice the last index.
+            phases = (iota(last + (1 + before + after)) - before) % ops.Max(last * 2, 1)
+            x = ops.Gather(x, last - ops.Abs(last - phases), axis=axis)
+        elif max(before, after) <= last:
+            cells = last - abs(last - abs(np.arange(-before, last + 1 + after)))
+            x = ops.Gather(x, const(cells, np.int64), axis=axis)
+        else:
+            return never("it reflects more than once")
     return x
 
 

@@ -13,6 +13,7 @@ from canon.dialects import onnx
 from ...lowering.convolutions import convolve
 from ...lowering.windows import Window, lowest, pad, pool, same_window
 from ..guard import lowers
+from ..sizes import note_positive
 
 
 def _windows(op: onnx.OnnxOp, x: Value, kernel: Sequence[int]) -> list[Window]:
@@ -51,7 +52,9 @@ def _biased(y: Value, bias: Value | None) -> Value:
 @lowers(onnx.Conv)
 def lower_onnx_conv(op: onnx.OnnxOp, x: Value, w: Value, bias: Value | None) -> Value:
     """Conv(x, w, bias) = Conv(x, w) + bias."""
-    return _biased(convolve(x, w, _windows(op, x, _kernel(w)), op.group), bias)
+    y = convolve(x, w, _windows(op, x, _kernel(w)), op.group)
+    note_positive(x, y.shape[2:])  # Runtimes refuse an image that is smaller than the window.
+    return _biased(y, bias)
 
 
 @lowers(onnx.ConvTranspose)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from .... import ops
 from ....ir import Op, Value
-from ....ir.dtype import FLOAT32, FLOAT64
+from ....ir.dtype import FLOAT64
 from ....rewrite import variables
 from ..program import Wire
 from .elementwise import lean
@@ -33,13 +35,15 @@ def along_axis(s: Scope, kind: str, x: Value, axis: int) -> Wire:
 
 
 @emits(ops.LayerNorm)
-def layer_norm(s: Scope, op: ops.LayerNorm, x: Value, scale: Value, bias: Value) -> Wire | Value:
+def layer_norm(s: Scope, op: Any, x: Value, scale: Value, bias: Value) -> Wire | Value:
     # The instruction's epsilon is a float32, and ONNX Runtime refuses to normalize nothing.
     fits = x.dtype != FLOAT64 and s.filled(x, range(op.axis, x.rank))
     if s.has("LayerNormalization") and (fits or s.had("LayerNormalization")):
         shift = [] if bias.splat == 0 else [bias]
         return s.LayerNormalization(x, scale, *shift, axis=op.axis - x.rank, epsilon=op.epsilon)
-    return op.decompose(x, scale, bias)
+    in_parts = s.had("Sqrt") and not s.had("LayerNormalization", "InstanceNormalization")
+    parts: Value = (op._parts if in_parts else op.decompose)(x, scale, bias)
+    return parts
 
 
 @selects(d / ops.Sqrt(ops.ReduceMean(d * d, axes=axes) + epsilon))
@@ -48,7 +52,9 @@ def normalize(s: Scope, d: Value, axes: tuple[int, ...], epsilon: Value) -> Wire
     whole = s.source
     if whole is None or not isinstance(whole.op, ops.LayerNorm):
         return None
-    if whole.results[0].dtype != FLOAT32 or not s.filled(d, axes):  # It would fuse casts wrongly.
+    if whole.results[0].dtype != d.dtype or d.dtype == FLOAT64:  # It would fuse casts wrongly.
+        return None
+    if not s.filled(d, axes):
         return None
     square = s.Pow(d, 2)
     s.fusable.add(square)
@@ -56,7 +62,9 @@ def normalize(s: Scope, d: Value, axes: tuple[int, ...], epsilon: Value) -> Wire
 
 
 @emits(ops.Gelu)
-def gelu(s: Scope, op: ops.Gelu, x: Value) -> Wire | Value:
+def gelu(s: Scope, op: Any, x: Value) -> Wire | Value:
     if s.has("Gelu") and x.dtype != FLOAT64:  # The instruction is defined with float32 constants.
         return s.Gelu(x, approximate="tanh" if op.form == "tanh" else "none")
-    return op.decompose(x)
+    # A file that had the parts had them in this dtype, and gets no casts round them.
+    parts: Value = (op._parts if s.had("Erf", "Tanh") and not s.had("Gelu") else op.decompose)(x)
+    return parts

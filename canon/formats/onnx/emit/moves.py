@@ -90,7 +90,7 @@ def pad(s: Scope, op: Op, x: Value, before: Value, after: Value, fill: Value) ->
         return s.wire(x)
     if before.constant and after.constant:
         return s.Pad(x, before.ints + after.ints, fill)
-    return s.Pad(x, s.Concat(before, after, axis=0), fill)
+    return s.Pad(x, ops.vector([before, after]), fill)
 
 
 @emits(ops.Tile)

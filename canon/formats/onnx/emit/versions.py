@@ -28,7 +28,7 @@ SINCE = {
         18: "Bitwise Mish ScatterElements.max ScatterElements.min",
         19: "QuantizeLinear.halves",
         20: "Gelu",
-        21: "QuantizeLinear.int16",
+        21: "GroupNormalization QuantizeLinear.int16",
         23: "Attention RMSNormalization RotaryEmbedding",
         24: "Swish",
         26: "CumProd",

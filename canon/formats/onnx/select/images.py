@@ -12,11 +12,12 @@ from .... import ops
 from ....ir import Value
 from ....ir.dtype import FLOAT32
 from ....rewrite import exclusive, one_of, variables
-from ....symbolic import Dim
+from ....rewrite.pattern.matcher import Matcher
+from ....symbolic import Dim, maximum
 from ..emit.scope import Scope, selects
 from ..program import Wire
 
-x, y, shape, perm = variables("x y shape perm")
+x, y, shape, perm, shift, period = variables("x y shape perm shift period")
 _MOVES = (ops.Reshape, ops.Transpose, ops.Broadcast, ops.Gather)
 _LONGEST = 12
 _LARGEST_FACTOR = 32
@@ -117,22 +118,53 @@ def mirror(s: Scope, root: Value) -> Wire | None:
     source, margins = root, {}
     while isinstance(op := source.op, ops.Gather) and (source is root or source.used_once):
         inner, indices = source.operands
-        size = inner.shape[op.axis]
-        if op.axis in margins or not isinstance(size, int) or not size:
+        found = None if op.axis in margins else _reflection(indices, inner.shape[op.axis])
+        if found is None:
             break
-        if not indices.constant or indices.rank != 1 or indices.static_size(0) <= size:
-            break
-        before = int(indices.array[0])
-        after = indices.static_size(0) - size - before
-        if not (0 <= after < size and 0 <= before < size):
-            break
-        if not np.array_equal(indices.array, np.pad(np.arange(size), (before, after), "reflect")):
-            break
-        source, margins[op.axis] = inner, (before, after)
-    if not margins or not s.filled(source, range(1, source.rank)):
+        source, margins[op.axis] = inner, found
+    if not margins or not (s.had("Pad") or s.filled(source, range(1, source.rank))):
         return None
     pads = [margins.get(axis, (0, 0))[end] for end in (0, 1) for axis in range(source.rank)]
     return s.Pad(source, pads, mode="reflect")
+
+
+def _reflection(indices: Value, size: Dim) -> tuple[int, int] | None:
+    """How many cells `indices` reflect before and after an axis of `size`, if that is all."""
+    if not indices.ranked or indices.rank != 1:
+        return None
+    added = indices.shape[0] - size
+    if not isinstance(added, int) or added <= 0:
+        return None
+    if not isinstance(size, int):
+        before = _periodic_offset(indices, size - 1)
+        return (before, added - before) if before is not None and 0 <= before <= added else None
+    if not indices.constant:
+        return None
+    before = int(indices.array[0])
+    margins = before, added - before
+    if not all(0 <= margin < size for margin in margins):
+        return None
+    same = np.array_equal(indices.array, np.pad(np.arange(size), margins, "reflect"))
+    return margins if same else None
+
+
+_THERE_AND_BACK = [
+    Matcher(x - ops.Abs(distance), ("x", "shift", "period"), {"shift": None})
+    for phases in ((ops.Iota(y) + shift) % period, ops.Iota(y) % period)
+    for distance in (x - phases, phases - x)
+]
+
+
+def _periodic_offset(indices: Value, last: Dim) -> int | None:
+    """k, if index i is last - |last - (i - k) mod max(2 * last, 1)|, as on a dynamic axis."""
+    wanted = (last,), (maximum(2 * last, 1),)
+    for matcher in _THERE_AND_BACK:
+        for (turn, offset, length), _ in matcher.matches(indices, [], None):
+            if (turn.facts.elements, length.facts.elements) != wanted:
+                continue
+            if offset is None or offset.splat is not None:
+                return 0 if offset is None else -int(offset.splat)
+    return None
 
 
 @selects(ops.Reshape(exclusive(ops.Transpose(exclusive(ops.Reshape(x, y)), perm=perm)), shape))

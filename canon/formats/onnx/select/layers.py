@@ -103,6 +103,8 @@ def global_average_pool(s: Scope, op: ops.ReduceMean, x: Value) -> Wire | None:
 
 def is_global_pool(s: Scope, op: Op, x: Value) -> bool:
     """Whether `op` is the mean of each whole image of `x`."""
+    if s.had("ReduceMean") and not s.had("GlobalAveragePool"):
+        return False
     images = isinstance(op, ops.ReduceMean) and x.rank > 3 and op.axes == tuple(range(2, x.rank))
     return (
         images
