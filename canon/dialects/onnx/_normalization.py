@@ -57,7 +57,7 @@ def _batch_norm_for_inference(op: OnnxOp, x: Array, *vectors: Array) -> Any:
 
 @generates("GroupNormalization")
 def _group_norm(draw: Draw, version: int) -> dict[str, Any]:
-    groups, members = draw.integer(1, 3), draw.integer(1, 3)
+    groups, members = draw.choice([2, 3, 2, 1]), draw.choice([2, 3, 2, 1])
     image = [None] * draw.integer(1, 2)
     x = draw.operand(FLOATS, [None, groups * members, *image], min_size=1)
     for _ in range(2):

@@ -31,7 +31,7 @@ def _resized(op: Any, x: Array, roi: Any, scales: Any, sizes: Any) -> Any:
     """The reference weighs the cells even to take the nearest, so an infinity spreads as NaN."""
     grid = _GRIDS.get(op.coordinate_transformation_mode)
     plain = not op.antialias and op.keep_aspect_ratio_policy in (None, "stretch")
-    if grid is None or not plain or op.mode == "cubic" or x.dtype != FLOAT32 or not x.size:
+    if grid is None or not plain or op.exclude_outside or x.dtype != FLOAT32 or not x.size:
         return NotImplemented
     by_sizes = sizes is not None and sizes.size
     for axis, entry in zip(op.axes or range(x.ndim), sizes if by_sizes else scales, strict=True):
@@ -39,14 +39,26 @@ def _resized(op: Any, x: Array, roi: Any, scales: Any, sizes: Any) -> Any:
         new, scale = (entry, np.float32(entry / old)) if by_sizes else (int(old * entry), entry)
         if scale == 1:
             continue
-        positions = grid(np.arange(new, dtype=FLOAT32), scale, old).clip(0, old - 1)
-        if op.mode == "nearest":
+        unbounded = grid(np.arange(new, dtype=FLOAT32), scale, old)
+        positions = unbounded.clip(0, old - 1)
+        if op.mode == "cubic":
+            x = _cubic(x, axis, unbounded, op.cubic_coeff_a)
+        elif op.mode == "nearest":
             x = x.take(_ROUNDINGS[op.nearest_mode](positions).astype(int), axis)
         else:
             low, high = (x.take(f(positions).astype(int), axis) for f in (np.floor, np.ceil))
             share = (positions % 1).reshape(-1, *[1] * (x.ndim - 1 - axis % x.ndim))
             x = low * (1 - share) + high * share
     return x
+
+
+def _cubic(x: Array, axis: int, positions: Array, a: float) -> Array:
+    """The Hermite spline whose tangent at a cell is -a times the difference of its neighbours."""
+    first = np.floor(positions).astype(int)
+    t = (positions - first).reshape(-1, *[1] * (x.ndim - 1 - axis % x.ndim))
+    p, q, r, s = (x.take(first + k, axis, mode="clip").astype(float) for k in (-1, 0, 1, 2))
+    bend = t * (1 - t) * ((1 - t) * a * (p - r) - t * a * (q - s))
+    return np.asarray(q + t * t * (3 - 2 * t) * (r - q) + bend, x.dtype)
 
 
 @generates("Resize")
@@ -57,7 +69,7 @@ def _resize(draw: Draw, version: int) -> dict[str, Any]:
     x = draw.operand(FLOAT32, min_rank=3, max_rank=4, min_size=1, within=within)
     attributes: dict[str, Any] = {"coordinate_transformation_mode": draw.choice([*_GRIDS])}
     if linear:
-        attributes["mode"] = draw.choice(["linear", "cubic"])
+        attributes["mode"] = "cubic" if x.ndim == 4 and draw.boolean() else "linear"
         attributes["cubic_coeff_a"] = draw.choice([-0.75, -0.5])
         new = [draw.choice([2 * n, draw.size(1, 6)]) for n in x.shape[2:]]
     else:

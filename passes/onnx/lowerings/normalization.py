@@ -89,16 +89,17 @@ def lower_onnx_group_norm(op: onnx.OnnxOp, x: Value, scale: Value, bias: Value) 
     """GroupNormalization = InstanceNormalization with a channel for each group."""
     if op.version < 21 or op.stash_type != 1:
         return never("it has a scale for each group, or statistics in another dtype than float32")
+    if x.dtype != np.float32:
+        return never("the export selects it again only in float32")
     groups, channels = op.num_groups, x.static_size(1)
     require_folding(scale, bias)
     # Past a scale that is one number the last reshape would sink, away from the norm.
-    selectable = x.dtype == np.float32 and 1 < groups < channels and scale.splat is None
+    selectable = 1 < groups < channels and scale.splat is None
     require_folding(x, unless=selectable)
     batch, _, *image = ops.sizes(x)
-    rows = ops.reshape(widened(x), [batch, groups, product([channels // groups, *image])])
+    rows = ops.reshape(x, [batch, groups, product([channels // groups, *image])])
     y = ops.reshape(_normalized_channels(rows, op.epsilon), ops.sizes(x))
-    y = y * _per_channel(widened(scale), x) + _per_channel(widened(bias), x)
-    return ops.cast(y, x.dtype)
+    return y * _per_channel(scale, x) + _per_channel(bias, x)
 
 
 @lowers(onnx.LayerNormalization)
