@@ -16,6 +16,7 @@ from .sizes import iota, scalar, settled
 from .windows import pad
 
 Parts = tuple[Value, Value]
+_ZERO = 1e-12  # A part of a root of unity that is below this is only rounding.
 _LONGEST_DIRECT = 512
 _LARGEST_TABLE = _LONGEST_DIRECT**2  # A matrix of more elements is computed by the graph.
 
@@ -77,15 +78,15 @@ def _in_two_steps(real: Value, imag: Value | None, rows: int, columns: int, sign
 def _roots(rows: Size, columns: Size, length: Size, sign: int, dtype: object) -> Parts:
     """The matrix exp(sign * 2 pi i * row * column / length).
 
-    The sine of half a turn is exactly 0, or the phase of a real bin would be pi or -pi by chance.
+    Its zeros are exact, or the phase of a real bin would be pi or -pi by chance.
     """
     if type(rows) is type(columns) is type(length) is int and rows * columns <= _LARGEST_TABLE:
         steps = np.outer(np.arange(rows), np.arange(columns)) % length
         angles = steps * (sign * 2 * np.pi / length)
-        sines = np.where(2 * steps == length, 0, np.sin(angles))
-        return const(np.cos(angles), dtype), const(sines, dtype)
+        cos, sin = (np.where(abs(x) < _ZERO, 0, x) for x in (np.cos(angles), np.sin(angles)))
+        return const(cos, dtype), const(sin, dtype)
     whole = scalar(length)
     turns = ops.expand_dims(iota(rows), [1]) * ops.expand_dims(iota(columns), [0]) % whole
     angle = ops.cast(turns, np.float64) * (sign * 2 * np.pi / ops.cast(whole, np.float64))
-    sine = ops.Select(ops.Equal(turns * 2, whole), 0, ops.Sin(angle))
-    return ops.cast(ops.Cos(angle), dtype), ops.cast(sine, dtype)
+    real, imag = (ops.Select(ops.Abs(x) < _ZERO, 0, x) for x in (ops.Cos(angle), ops.Sin(angle)))
+    return ops.cast(real, dtype), ops.cast(imag, dtype)

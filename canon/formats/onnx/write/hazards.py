@@ -144,14 +144,18 @@ def _cast_of_transposed_batch(s: Builder, outlook: Outlook, product: Instruction
     _separate(s, product, fuses)
 
 
-def _moved_from(outlook: Outlook, x: Wire | None, kind: str) -> bool:
-    """Whether `x` is the result of a `kind`, or that result with its elements moved."""
-    waiting = [x]
+def _comes_from(
+    outlook: Outlook, x: Wire | None, *kinds: str, through: tuple[str, ...] = _MOVES
+) -> bool:
+    """Whether `x` is the result of one of `kinds`, with only instructions of `through` between."""
+    waiting, seen = [x], {x}
     while waiting:
         x = waiting.pop()
-        if any(outlook.makers(x, kind)):
+        if any(any(outlook.makers(x, kind)) for kind in kinds):
             return True
-        waiting += [move.inputs[0] for each in _MOVES for move in outlook.makers(x, each)]
+        earlier = {maker.inputs[0] for kind in through for maker in outlook.makers(x, kind)} - seen
+        seen |= earlier
+        waiting += earlier
     return False
 
 
@@ -160,17 +164,18 @@ def _dequantized_weights(s: Builder, outlook: Outlook, product: Instruction) -> 
     """Float times dequantized weights becomes MatMulNBits, which rounds the floats to 8 bits."""
     x, weights, *others = product.inputs
     kind = "DequantizeLinear"
-    if weights is None or s.had(kind) or not _moved_from(outlook, weights, kind):
+    if weights is None or s.had(kind) or not _comes_from(outlook, weights, kind):
         return
-    if not _moved_from(outlook, x, kind):
+    if not _comes_from(outlook, x, kind):
         product.inputs = (x, _copy(s, weights), *others)
 
 
 @_guards("QuantizeLinear")
 def _quantized_layer(s: Builder, outlook: Outlook, quantize: Instruction) -> None:
-    """WeightBiasQuantization rounds the float weights of a layer before this. A Mul stops it."""
+    """WeightBiasQuantization rounds the float weights of a layer that leads to this."""
     x, *others = quantize.inputs
-    if x and not s.had("QuantizeLinear") and not _moved_from(outlook, x, "Mul"):
+    layers, between = ("Conv", "ConvTranspose", "Gemm", "MatMul"), (*_MOVES, "Clip", "Relu", "Add")
+    if x and not s.had("QuantizeLinear") and _comes_from(outlook, x, *layers, through=between):
         quantize.inputs = (_copy(s, x), *others)
 
 
