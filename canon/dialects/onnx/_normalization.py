@@ -55,6 +55,17 @@ def _batch_norm_for_inference(op: OnnxOp, x: Array, *vectors: Array) -> Any:
     return ((x - mean) * (scale / np.sqrt(variance + op.epsilon)) + bias).astype(x.dtype)
 
 
+@means("GroupNormalization")
+def _group_normalized(op: OnnxOp, x: Array, scale: Array, bias: Array) -> Any:
+    """The reference takes the variance as mean(x²) - mean(x)², which can come out negative."""
+    if op.version < 21 or x.dtype != np.float32 or not x.size:
+        return NotImplemented
+    rows = x.reshape(len(x), op.num_groups, -1).astype(np.float64)
+    rows = (rows - rows.mean(2, keepdims=True)) / np.sqrt(rows.var(2, keepdims=True) + op.epsilon)
+    scale, bias = (v.reshape(-1, *[1] * (x.ndim - 2)) for v in (scale, bias))
+    return (rows.reshape(x.shape) * scale + bias).astype(x.dtype)
+
+
 @generates("GroupNormalization")
 def _group_norm(draw: Draw, version: int) -> dict[str, Any]:
     groups, members = draw.choice([2, 3, 2, 1]), draw.choice([2, 3, 2, 1])
