@@ -103,6 +103,11 @@ def test_an_instruction_of_the_file_gets_no_guard_and_no_casts(body, dtype, tmp_
     assert lean(before, tmp_path, (floats(2, 3) * 3).astype(dtype)) == kinds(before)
 
 
+def test_a_reduction_of_bool_stays_one_node(tmp_path):
+    before = model("g (bool[a, b] x) => (bool[1, 1] y) { y = ReduceMin(x) }", 20)
+    assert lean(before, tmp_path, floats(2, 3) > 0, floats(2, 3) < 9) == ["ReduceMin"]
+
+
 def test_a_tied_embedding_is_stored_once_though_a_scale_could_join_it(tmp_path):
     before = with_weights(
         """g (int64[n] x) => (float[n, 64] y) {

@@ -32,6 +32,8 @@ def reduction(s: Scope, op: ops.Reduction, x: Value, keep: bool = True) -> Wire:
     def plain(kind: str, data: Any) -> Wire:
         return s.emit(kind, data, op.axes, keepdims=keep)
 
+    if x.dtype == BOOL and s.had(op.name) and s.has("ReduceMax.bool"):
+        return s.append(op.name, [s.wire(x), s.wire(op.axes)], [BOOL], {"keepdims": keep})[0]
     if s.had(op.name, *_KINDRED.get(op.name, ())) and x.dtype != BOOL:
         return plain(op.name, x)
     if isinstance(op, ops.ReduceMax | ops.ReduceMin):

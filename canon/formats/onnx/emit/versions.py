@@ -27,7 +27,7 @@ SINCE = {
         17: "LayerNormalization",
         18: "Bitwise Mish ScatterElements.max ScatterElements.min",
         19: "QuantizeLinear.halves",
-        20: "Gelu",
+        20: "Gelu ReduceMax.bool",
         21: "GroupNormalization QuantizeLinear.int16",
         23: "Attention RMSNormalization RotaryEmbedding",
         24: "Swish",

@@ -67,7 +67,8 @@ def _can_drop(s: Scope, x: Value, axes: Sequence[int]) -> bool:
     """Whether the instruction for `x` has a form that gives it without `axes`."""
     op = x.op
     if isinstance(op, ops.Reduction):
-        in_formula = isinstance(x.users[0].op, ops.Sqrt | ops.Log)  # Such as that of ReduceL2.
+        formulas = s.had("ReduceL2", "ReduceLogSum", "ReduceLogSumExp")
+        in_formula = formulas and isinstance(x.users[0].op, ops.Sqrt | ops.Log)
         whole = not in_formula and not is_global_pool(s, op, x.operands[0])
         return whole and set(op.axes) <= set(axes)
     if isinstance(op, ops.ArgMax | ops.ArgMin | ops.Slice):
