@@ -114,6 +114,8 @@ from ._symbols import compute_size
 from ._windows import AvgPool, Conv, ConvTranspose, CubicResize, MaxPool, Resize
 
 __all__ = [
+    "GRU",
+    "LSTM",
     "Abs",
     "Absent",
     "Acos",
@@ -158,6 +160,7 @@ __all__ = [
     "Gather",
     "GatherNd",
     "Gelu",
+    "GroupNorm",
     "If",
     "Input",
     "Iota",
@@ -182,6 +185,7 @@ __all__ = [
     "Pad",
     "Pow",
     "Quantize",
+    "RMSNorm",
     "Random",
     "ReduceMax",
     "ReduceMean",
@@ -193,6 +197,7 @@ __all__ = [
     "Reshape",
     "Resize",
     "Reverse",
+    "RotaryEmbedding",
     "Round",
     "ScatterNd",
     "Select",

@@ -295,6 +295,24 @@ class Gelu(Elementwise):
     def __new__(cls, *, form: str = ...) -> _t.Self: ...
     def decompose(self, *operands: _t.Any, **_: _t.Any) -> _ir.Value: ...
 
+class GroupNorm(Layer):
+    groups: int
+    epsilon: float
+    @_t.overload
+    def __new__(
+        cls,
+        x: _Operand,
+        scale: _Operand,
+        bias: _Operand,
+        /,
+        *,
+        groups: int = ...,
+        epsilon: float = ...,
+    ) -> _ir.Value: ...
+    @_t.overload
+    def __new__(cls, *, groups: int, epsilon: float) -> _t.Self: ...
+    def decompose(self, *operands: _t.Any, **_: _t.Any) -> _ir.Value: ...
+
 class If(_ir.CanonicalOp):
     then_branch: _ir.Graph
     else_branch: _ir.Graph
@@ -313,6 +331,17 @@ class If(_ir.CanonicalOp):
 class Quantize(_LikeDequantize):
     def decompose(self, *operands: _t.Any, **_: _t.Any) -> _ir.Value: ...
 
+class RMSNorm(Layer):
+    axis: int
+    epsilon: float
+    @_t.overload
+    def __new__(
+        cls, x: _Operand, scale: _Operand | None = ..., /, *, axis: int = ..., epsilon: float = ...
+    ) -> _ir.Value: ...
+    @_t.overload
+    def __new__(cls, *, axis: int, epsilon: float) -> _t.Self: ...
+    def decompose(self, *operands: _t.Any, **_: _t.Any) -> _ir.Value: ...
+
 class ReduceMax(Reduction): ...
 class ReduceMean(Reduction): ...
 class ReduceMin(Reduction): ...
@@ -325,6 +354,24 @@ class Resize(_ir.CanonicalOp):
     def __new__(cls, x: _Operand, sizes: _Operand, /, *, grid: str = ...) -> _ir.Value: ...
     @_t.overload
     def __new__(cls, *, grid: str) -> _t.Self: ...
+
+class RotaryEmbedding(Layer):
+    width: int
+    interleaved: bool
+    @_t.overload
+    def __new__(
+        cls,
+        x: _Operand,
+        cos: _Operand,
+        sin: _Operand,
+        /,
+        *,
+        width: int = ...,
+        interleaved: bool = ...,
+    ) -> _ir.Value: ...
+    @_t.overload
+    def __new__(cls, *, width: int, interleaved: bool = ...) -> _t.Self: ...
+    def decompose(self, *operands: _t.Any, **_: _t.Any) -> _ir.Value: ...
 
 class Select(Elementwise):
     @_t.overload
@@ -425,6 +472,48 @@ class Erfc(Unary): ...
 class Exp(Unary): ...
 class Expm1(Unary): ...
 class Floor(Unary): ...
+
+class GRU(Layer):
+    direction: _t.Literal["forward", "reverse", "bidirectional"]
+    reset_after: bool
+    @_t.overload
+    def __new__(
+        cls,
+        x: _Operand,
+        w: _Operand,
+        r: _Operand,
+        bias: _Operand | None = ...,
+        lengths: _Operand | None = ...,
+        h: _Operand | None = ...,
+        /,
+        *,
+        direction: str = ...,
+        reset_after: bool = ...,
+    ) -> _Results: ...
+    @_t.overload
+    def __new__(cls, *, direction: str = ..., reset_after: bool = ...) -> _t.Self: ...
+    def decompose(self, *operands: _t.Any, **_: _t.Any) -> _ir.Value: ...
+
+class LSTM(Layer):
+    direction: _t.Literal["forward", "reverse", "bidirectional"]
+    @_t.overload
+    def __new__(
+        cls,
+        x: _Operand,
+        w: _Operand,
+        r: _Operand,
+        bias: _Operand | None = ...,
+        lengths: _Operand | None = ...,
+        h: _Operand | None = ...,
+        c: _Operand | None = ...,
+        /,
+        *,
+        direction: str = ...,
+    ) -> _Results: ...
+    @_t.overload
+    def __new__(cls, *, direction: str = ...) -> _t.Self: ...
+    def decompose(self, *operands: _t.Any, **_: _t.Any) -> _ir.Value: ...
+
 class Log(Unary): ...
 class Log1p(Unary): ...
 class Max(Binary): ...

@@ -10,6 +10,11 @@ from ..ir.op import LAZY_OPS
 
 LAYERS = {
     "Attention": "_attention",
+    "GRU": "_recurrent",
+    "GroupNorm": "_norms",
+    "LSTM": "_recurrent",
+    "RMSNorm": "_norms",
+    "RotaryEmbedding": "_rotary",
 }
 """The module of each layer."""
 LAZY_OPS.update({name: f"{__package__}.{module}" for name, module in LAYERS.items()})

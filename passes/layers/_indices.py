@@ -147,7 +147,10 @@ def _cut(sizes: Sequence[Dim], shape: Sequence[Dim]) -> list[list[tuple[int, Dim
         return None
     room = [(axis, size) for axis, size in enumerate(shape) if size != 1]
     pieces: list[list[tuple[int, Dim]]] = []
-    for size in sizes:
+    for position, size in enumerate(sizes):
+        # Sums of sizes cannot be divided, but their product can be compared.
+        if len(room) == 1 and room[0][1] == math.prod(sizes[position:]):
+            return pieces + [[(room[0][0], rest)] for rest in sizes[position:]]
         pieces.append([])
         while size != 1:
             if not room:

@@ -34,6 +34,8 @@ from ._scores import Scores
 a, b = variables("a b")
 _LONGEST = 16
 """How many ops may stand between the Softmax and either product."""
+_VANISHING = -1e9
+"""A score this low has no weight beside any that float32 can tell apart."""
 _ON_SCORES = (ops.Add, ops.Sub, Mul, ops.Div, ops.Neg, ops.Max, ops.Select, ops.Tanh, ops.Cast)
 _NO_SOFTMAX = never("neither operand is a Softmax that nothing else uses")
 _Step = tuple[Value, list[View | None]]
@@ -58,7 +60,7 @@ def find_attention(root: Value) -> Value | Never:
 
 
 def _from_softmax(x: Value) -> list[Value] | None:
-    """The values from a Softmax to `x`, with only moves, casts and a guard for NaN between."""
+    """The values from a Softmax to `x`, with only moves, casts and a choice of 0 between."""
     path: list[Value] = []
     uses = 1
     while len(path) < _LONGEST and made_by(x, Softmax, Reshape, Transpose, ops.Cast, ops.Select):
@@ -70,11 +72,32 @@ def _from_softmax(x: Value) -> list[Value] | None:
         if not made_by(x, ops.Select):
             x, uses = x.operands[0], 1
             continue
-        is_number, x, other = x.operands
-        if not made_by(is_number, ops.Equal) or is_number.operands != (x, x) or scalar(other) != 0:
+        if scalar(x.operands[2]) != 0:
             break
-        uses = 2
+        x, uses = x.operands[1], 2 if _guards_nan(x) else 1
     return None
+
+
+def _guards_nan(select: Value) -> bool:
+    condition, x, _ = select.operands
+    return made_by(condition, ops.Equal) and condition.operands == (x, x)
+
+
+def _masks_again(weights: list[Value], steps: list[_Step]) -> bool:
+    """Whether the weights are set to 0 where the scores were just given a very low number.
+
+    That only changes a query with every key masked, so it is a fill of -inf with `zero_masked`.
+    """
+    again = [x for x in weights if made_by(x, ops.Select) and not _guards_nan(x)]
+    if not again:
+        return False
+    scores = weights[0].operands[0]
+    if again == weights[1:2] and steps and steps[-1][0] is scores and made_by(scores, ops.Select):
+        mask, _, fill = scores.operands
+        alone = sum(made_by(x, ops.Select) for x, _ in steps) == 1
+        if alone and mask is again[0].operands[0] and float(scalar(fill) or 0) <= _VANISHING:
+            return True
+    raise Lost("the weights are masked otherwise than the scores")
 
 
 def _from_product(x: Value, kind: type[Any], steps: int = _LONGEST) -> list[Value] | None:
@@ -141,7 +164,7 @@ def _attention(scores: list[Value], weights: list[Value], root: Value, side: int
     op = ops.Attention(
         scale=scale,
         softcap=total.softcap,
-        fill=total.fill,
+        fill=-math.inf if _masks_again(weights, steps) else total.fill,
         zero_masked=any(made_by(value, ops.Select) for value in weights),
     )
     y = op(*(ops.cast(x, dtype) for x in (q4, k4, v4)), total.mask, total.bias, total.gain)

@@ -6,10 +6,13 @@ import math
 
 import numpy as np
 
-from canon import Never, Value, never, ops
+from canon import CanonError, Never, Value, named, never, ops, variables
 from canon.dialects import onnx
 
+from ..support.examples import example
 from .guard import lowers
+
+x, y, shape, scale, bias, operands = variables("x y shape scale bias operands")
 
 
 def _split_heads(x: Value, heads: int | None) -> Value:
@@ -72,3 +75,84 @@ def adopt_onnx_attention(
     y = ops.Attention(q, k, v, mask, bias, scale=scale, softcap=op.softcap, zero_masked=masked)
     made = [_joined_heads(y) if flat else y, k, v, None]
     return [value if result.users else None for value, result in zip(made, results, strict=False)]
+
+
+@lowers(onnx.RotaryEmbedding, approximate=True)
+def adopt_onnx_rotary_embedding(
+    op: onnx.OnnxOp, x: Value, cos: Value, sin: Value, positions: Value | None
+) -> Value:
+    """ONNX's RotaryEmbedding = RotaryEmbedding, on the rows of the tables at `positions`."""
+    apart, heads = x, 1
+    if x.rank == 3 and op.num_heads:
+        sizes = [*ops.sizes(x)[:2], op.num_heads, x.static_size(2) // op.num_heads]
+        apart, heads = ops.reshape(x, sizes), 2
+    if positions is not None:
+        cos, sin = (ops.Gather(table, positions, axis=0) for table in (cos, sin))
+    width = op.rotary_embedding_dim or apart.static_size(3)
+    if not cos.static_size(2) == sin.static_size(2) == width // 2:
+        raise CanonError("its tables have no entry for each pair")
+    turn = ops.RotaryEmbedding(width=width, interleaved=bool(op.interleaved))
+    y = turn(apart, *(ops.expand_dims(table, [heads]) for table in (cos, sin)))
+    return y if apart is x else ops.reshape(y, ops.sizes(x))
+
+
+@lowers(onnx.RMSNormalization, approximate=True)
+def adopt_onnx_rms_norm(op: onnx.OnnxOp, x: Value, scale: Value) -> Value | Never:
+    """RMSNormalization = RMSNorm, where it was not lowered to its parts."""
+    axis = ops.positive_axis(op.axis, x.rank)
+    if op.stash_type != 1 or scale.shape != x.shape[axis:]:
+        return never("its statistics are not in float32, or its scale is broadcast")
+    return ops.RMSNorm(x, scale, axis=axis, epsilon=op.epsilon)
+
+
+@lowers(onnx.GroupNormalization, approximate=True)
+def adopt_onnx_group_norm(op: onnx.OnnxOp, x: Value, scale: Value, bias: Value) -> Value | Never:
+    """GroupNormalization = GroupNorm."""
+    if op.version < 21 or op.stash_type != 1:
+        return never("it has a scale for each group, or its statistics are not in float32")
+    return ops.GroupNorm(x, scale, bias, groups=op.num_groups, epsilon=op.epsilon)
+
+
+def _groups_as_channels(x: Value) -> Value:
+    ones, zeros = np.ones(2, x.dtype), np.zeros(2, x.dtype)
+    groups = ops.reshape(x, [ops.size(x, 0), 2, ops.size(x, 2) * 2])
+    norm: Value = onnx.InstanceNormalization(groups, ones, zeros, version=22, epsilon=0.25)
+    return norm
+
+
+@lowers(
+    onnx.InstanceNormalization(named(y, ops.Reshape(x, shape)), scale, bias),
+    approximate=True,
+    examples=[example(_groups_as_channels, ["n", 4, 3])],
+)
+def find_onnx_group_norm(
+    op: onnx.OnnxOp, y: Value, x: Value, shape: Value, scale: Value, bias: Value
+) -> Value | Never:
+    """InstanceNormalization(x with each group as one channel) = GroupNorm(x)."""
+    if x.rank < 2 or y.rank < 3 or x.shape[0] != y.shape[0] or (scale.splat, bias.splat) != (1, 0):
+        return never("the reshape changes the batch, or the norm has parameters")
+    channels, groups = x.static_size(1), y.static_size(1)
+    if not groups or channels % groups:
+        return never("the groups do not divide the channels")
+    ones, zeros = (np.full(channels, number, x.dtype) for number in (1, 0))
+    return ops.Reshape(ops.GroupNorm(x, ones, zeros, groups=groups, epsilon=op.epsilon), shape)
+
+
+_ACTIVATIONS = {"LSTM": ("Sigmoid", "Tanh", "Tanh"), "GRU": ("Sigmoid", "Tanh")}
+
+
+@lowers(onnx.LSTM(*operands), onnx.GRU(*operands), approximate=True)
+def adopt_onnx_recurrent_layer(op: onnx.OnnxOp, root: Value) -> list[Value | None] | Never:
+    """ONNX's LSTM and GRU = LSTM and GRU, with the usual activations and no peepholes."""
+    kind = type(op).__name__
+    given = [None if isinstance(x.op, ops.Absent) else x for x in root.operands]
+    usual = op.activations in (None, _ACTIVATIONS[kind], _ACTIVATIONS[kind] * 2)
+    if not usual or op.clip is not None or op.layout or any(x is not None for x in given[7:]):
+        return never("it has other activations, a clip or peepholes, or has the batch first")
+    if kind == "LSTM" and op.input_forget:
+        return never("its input and forget gates are coupled")
+    flags = {"reset_after": bool(op.linear_before_reset)} if kind == "GRU" else {}
+    results = getattr(ops, kind)(*given[:7], direction=op.direction, **flags)
+    return [
+        new if old.users else None for new, old in zip(results, root.node.results, strict=False)
+    ]

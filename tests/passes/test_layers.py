@@ -11,6 +11,7 @@ import canon
 from canon import ops
 from canon.ir import all_nodes
 from canon.ops import Select, Softmax, reshape, size, sizes, transpose
+from canon_passes.layers._examples import RECURRENT
 
 LAYERS = canon.standard_pipeline().enable("layers")
 LOWEST = float(np.finfo(np.float32).min)
@@ -111,6 +112,11 @@ def guarded(q, k, v, x, m):
     return Select(ops.Equal(p, p), p, 0) @ v
 
 
+def masked_again(q, k, v, x, m):
+    keep = ops.expand_dims(m > 0, [1, 2])
+    return Select(keep, softmax(Select(keep, q @ turned(k), -1e9)), 0) @ v
+
+
 def windows(q, k, v, x, m):
     q, k, v = (ops.Concat(t, t * 2, axis=0) for t in (q, k, v))
     scores = q @ turned(k) + weights(1, 4, 1, 1)
@@ -143,6 +149,7 @@ SPELLINGS = {
     "five axes": five_axes,
     "merged heads": merged_heads,
     "guarded": guarded,
+    "masked again": masked_again,
     "windows": windows,
 }
 
@@ -217,3 +224,105 @@ def test_a_run_without_the_phase_imports_no_layer(tmp_path):
     )
     done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True)
     assert done.stdout.strip() == b"[]", done.stderr
+
+
+def rms(x):
+    return x * (1 / ops.Sqrt(ops.ReduceMean(x * x, axes=[x.rank - 1]) + 1e-6))
+
+
+@pytest.mark.parametrize("fixed", SIZES, ids=str)
+def test_rms_norm_takes_its_scale(fixed):
+    graph, feeds = built(lambda x: rms(x) * weights(8), {"x": ["b", "s", 8]}, fixed)
+    (node,) = found(graph, feeds)
+    assert node.kind == "RMSNorm"
+    np.testing.assert_array_equal(node.operands[1].array, weights(8))
+    assert kinds(exported(graph)[0]) == ["RMSNormalization"]
+
+
+@pytest.mark.parametrize("fixed", SIZES, ids=str)
+@pytest.mark.parametrize("channels", [1, 3])
+def test_group_norm_is_found_in_either_layout(channels, fixed):
+    def normalised(x):
+        shape = sizes(x)
+        y = reshape(x, [*shape[:channels], 2, 3, *shape[channels + 1 :]])
+        axes = [axis for axis in range(1, 5) if axis != channels]
+        d = y - ops.ReduceMean(y, axes=axes)
+        y = reshape(d / ops.Sqrt(ops.ReduceMean(d * d, axes=axes) + 1e-3), shape)
+        along = [6, *[1] * (3 - channels)]
+        return y * weights(*along) + weights(*along, seed=1)
+
+    shape = ["b", "s", 4]
+    shape.insert(channels, 6)
+    graph, feeds = built(normalised, {"x": shape}, fixed)
+    (node,) = found(graph, feeds)
+    assert (node.kind, node.op.groups) == ("GroupNorm", 2)
+    np.testing.assert_array_equal(node.operands[2].array, weights(6, seed=1))
+    assert "GroupNormalization" in kinds(exported(graph)[0])
+
+
+def cut(x, start, stop, step=1):
+    return ops.slice_axis(x, x.rank - 1, start, stop, step)
+
+
+def joined(*parts):
+    return ops.Concat(*parts, axis=parts[0].rank - 1)
+
+
+def interleaved(a, b):
+    return reshape(joined(*(ops.expand_dims(x, [4]) for x in (a, b))), [*sizes(a)[:3], 4])
+
+
+def rotate_half(x, angles):
+    angles = joined(angles, angles)
+    return x * ops.Cos(angles) + joined(-cut(x, 2, 4), cut(x, 0, 2)) * ops.Sin(angles)
+
+
+def rotate(a, b, angles):
+    cos, sin = ops.Cos(angles), ops.Sin(angles)
+    return a * cos - b * sin, a * sin + b * cos
+
+
+def rotate_neighbours(x, angles):
+    angles = interleaved(angles, angles)
+    partner = interleaved(-cut(x, 1, 4, 2), cut(x, 0, 4, 2))
+    return x * ops.Cos(angles) + partner * ops.Sin(angles)
+
+
+ROTATIONS = {
+    "half": (4, rotate_half),
+    "two parts": (4, lambda x, t: joined(*rotate(cut(x, 0, 2), cut(x, 2, 4), t))),
+    "pairs": (4, lambda x, t: interleaved(*rotate(cut(x, 0, 4, 2), cut(x, 1, 4, 2), t))),
+    "neighbours": (4, rotate_neighbours),
+    "partial": (6, lambda x, t: joined(rotate_half(cut(x, 0, 4), t), cut(x, 4, 6))),
+}
+
+
+@pytest.mark.parametrize("fixed", SIZES[:4], ids=str)
+@pytest.mark.parametrize("name", ROTATIONS)
+def test_each_spelling_of_a_rotary_embedding_is_one_op(name, fixed):
+    depth, function = ROTATIONS[name]
+
+    def block(x, angles):
+        x = transpose(reshape(x, [*sizes(x)[:2], 3, depth]), (0, 2, 1, 3))
+        return function(x, ops.expand_dims(angles, [0, 1]))
+
+    graph, feeds = built(block, {"x": ["b", "s", 3 * depth], "angles": ["s", 2]}, fixed)
+    (node,) = found(graph, feeds)
+    assert node.op is ops.RotaryEmbedding(width=4, interleaved=name in ("pairs", "neighbours"))
+    assert node.operands[0].shape[-1] == depth
+    assert name == "neighbours" or "RotaryEmbedding" in kinds(exported(graph)[0])
+
+
+@pytest.mark.parametrize("steps", [1, 4])
+@pytest.mark.parametrize(("number", "kind"), [(0, "LSTM"), (1, "GRU"), (2, "GRU")])
+def test_a_recurrent_loop_is_written_with_no_loop(number, kind, steps):
+    graph = RECURRENT[number].copy()
+    feeds = {"1": weights(2, 2), "2": weights(2, 2, seed=1), "x": weights(steps, 2, 3)}
+    assert [node.kind for node in found(graph, feeds)] == [kind]
+    written = kinds(exported(graph)[0])
+    assert kind in written and "Loop" not in written
+
+
+def test_an_lstm_of_no_steps_keeps_its_state():
+    feeds = {"1": weights(2, 2), "2": weights(2, 2, seed=1), "x": weights(0, 2, 3)}
+    assert found(RECURRENT[0].copy(), feeds)

@@ -15,6 +15,7 @@ from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as NoKern
 from canon import ops
 from canon.formats.onnx import select  # noqa: F401  Importing it registers the selections.
 from canon.formats.onnx.emit.scope import SELECTIONS
+from canon.ops._layer import LAYERS
 from canon.testing._program import Program, undefined
 from canon.testing.generate.choices import Choices, Rejected
 from canon.testing.generate.plans import graph_plan
@@ -38,6 +39,8 @@ def outside_the_promise(node, arrays):
         return not (operands[0] > -np.inf).all() or not arrays[node.results[0]].size
     if isinstance(node.op, ops.Resize | ops.CubicResize):
         return not np.isfinite(operands[0]).all()
+    if isinstance(node.op, ops.Layer):  # See docs/layers.md.
+        return not all(x.size and np.isfinite(x).all() for x in operands[:3])
     return undefined(node.op, operands)
 
 
@@ -91,3 +94,8 @@ def test_each_selection_keeps_the_meaning_of_its_patterns(name):
 
 def test_random_graphs_keep_their_meaning():
     check(graph_plan(KINDS, lengths=[1] * 6), 120)
+
+
+@pytest.mark.parametrize("name", LAYERS)
+def test_each_layer_keeps_its_meaning(name):
+    check(graph_plan([getattr(ops, name)], lengths=[1]), 28)

@@ -1,3 +1,3 @@
 """The emitters of whole layers. They are imported only for a graph that has one."""
 
-from . import attention  # noqa: F401
+from . import attention, norms, recurrent, rotary  # noqa: F401
