@@ -13,7 +13,8 @@ ALSO_RUNS = (ops.Add, ops.Mul, ops.Max, ops.Reshape, ops.Slice, ops.Transpose)
 def split_off_npu(graph):
     """Host and NPU take turns, and each node runs in the first turn of its device that it can."""
     for node in nx.topological_sort(graph):
-        runs = isinstance(node.op, (NpuOp, *ALSO_RUNS)) and node.results[0].facts.dtype in FLOATS
+        runs = isinstance(node.op, (NpuOp, *ALSO_RUNS)) and not node.results[0].pending
+        runs = runs and node.results[0].dtype in FLOATS
         turn = max((graph.nodes[maker]["turn"] for maker in graph.pred[node]), default=0)
         graph.nodes[node]["turn"] = turn + (turn % 2 != runs)  # The NPU has the odd turns.
     parts = {}

@@ -55,7 +55,10 @@ def cycles(*weights):
     return 500 + size // 64 * (1 if size <= WEIGHT_MEMORY else 2)
 
 
-@rule(together(Linear(x, literal(wq), bq), Linear(x, literal(wk), bk), Linear(x, literal(wv), bv)))
+@rule(
+    together(Linear(x, literal(wq), bq), Linear(x, literal(wk), bk), Linear(x, literal(wv), bv)),
+    approximate=True,
+)
 def merge_qkv(x, wq, wk, wv, bq, bk, bv):
     """Three Linears of one input = slices of a wider one."""
     if cycles(wq, wk, wv) >= cycles(wq) + cycles(wk) + cycles(wv):
