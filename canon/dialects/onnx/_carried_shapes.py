@@ -94,6 +94,9 @@ def _disputed(op: Any, operands: Sequence[Facts | None]) -> bool:
 
 def refined(op: Any, operands: Sequence[Facts | None], found: Facts) -> Facts:
     """`found`, which ONNX infers for a result of `op`, with the sizes that canon knows."""
+    if getattr(op, "ceil_mode", 0) and op.version < 22 and found.shape:
+        # ONNX counts a last window that starts in the padding, and ONNX Runtime does not.
+        return Facts(found.dtype, [*found.shape[:2], *[None] * (found.rank - 2)])
     shape_of = _SHAPES.get(type(op).__name__)
     shape = None if shape_of is None or found.dtype is None else shape_of(op, *operands)
     if shape is None:

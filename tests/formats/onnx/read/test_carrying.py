@@ -171,3 +171,13 @@ def test_nothing_is_taken_for_empty_where_runtimes_differ(tmp_path, body):
     after, report = optimized(before, tmp_path)
     assert not report.complete
     assert_same_results(before, after, x=floats(1, 1, 3))
+
+
+def test_a_size_on_which_runtimes_differ_is_not_folded(tmp_path):
+    pool = "a = MaxPool <kernel_shape = [1], strides = [2], ceil_mode = 1> (x)"
+    before = model(f"g (float[1, 1, 6] x) => (int64[3] y) {{ {pool} y = Shape(a) }}", 20)
+    after, _ = optimized(before, tmp_path)
+    onnx.checker.check_model(after, full_check=True)
+    feeds = {"x": floats(1, 1, 6)}
+    assert "MaxPool" in [node.op_type for node in after.graph.node]
+    assert_same_results(before, after, **feeds)
