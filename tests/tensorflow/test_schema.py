@@ -13,6 +13,7 @@ from tensorflow.python.client import pywrap_tf_session
 
 from canon.formats.tensorflow import schema, signatures
 from canon.formats.tensorflow.variables import is_write
+from canon.ir.dtype import as_dtype
 
 NESTED = {
     "Dim": "TensorShapeProto.Dim",
@@ -84,7 +85,8 @@ def test_every_field_has_tensorflows_number_and_type(name):
 def test_every_data_type_is_known_by_its_name_and_number():
     ours = schema.AttrValue.DESCRIPTOR.fields_by_name["type"].enum_type
     assert {v.name: v.number for v in ours.values} == dict(types_pb2.DataType.items())
-    for name, dtype in schema.NUMPY_TYPES.items():
+    for name in schema.REAL_TYPES:
+        dtype = as_dtype(name)
         assert schema.type_name(tf.as_dtype(dtype).as_datatype_enum) == name
 
 

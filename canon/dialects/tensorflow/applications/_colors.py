@@ -47,7 +47,8 @@ class AdjustHue(_EachPixel):
     def evaluate(self, x: Array, delta: Array) -> Array:
         def turned(pixel: Array) -> object:
             hue, saturation, value = colorsys.rgb_to_hsv(*pixel - pixel.min())
-            return pixel.min() + colorsys.hsv_to_rgb((hue + float(delta)) % 1, saturation, value)
+            moved = np.array(colorsys.hsv_to_rgb((hue + float(delta)) % 1, saturation, value))
+            return pixel.max() - (value - moved)  # So that the largest channel stays as it is.
 
         return self._map(x, turned)
 
