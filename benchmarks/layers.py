@@ -6,6 +6,7 @@ The method and the arguments are those of export.py.
 from __future__ import annotations
 
 import argparse
+import contextlib
 import json
 import statistics
 import sys
@@ -18,7 +19,7 @@ from export import agrees, by_peers, kinds, latencies, recorded, runner
 
 import canon
 
-MODELS = ["lstm", "gru", "bert_tiny", "vit_tiny"]
+MODELS = ["lstm", "gru", "bert_tiny", "t5_tiny"]
 
 
 def row(arguments: argparse.Namespace, case: dict[str, Any], scratch: Path) -> list[str]:
@@ -34,13 +35,14 @@ def row(arguments: argparse.Namespace, case: dict[str, Any], scratch: Path) -> l
         if not agrees(runs[-1], want, case):
             sys.exit(f"{case['name']}: canon's export disagrees with the record")
     theirs = by_peers(arguments.peers, model, feeds, names, arguments.cache)
-    if theirs.exists() and agrees(run := runner(theirs, feeds, names), want, case):
-        runs.append(run)
-        paths.append(theirs)
+    with contextlib.suppress(Exception):  # ONNX Runtime's errors have no narrower base.
+        if agrees(run := runner(theirs, feeds, names), want, case):
+            runs.append(run)
+            paths.append(theirs)
     times = map(statistics.median, zip(*latencies(runs, arguments.seconds), strict=True))
     counts = [len(list(kinds(onnx.load(path).graph))) for path in paths]
     cells = [f"{ms:.3f} ({count})" for ms, count in zip(times, counts, strict=True)]
-    return [case["name"], *cells, "no file that agrees"][:4]
+    return [case["name"], *cells, "no file that runs and agrees"][:4]
 
 
 def main() -> None:

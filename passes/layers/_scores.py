@@ -47,6 +47,8 @@ class Scores:
             self._multiply(others[0])
         elif isinstance(op, ops.Div) and first and (divisor := scalar(others[0])):
             self._scale(1 / float(divisor))
+        elif isinstance(op, ops.Div) and first:
+            self._multiply(1 / others[0])
         elif isinstance(op, ops.Select):
             self._select(others[0] if operands[1] is None else _negated(others[0]), others[1])
         elif isinstance(op, ops.Max) and self.mask is None and _is_absorbing(others[0]):

@@ -134,6 +134,9 @@ SPELLINGS = {
     "multiplied": lambda q, k, v, x, m: (
         softmax(q @ turned(k) * ops.cast(causal(x), "float32") - additive(m, 3)) @ v
     ),
+    "divided": lambda q, k, v, x, m: (
+        softmax(q @ turned(k) / ops.Exp(ops.expand_dims(m, [1, 2]))) @ v
+    ),
     "capped": lambda q, k, v, x, m: softmax(ops.Tanh(q @ turned(k) / 3) * 3 + additive(m)) @ v,
     "transposed": lambda q, k, v, x, m: turned(turned(v) @ Softmax(k @ turned(q), axis=2)),
     "float64 softmax": lambda q, k, v, x, m: (

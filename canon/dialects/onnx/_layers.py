@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from onnx.defs import OpSchema
 
+from ...errors import require
 from ...ir import Array, Draw
 from ...ir.dtype import BOOL, FLOAT32, INT32
 from ._base import OnnxOp, generates, means
@@ -93,6 +94,7 @@ def _sequence_by_sequence(op: OnnxOp, x: Array, *others: Any) -> Any:
     w, r, bias, lengths, *rest = others
     if lengths is None or op.layout:
         return NotImplemented
+    require(((lengths >= 0) & (lengths <= len(x))).all(), "a length is out of range")
     state = (len(w), x.shape[1], r.shape[2])
     y, *last = (np.zeros(shape, x.dtype) for shape in [(len(x), *state), state, state])
     whole = type(op)(**op.attributes | {"omitted": ()})
