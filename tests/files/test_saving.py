@@ -1,5 +1,6 @@
 """A model and its weights are one unit, whatever happens while they are written or used."""
 
+import gc
 import os
 import signal
 import stat
@@ -146,6 +147,7 @@ canon.save(graph, sys.argv[1])
 def test_a_loaded_graph_outlives_its_weights_file(tmp_path):
     canon.save(model(1), path := tmp_path / "m.canon")
     canon.save(model(2), tmp_path / "other.canon")
+    gc.collect()  # Equal constants are one object, so a live one would stand in for the file's.
     graph = canon.load(path)
     for contents in ((tmp_path / "other.canon.weights").read_bytes(), b""):
         (tmp_path / "m.canon.weights").write_bytes(contents)
