@@ -16,6 +16,7 @@ from ..ir import Array, CanonicalOp, Const, Facts, Graph, Input, Node, Op, Outpu
 from ..ir.facts import Unknown, tracks_elements
 from ..ir.graph import map_regions
 from ..ir.interpret import as_seen_by, run_op, seeded, stepping
+from ..ir.op import is_built_in
 from ..ops._control import While
 from ..symbolic import Dim, Symbol, substitute
 
@@ -62,7 +63,8 @@ def foreseen_size(node: Node, operands: Sequence[Array]) -> int:
     """
     op, results = node.op, [result.facts for result in node.results]
     seen = all(value.facts.static for value in (*node._operands, *node.results))
-    if not seen and isinstance(op, CanonicalOp) and not op.regions:
+    infers = isinstance(op, CanonicalOp) or not (is_built_in(type(op)) or op._portable)
+    if not seen and infers and not op.regions:
         with suppress(Unknown):
             inferred = op.infer(*as_seen_by(op, [_all_facts(array) for array in operands]))
             results = [inferred] if isinstance(inferred, Facts) else list(filter(None, inferred))
