@@ -40,7 +40,7 @@ _ATTEMPTS_PER_FIRING = 30
 _KINDS_PER_QUOTA = 8
 _SHARE = 30
 """How many firings each branch is due, if that is no more than a tenth of all."""
-_TRIES_PER_ARM = 100
+_TRIES_PER_ARM = 150
 _REFILLS = 6
 _BUDGET_PER_STEP, _MIN_BUDGET, _MAX_BUDGET = 14, 720, 7000
 """How many graphs a search may take, if it has more to try once the quota is met.
@@ -180,7 +180,7 @@ class Search:
         rng, urge = self.rng, 0.4 if self.coverage.counted else 0.25
         if rng.random() < 0.3:  # Aimed cases stay near the few that they are made from.
             return {}
-        if rng.random() < 0.15 and (tape := self._toward_an_arm(count=True)):
+        if rng.random() < 0.35 and (tape := self._toward_an_arm(count=True)):
             return tape
         if self._probes and rng.random() < 2 * urge - 0.15:
             return self._probes.pop()
@@ -262,6 +262,7 @@ class Search:
         self, entry: Entry, case: Case, trace: Trace, fired: Fired, novel: bool, counts: bool
     ) -> None:
         steps = trace.counts()
+        self._probes.fill_arms(self.coverage.arms(fired), case, entry.tape)
         large = entry.tape.get(_UNIT)
         if large and self._small_steps and self._small_steps.issuperset(steps):
             return  # Its mutants would cost much more than those of a small case on that path.

@@ -158,6 +158,12 @@ def filled(tape: Tape) -> Tape:
     return _merged([sizes, *map(_uneven, constants)])
 
 
+def dense(tape: Tape, scopes: Sequence[str]) -> Tape:
+    """As `filled`, and each leaf varies along every axis, or a softmax could cancel it."""
+    leaves = [setting(s, Leaf.NEW, Broadcasting.SAME, Filling.DATA, Flavour.ANY) for s in scopes]
+    return _merged([filled(tape), *leaves])
+
+
 def _stretching(units: Sequence[int], unit: int, stretches: dict[int, Stretch]) -> Tape:
     also = {labels.stretched(size): int(stretches.get(size, Stretch.NONE)) for size in SIZES}
     return setting(CASE, also={**also, labels.UNIT: 1 + units.index(unit)})

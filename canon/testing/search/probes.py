@@ -96,6 +96,11 @@ class Probes:
             plain = {**entry.tape, **mutations.plainest(entry.tape)}
             self._add(plain, mutations.other_options(plain, entry.options, ()), urgency=1.5)
 
+    def fill_arms(self, arms: Iterable[str], case: Case, tape: Tape) -> None:
+        """Take the arms of a firing again, where every operand has a say in the result."""
+        if self._due("dense", arms, (1, 2, 3, 5, 8)):
+            self._add(tape, [mutations.dense(tape, [scope for _, scope in case.leaves])], 20)
+
     def coax(self, steps: Iterable[Step], entry: Entry) -> None:
         """Offer a guard that refuses the usual forms of the last leaves that it looked into."""
         if entry.suspects and self._due("refused", steps, _SIGHTINGS_TO_ANSWER):
