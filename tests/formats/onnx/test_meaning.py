@@ -8,6 +8,7 @@ import random
 import re
 
 import numpy as np
+import onnx_selecting
 import pytest
 from onnx_running import exported, run_both
 from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as NoKernel
@@ -44,7 +45,7 @@ def outside_the_promise(node, arrays):
     return undefined(node.op, operands)
 
 
-def runs(plan, count):
+def runs(plan, count, opsets):
     """For `count` cases: the program, its feeds, numpy's values and each session's outputs."""
     ran = 0
     for seed in range(20 * count * SCALE):
@@ -58,7 +59,7 @@ def runs(plan, count):
             continue
         if any(outside_the_promise(node, arrays) for node in program.nodes):
             continue
-        model, warned = exported(case.graph, OPSETS[seed % len(OPSETS)])
+        model, warned = exported(case.graph, opsets[seed % len(opsets)])
         try:
             both = run_both(model, feeds)
         except NoKernel:
@@ -72,8 +73,8 @@ def runs(plan, count):
     raise AssertionError(f"only {ran} cases ran")
 
 
-def check(plan, count):
-    for program, feeds, arrays, results in runs(plan, count):
+def check(plan, count, opsets=OPSETS):
+    for program, feeds, arrays, results in runs(plan, count, opsets):
         # ONNX Runtime's Sigmoid, Gelu and Elu have a small absolute error, not a relative one.
         scale = any(isinstance(n.op, ops.Sigmoid | ops.Gelu | ops.Select) for n in program.nodes)
         comparison = Comparison(program, program, approximate=True)
@@ -90,6 +91,31 @@ def test_each_op_keeps_its_meaning(kind):
 def test_each_selection_keeps_the_meaning_of_its_patterns(name):
     numbers = Vocabulary((0.0, 1.0, 0.2, 0.5, 6.0, -1.0))
     check(graph_plan([ops.Neg], list(PATTERNS[name]), numbers, lengths=[1, 1]), 12)
+
+
+# The search does not reach these, and they have no examples yet.
+UNREACHED = [
+    "function_near_zero",
+    "gather_at_scalar",
+    "group_norm",
+    "instance_norm",
+    "normalize",
+    "scan",
+]
+REACHED = [one for one in onnx_selecting.PATTERNS if one.__name__ not in UNREACHED]
+
+
+@pytest.mark.parametrize("selection", REACHED, ids=lambda selection: selection.__name__)
+def test_each_selection_keeps_the_meaning_where_it_fires(selection):
+    with onnx_selecting.restoring(selection):
+        cases = iter(onnx_selecting.firing_cases(selection, 12 * SCALE))
+
+        def plan(_):
+            if (case := next(cases, None)) is None:
+                raise Rejected
+            return case
+
+        check(plan, 3, [onnx_selecting.OPSET])
 
 
 def test_random_graphs_keep_their_meaning():
