@@ -349,6 +349,8 @@ class CanonicalOp(Op, abstract=True):
     """Whether it adds or multiplies many terms, in an order that is not specified."""
     _either_zero: ClassVar[bool] = False
     """Whether it chooses among its operands, and so may give 0 or -0 where it has both."""
+    _subtracts_from_one: ClassVar[bool] = False
+    """Whether its error is in the last place of 1, however small its result is."""
     _rounds: ClassVar[Literal["never", "long values", "always"]] = "always"
     """Which results it rounds. Arithmetic on short binary fractions has nothing to round."""
 

@@ -178,7 +178,7 @@ class _Recurrent(Layer):
     def generate(cls, draw: Draw) -> Op:
         direction = draw.choice(["forward", "reverse", "bidirectional"])
         count, hidden = 1 + (direction == "bidirectional"), draw.integer(1, 3)
-        x = draw.operand(FLOATS, [None] * 3, min_size=1, within=(-4, 4))
+        x = draw.operand(FLOATS, [draw.size(1), None, None], min_size=1, within=(-4, 4))
         steps, batch, inputs = x.shape
         for columns in (inputs, hidden):
             draw.operand(x.dtype, [count, cls._gates * hidden, columns], within=(-2, 2))
@@ -230,6 +230,7 @@ class GRU(_Recurrent):
 
     reset_after: bool = False
     _gates, _states = 3, 1
+    _subtracts_from_one = True
 
     def evaluate(
         self,

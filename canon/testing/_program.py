@@ -22,7 +22,7 @@ from ..symbolic import Dim, Symbol, substitute
 
 Arrays: TypeAlias = dict[Value, Array]
 Runner: TypeAlias = Callable[[Node, Sequence[Array]], Sequence[Array]]
-_MAX_STEPS = 50_000
+_MAX_STEPS, _STEPS_PER_ELEMENT = 50_000, 100
 _MAX_ELEMENTS = 1 << 20
 _MAX_COPIED = 1 << 26
 
@@ -35,7 +35,8 @@ def run_node(node: Node, operands: Sequence[Array]) -> tuple[Array, ...]:
         results = run_op(op, operands)
     else:
         # A replacement inherits its root's name, and so its samples; other nodes get others.
-        with seeded(0 if op.regions else zlib.crc32((node.name or "").encode())), _bounded():
+        seed = 0 if op.regions else zlib.crc32((node.name or "").encode())
+        with seeded(seed), _bounded(operands):
             results = run_op(op, operands)
     if len(results) != len(node.results):
         raise CanonError(f"it gives {len(results)} results, not {len(node.results)}")
@@ -76,12 +77,16 @@ def _all_facts(array: Array) -> Facts:
     return Facts(array.dtype, array.shape, array.ravel().tolist() if tracked else None)
 
 
-def _bounded() -> AbstractContextManager[None]:
-    """Stop the nested graphs that run within it, once they seem not to end."""
-    steps = itertools.count()
+def _bounded(given: Sequence[Array]) -> AbstractContextManager[None]:
+    """Stop the nested graphs that run within it, once they seem not to end.
+
+    A loop may go along an axis of what it is `given`, so a long one buys more steps.
+    """
+    longest = max((size for array in given for size in array.shape), default=0)
+    steps, limit = itertools.count(), max(_MAX_STEPS, _STEPS_PER_ELEMENT * longest)
 
     def step(node: Node, operands: Sequence[Array]) -> Sequence[Array]:
-        require(next(steps) < _MAX_STEPS, "it is in a loop that does not end")
+        require(next(steps) < limit, "it is in a loop that does not end")
         require(all(x.size < _MAX_ELEMENTS for x in operands), "a tensor grows without end")
         return run_op(node.op, operands)
 

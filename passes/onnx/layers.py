@@ -110,6 +110,8 @@ def adopt_onnx_group_norm(op: onnx.OnnxOp, x: Value, scale: Value, bias: Value) 
     """GroupNormalization = GroupNorm."""
     if op.version < 21 or op.stash_type != 1:
         return never("it has a scale for each group, or its statistics are not in float32")
+    if x.dtype == np.float64:
+        return never("it takes the statistics of float64 in float32")
     return ops.GroupNorm(x, scale, bias, groups=op.num_groups, epsilon=op.epsilon)
 
 

@@ -58,7 +58,7 @@ def _batch_norm_for_inference(op: OnnxOp, x: Array, *vectors: Array) -> Any:
 @means("GroupNormalization")
 def _group_normalized(op: OnnxOp, x: Array, scale: Array, bias: Array) -> Any:
     """The reference takes the variance as mean(x²) - mean(x)², which can come out negative."""
-    if op.version < 21 or x.dtype != np.float32 or not x.size:
+    if op.version < 21 or x.dtype == np.float64 or not x.size:
         return NotImplemented
     rows = x.reshape(len(x), op.num_groups, -1).astype(np.float64)
     rows = (rows - rows.mean(2, keepdims=True)) / np.sqrt(rows.var(2, keepdims=True) + op.epsilon)

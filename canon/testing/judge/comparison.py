@@ -161,8 +161,7 @@ class Comparison:
                 jump = np.sqrt(eps) * (1 + np.abs(result)) + ULPS * eps * mass
                 smooth = _sums(node.op) | (np.abs(other - result) <= jump)
                 result = np.where(smooth & np.isfinite(other), other, result)
-        if isinstance(node.op, ops.GRU):
-            # It takes a gate from 1, so its error is in the last place of 1, however small it is.
+        if isinstance(node.op, CanonicalOp) and node.op._subtracts_from_one:
             error = precision(result.dtype).eps * random.uniform(-1, 1, result.shape)
             result = np.asarray(result + error, result.dtype)
         # Underflow is rounding too. It keeps the sign.
