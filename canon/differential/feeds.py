@@ -7,8 +7,9 @@ run, and changed upstream of whichever node rejects it, for as long as that gets
 from __future__ import annotations
 
 import contextlib
+import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, Literal
 
 import attrs
@@ -19,11 +20,12 @@ from ..errors import CanonError
 from ..ir import Array, Graph, Input, Node, Value
 from ..ir.dtype import FLOATS, INTEGERS, Carried
 from ..ir.editor import upstream
+from ..symbolic import Dim, Expr, substitute, symbols
 from .trial import Execution, Trial
 
 # Nodes to evaluate in the search for one trial; a run is never cheaper than _LEAST_COST.
 _EFFORT, _LEAST_COST = 6_000, 20
-_LOOP_BUDGET, _LOOSENED = 200_000, 8
+_LOOP_BUDGET, _LOOSENED, _SUMS_TRIED = 200_000, 8, 8
 _MOST_ELEMENTS, _MOST_AXES = 1 << 22, 8
 _LARGE_SIZES = (8, 16, 32, 64, 96, 224)
 _MOVES = (ops.Cast, ops.Reshape, ops.Transpose, ops.Slice, ops.Concat, ops.Broadcast)
@@ -54,25 +56,28 @@ _STYLES = (
 
 @attrs.frozen
 class _Guess:
-    """`sizes` has each named size, and (input, axis) for the axes of an unranked input."""
+    """`sizes` has each named size, and (input, axis) for the axes of an unranked input.
 
-    sizes: dict[object, int]
+    A size is a number, or a sum of other sizes that it follows.
+    """
+
+    sizes: dict[object, Dim]
     ranks: dict[str, int]
     integers: dict[str, Integers]
     seeds: dict[str, int]
 
 
 def generate(graph: Graph, lowered: Graph | None = None) -> list[Trial]:
-    """Trials of `graph` on varied inputs. Its `lowered` form tells which inputs are indices."""
+    """Trials of `graph` on varied inputs. Its `lowered` form tells more of what they must be."""
     for name, value in graph.inputs.items():
         if isinstance(value.dtype, Carried):
             raise CanonError(f"canon makes up no {value.dtype} for input {name!r}")
-    limits = _index_limits(lowered or graph)
+    limits, sums = _index_limits(lowered or graph), _sums_of_sizes(lowered or graph)
     trials: list[Trial] = []
     fallback, failure = None, None
     for number, style in enumerate(_STYLES if graph.inputs else _STYLES[:1]):
         try:
-            trial, fallback = _Search(graph, limits, style, number).run(fallback)
+            trial, fallback = _Search(graph, limits, sums, style, number).run(fallback)
         except CanonError as error:
             failure = failure or error
             continue
@@ -109,9 +114,25 @@ def _index_limits(graph: Graph) -> dict[str, int]:
     return {name: limits[value] for name, value in graph.inputs.items() if value in limits}
 
 
+def _sums_of_sizes(graph: Graph) -> list[Expr]:
+    """The sizes in `graph` that are sums of others. An input may have to be as long as one.
+
+    A decoder's mask covers `past + sequence` keys, though its length has a name of its own.
+    """
+    shapes = (value.facts.shape or () for node in graph.ordered() for value in node.results)
+    sizes = dict.fromkeys(size for shape in shapes for size in shape if isinstance(size, Expr))
+    return [
+        size
+        for size in sizes
+        if sum(len(atoms) == 1 and factor > 0 for atoms, factor in size.terms) > 1
+    ]
+
+
 class _Search:
-    def __init__(self, graph: Graph, limits: dict[str, int], style: _Style, number: int) -> None:
-        self._graph, self._limits = graph, limits
+    def __init__(
+        self, graph: Graph, limits: dict[str, int], sums: list[Expr], style: _Style, number: int
+    ) -> None:
+        self._graph, self._limits, self._sums = graph, limits, sums
         # An input that has a default keeps it: it is most often a weight or a shape.
         self._inputs = {n: x for n, x in graph.inputs.items() if n not in graph._defaults}
         self._style, self._number = style, number
@@ -188,16 +209,29 @@ class _Search:
         return (3, 4, 2, 5, 6)[count % 5] if self._style.sizes == "distinct" else 1
 
     def _plain_guesses(self, first: _Guess, fallback: _Guess | None) -> Iterator[_Guess]:
-        yield first
         if fallback is not None:
+            first = attrs.evolve(first, sizes=first.sizes | _following(fallback))
+        yield first
+        if fallback is None:
+            yield from itertools.islice(self._with_one_sum(first), _SUMS_TRIED)
+        else:
             # What this style can keep of its own: its sizes, its integers, or just its floats.
             axes = {k: a for n in self._inputs for a, k in enumerate(self._axes(n, first))}
             aligned = {key: (3, 4, 2, 5)[axes[key] % 4] for key in first.sizes}
-            sizes = aligned if self._style.sizes == "distinct" else first.sizes
+            sizes = aligned | _following(first) if self._style.sizes == "distinct" else first.sizes
             yield attrs.evolve(first, sizes=sizes)
             yield attrs.evolve(first, sizes=sizes, integers=fallback.integers)
             yield attrs.evolve(fallback, integers=first.integers)
             yield fallback
+
+    def _with_one_sum(self, guess: _Guess) -> Iterator[_Guess]:
+        """`guess` with one size, the last first, set to a sum of the others."""
+        for total in self._sums:
+            named = [key for key in guess.sizes if isinstance(key, Expr)]
+            others = [key for key in named if key.atom not in symbols(total)]
+            if len(named) - len(others) == len(symbols(total)):  # The inputs have all its terms.
+                for key in reversed(others):
+                    yield attrs.evolve(guess, sizes=guess.sizes | {key: total})
 
     def _axes(self, name: str, guess: _Guess) -> list[Any]:
         shape = self._inputs[name].facts.shape
@@ -211,7 +245,7 @@ class _Search:
         """`guess` with a change or two to the inputs of the node that rejected it."""
         names = self._sources(stuck.failed) if stuck.failed else list(self._inputs)
         guess = _Guess(*map(dict, attrs.astuple(guess, recurse=False)))
-        seen = _sizes_met(stuck.operands)
+        seen = _sizes_met(stuck)
         for _ in range(self._pick([1, 1, 2, 3])):
             name = self._pick(names)
             keys = [key for key in self._axes(name, guess) if not isinstance(key, int)]
@@ -236,10 +270,10 @@ class _Search:
         return options[self._random.integers(len(options))]
 
     def _feeds(self, guess: _Guess) -> dict[str, Array]:
-        feeds = {}
+        feeds, sizes = {}, _numbers(guess)
         for position, (name, value) in enumerate(self._inputs.items()):
             axes = self._axes(name, guess)
-            shape = [n if isinstance(n, int) else guess.sizes.get(n, 3) for n in axes]
+            shape = [n if isinstance(n, int) else sizes.get(n, 3) for n in axes]
             if not value.facts.static and math.prod(shape) > _MOST_ELEMENTS:
                 raise CanonError(f"input {name!r} would be too large")
             random = np.random.default_rng([self._number, position, guess.seeds[name]])
@@ -260,14 +294,27 @@ class _Search:
         return feeds
 
 
-def _sizes_met(operands: Sequence[Any]) -> list[int]:
-    """Sizes that a node may want: those of its operands, and those in a shape that it is given."""
+def _following(guess: _Guess) -> dict[object, Dim]:
+    """The sizes of `guess` that follow others."""
+    return {key: size for key, size in guess.sizes.items() if not isinstance(size, int)}
+
+
+def _numbers(guess: _Guess) -> dict[object, Any]:
+    """The number that each size of `guess` comes to."""
+    named: Any = {key.atom: size for key, size in guess.sizes.items() if isinstance(key, Expr)}
+    return {key: substitute(size, named) for key, size in guess.sizes.items()}
+
+
+def _sizes_met(stuck: Execution) -> list[int]:
+    """Sizes that the failed node may want: its operands', and those in a shape that it is given."""
+    operands = stuck.operands
+    reshapes = stuck.failed is not None and "Reshape" in stuck.failed.kind
     sizes = [size for operand in operands for size in np.shape(operand) if size]
     for operand in map(np.asarray, operands):
         if operand.dtype.kind == "i" and operand.ndim == 1 and operand.size <= _MOST_AXES:
             named = [size for size in operand.tolist() if size > 1]
             # Their product too: a reshape to [-1, 28, 28] takes any multiple of 784.
-            sizes += [*named, *[math.prod(named)] * len(named)]
+            sizes += [*named, *[math.prod(named)] * len(named) * reshapes]
     return [size for size in sizes if size <= _MOST_ELEMENTS]
 
 

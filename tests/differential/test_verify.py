@@ -193,6 +193,16 @@ def test_inputs_are_made_to_fit_each_other(signature, line):
     assert len(generate(loads(program(signature, line)))) == 4
 
 
+def test_a_mask_is_made_as_long_as_the_past_and_the_sequence_at_once(monkeypatch):
+    monkeypatch.setattr(feeds._Search, "_changed", lambda *_: pytest.fail("it had to search"))
+    signature = "past: float32[b, p], new: float32[b, s], mask: float32[b, total]"
+    lines = ["keys = Concat(past, new, axis=1)", "y = Concat(keys, mask, axis=0)"]
+    trials = generate(loads(program(signature, *lines)))
+    lengths = [[x.shape[1] for x in trial.feeds.values()] for trial in trials]
+    assert len(lengths) == 4
+    assert all(past + new == total for past, new, total in lengths)
+
+
 def test_sizes_that_tensorflow_rejects_are_not_taken_for_valid():
     line = 'y = tf.Einsum(a, b, equation="ij,jk->ik")'
     trials = generate(loads(program("a: float32[n, k], b: float32[m, p]", line)))
