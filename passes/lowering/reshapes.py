@@ -22,7 +22,7 @@ from .sizes import flatten, from_front, iota, product, shape_of, size_vector
 def reshape_inferring(x: Value, shape: Value, graph: Graph | None) -> Value:
     """`x` in `shape`, where a size of -1 is what the others leave over. `graph` is the rule's."""
     dims = shape.facts.elements
-    if dims is not None and -1 not in dims and _never_minus_one(x, dims):
+    if dims is not None and -1 not in dims and never_minus_one(x, dims):
         return ops.Reshape(x, size_vector(shape))
     if dims is not None and dims.count(-1) > 1:
         raise CanonError(f"only one size of {list(dims)} may be -1")
@@ -41,7 +41,7 @@ def reshape_inferring(x: Value, shape: Value, graph: Graph | None) -> Value:
     return ops.Reshape(x, ops.Select(ops.Equal(target, -1), missing, target))
 
 
-def _never_minus_one(x: Value, dims: tuple[Dim | None, ...]) -> bool:
+def never_minus_one(x: Value, dims: tuple[Dim | None, ...]) -> bool:
     """Whether none of `dims` can turn out to be -1."""
     known = [dim for dim in dims if dim is not None]
     if len(known) < len(dims):

@@ -12,7 +12,7 @@ from canon.dialects import onnx
 from canon.ops import Size
 from canon.symbolic import Dim, nonnegative, substitute, symbol, symbols
 
-from ...lowering.reshapes import drop_axes, reshape_inferring
+from ...lowering.reshapes import drop_axes, never_minus_one, reshape_inferring
 from ...lowering.sizes import known, product, scalar, shape_of
 from ..guard import lowers
 from ..sizes import known_sizes, nonnegative_beside, note_positive
@@ -49,6 +49,10 @@ def lower_onnx_reshape(op: onnx.OnnxOp, root: Value, x: Value, shape: Value) -> 
             if any(_may_copy_another(size, x, axis) for axis, size in enumerate(sizes)):
                 return never("a computed size may be 0 beside a given 0, and both would be copied")
             shape = ops.vector(ops.size(x, k) if n == 0 else n for k, n in enumerate(sizes))
+    if -1 not in given and not never_minus_one(x, given):
+        if not all(nonnegative_beside(x, size) for size in given):
+            return never("only a run can tell whether one of its sizes is -1")
+        return ops.Reshape(x, shape)
     if -1 in given:  # Beside a 0, no size is left over.
         note_positive(root, shape.facts.elements or ())
     elif x.ranked and not op.allowzero:  # Nor does a 0 work that copies a number, or nothing.

@@ -84,3 +84,30 @@ def test_a_computed_zero_beside_a_given_one_is_copied_too(tmp_path):
     # The runtime's own optimizer breaks this model, the original too.
     runner = session(optimized(before, tmp_path)[0], optimize=False)
     assert runner.run(None, {"x": floats(1, 1, 0)})[0].shape == (1, 1, 0)
+
+
+@pytest.mark.parametrize("length", [1, 3])
+def test_a_reshape_with_a_size_that_may_be_minus_one_stays_one_instruction(tmp_path, length):
+    """Relative positions are shifted so. The last size is -1 if n is 0."""
+    before = model("""g (float[n, m] x) => (float[n, k] y)
+        <int64[1] one = {1}, int64[1] two = {2}> {
+        n = Shape<end = 1>(x)
+        twice = Mul(n, two)
+        odd = Sub(twice, one)
+        shape = Concat<axis = 0>(n, odd)
+        y = Reshape<allowzero = 1>(x, shape)
+    }""")
+    after, _ = optimized(before, tmp_path)
+    assert len(kinds(after)) <= len(kinds(before))
+    assert_same_results(before, after, x=floats(length, 2 * length - 1))
+
+
+def test_the_length_of_each_head_is_one_instruction(tmp_path):
+    before = model("""g (float[b, 6] x) => (float[b, 2, 3] y) <int64[3] heads = {0, 2, 3}> {
+        apart = Reshape(x, heads)
+        length = ReduceL2<axes = [2]>(apart)
+        y = Div(apart, length)
+    }""", 17)  # fmt: skip
+    after, _ = optimized(before, tmp_path)
+    assert kinds(after) == ["Reshape", "ReduceL2", "Div"]
+    assert_same_results(before, after, x=floats(4, 6))

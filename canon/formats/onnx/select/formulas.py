@@ -92,20 +92,23 @@ def _select_reduction(kind: str, pattern: Any) -> None:
     """Register `kind` for `pattern`, whether its reduced axes stay or are then dropped."""
 
     def reduction_formula(
-        s: Scope, root: Value, inner: Value | None, x: Value, axes: tuple[int, ...]
+        s: Scope, root: Value, inner: Value | None, x: Value, w: Value | None, axes: tuple[int, ...]
     ) -> Wire | None:
         if not s.had(kind) or x.dtype not in FLOATS:
             return None
+        if w is not None:
+            x = ops.Reshape(x, w)
         reduced = axes if inner is None else dropped_axes(root, inner, axes)
         return None if reduced is None else s.emit(kind, x, reduced, keepdims=inner is None)
 
     selects(pattern, ops.Reshape(named(inner, exclusive(pattern)), target))(reduction_formula)
 
 
-_SQUARES = _sum(exclusive(x * x))
 _select_reduction("ReduceL1", _sum(exclusive(ops.Abs(x))))
-_select_reduction("ReduceSumSquare", _SQUARES)
-_select_reduction("ReduceL2", ops.Sqrt(exclusive(_SQUARES)))
+# A reshape that splits the features into heads has sunk below the square.
+for _squares in (x * x, ops.Reshape(exclusive(x * x), w)):
+    _select_reduction("ReduceSumSquare", _sum(exclusive(_squares)))
+    _select_reduction("ReduceL2", ops.Sqrt(exclusive(_sum(exclusive(_squares)))))
 _select_reduction("ReduceLogSum", ops.Log(exclusive(_sum(x))))
 _LARGEST = ops.ReduceMax(x, axes=axes)
 _SHIFT = ops.Select(exclusive(exclusive(ops.Abs(_LARGEST)) < math.inf), _LARGEST, 0)
