@@ -54,6 +54,7 @@ ATTENTION = [
     example(_masked_twice, ["b", 3, 2], ["b", 3, 2], ["b", 3, 2], ["b", 1, 3]),
     example(lambda q, k, v: v @ Softmax(k @ q, axis=1), ["b", 2, "s"], ["b", 3, 2], ["b", 2, 3]),
     example(lambda q, k, v: v * _weights(q @ k), ["b", 2, 1, 3], ["b", 2, 3, 1], ["b", 2, 1, 3]),
+    example(lambda k, v: v @ Softmax(k @ const(np.eye(2), k.dtype), axis=0), ["s", 2], [3, "s"]),
     example(lambda q, k, v: _weights(q * k) @ v, [2, "s", 1], [2, 1, 3], [2, 3, 1]),
 ]
 
@@ -62,7 +63,13 @@ def _root_mean_square(x: Value) -> Value:
     return ops.Sqrt(ops.ReduceMean(x * x, axes=[x.rank - 1]) + 2**-8)
 
 
+def _for_each_head(x: Value) -> Value:
+    apart, squares = (ops.reshape(each, [ops.size(x, 0), 2, 2]) for each in (x, x * x))
+    return apart / ops.Sqrt(ops.ReduceMean(squares, axes=[2]) + 2**-8)
+
+
 RMS_NORM = [
+    example(_for_each_head, ["n", 4]),
     example(lambda x: x / _root_mean_square(x), ["n", 3]),
     example(lambda x, g: x * g / _root_mean_square(x), ["n", 2, "m"], [1, 2, 1]),
     example(lambda x, g: x * (g / _root_mean_square(x)), ["n", 3], [1, 3]),
@@ -128,6 +135,22 @@ def _paired(x: Value, cos: Value, sin: Value) -> Value:
     return x * cos + ops.reshape(partner * sin, ops.sizes(x))
 
 
+def _of_one_head(x: Value, cos: Value, sin: Value) -> Value:
+    partner = _joined(-_cut(x, 2, 4), _cut(x, 0, 2))
+    shape = [ops.size(x, 0), 1, 2, 4]
+    return ops.reshape(x * cos, shape) + ops.reshape(partner, shape) * sin
+
+
+def _paired_of_one_head(x: Value, cos: Value, sin: Value) -> Value:
+    partner, shape = _stacked(-_cut(x, 1, 4, 2), _cut(x, 0, 4, 2)), [ops.size(x, 0), 1, 4]
+    return ops.reshape(x * cos, shape) + ops.reshape(partner * sin, shape)
+
+
+def _with_repeated_angles(x: Value, angles: Value) -> Value:
+    twice = ops.broadcast(angles, [ops.size(angles, 0), 2, 2])
+    return _paired(x, ops.reshape(ops.Cos(twice), [ops.size(angles, 0), 4]), ops.Sin(angles))
+
+
 def _turned(a: Value, b: Value, cos: Value, sin: Value) -> tuple[Value, Value]:
     return a * cos - b * sin, b * cos + a * sin
 
@@ -136,9 +159,21 @@ _TABLES: list[list[int | str]] = [["n", 2], ["n", 2]]
 ROTATED_WHOLE = [
     example(_rotated, [2, "n", 4], [2, "n"]),
     example(_paired, ["n", 4], ["n", 4], ["n", 2, 2]),
+    example(_of_one_head, ["n", 2, 4], [1, 2, 4], [1, 1, 2, 4]),
+    example(_paired_of_one_head, ["n", 4], [1, 4], ["n", 2, 2]),
+    example(_with_repeated_angles, ["n", 4], ["n", 2, 1]),
     example(_interleaved, ["n", 4], ["n", 4], [1, 4]),
 ]
+
+
+def _stacked_for_one_head(x: Value, cos: Value, sin: Value) -> Value:
+    shape = ops.vector([ops.size(x, 0), 1, 2, 1])
+    parts = _turned(_cut(x, 0, 4, 2), _cut(x, 1, 4, 2), cos, sin)
+    return _joined(*(ops.Reshape(part, shape) for part in parts))
+
+
 ROTATED_HALVES = [
+    example(_stacked_for_one_head, ["n", 4], *_TABLES),
     example(lambda x, *t: _joined(*_turned(_cut(x, 1, 3), _cut(x, 3, 5), *t)), ["n", 5], *_TABLES),
     example(
         lambda x, *t: _stacked(*_turned(_cut(x, 0, 4, 2), _cut(x, 1, 4, 2), *t)), ["n", 4], *_TABLES

@@ -7,12 +7,12 @@ learns which are the batch, the heads, the queries and the keys, whatever the la
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from canon import FLOATS, Never, Value, const, made_by, never, one_of, ops, rule, variables
+from canon import FLOATS, Never, Op, Value, const, made_by, never, one_of, ops, rule, variables
 from canon.ops import MatMul, Mul, Reshape, Softmax, Transpose
 
 from ..support.queries import scalar
@@ -49,14 +49,27 @@ def find_attention(root: Value) -> Value | Never:
         if (weights := _from_softmax(operand)) is None:
             continue
         start = weights[0].operands[0]
-        scores = _from_product(start, MatMul) or _from_product(start, Mul)
-        if scores is None:
-            return never("the operand of the Softmax is no product of two tensors, or is shared")
-        try:
-            return _attention(scores, weights, root, side)
-        except Lost as reason:
-            return never(str(reason))
+        reasons = []
+        # Relative positions add products of their own to the scores, so each is tried.
+        for scores in sorted(_from_products(start), key=lambda path: _doubt(path[0])):
+            try:
+                return _attention(scores, weights, root, side)
+            except Lost as reason:
+                reasons.append(str(reason))
+        reasons.append("the operand of the Softmax is no product of two tensors, or is shared")
+        return never(reasons[0])
     return _NO_SOFTMAX
+
+
+_UNIT_POWER = ops.Exp(a - a)
+
+
+@rule(Softmax(a - a), _UNIT_POWER / _UNIT_POWER)
+def restore_unit_softmax(op: Op, root: Value, a: Value) -> Value | Never:
+    """softmax(a - max(a)) = softmax(a), over one key, where the reductions have vanished."""
+    axes = [op.axis] if isinstance(op, Softmax) else range(root.rank)
+    units = [axis for axis in axes if root.shape[axis] == 1]
+    return Softmax(a, axis=units[-1]) if units else never("it is not over an axis of size 1")
 
 
 def _from_softmax(x: Value) -> list[Value] | None:
@@ -100,26 +113,25 @@ def _masks_again(weights: list[Value], steps: list[_Step]) -> bool:
     raise Lost("the weights are masked otherwise than the scores")
 
 
-def _from_product(x: Value, kind: type[Any], steps: int = _LONGEST) -> list[Value] | None:
-    """The values from a product of `kind` to `x`. With a depth of 1, the product is a Mul."""
+def _from_products(x: Value, steps: int = _LONGEST) -> Iterator[list[Value]]:
+    """The values from each product that may be of queries and keys, to `x`."""
     if not steps or x.dtype not in FLOATS or not x.used_once:
-        return None
-    if made_by(x, kind) and _may_be_keys(x):
-        return [x]
+        return
+    if made_by(x, MatMul) or _is_outer_product(x):
+        yield [x]
     if made_by(x, Reshape, Transpose, ops.Broadcast, *_ON_SCORES):
         for operand in x.operands:
-            if path := _from_product(operand, kind, steps - 1):
-                return [*path, x]
-    return None
+            yield from ([*path, x] for path in _from_products(operand, steps - 1))
 
 
-def _may_be_keys(product: Value) -> bool:
-    """Whether `product` may be of queries and keys, and not a dense layer or a mask."""
-    left, right = product.operands
-    if made_by(product, MatMul):
-        return not right.constant
-    outer = left.shape != product.shape != right.shape
-    return outer and not left.constant and not right.constant
+def _is_outer_product(x: Value) -> bool:
+    """Whether `x` is what a product of queries and keys becomes with a depth of 1."""
+    return made_by(x, Mul) and all(v.shape != x.shape and not v.constant for v in x.operands)
+
+
+def _doubt(product: Value) -> int:
+    """How likely `product` is to be something else: a mask, or a dense layer."""
+    return 1 if made_by(product, Mul) else 2 * product.operands[1].constant
 
 
 def _attention(scores: list[Value], weights: list[Value], root: Value, side: int) -> Value:
@@ -132,8 +144,11 @@ def _attention(scores: list[Value], weights: list[Value], root: Value, side: int
     for value in weights[1:]:
         view = view.after(value) if made_by(value, Reshape, Transpose) else View(value, view.axes)
     v, result, keys = _second_product(view, root, side, keys)
-    if not set(leaves(keys)).isdisjoint(q.indices):
+    learned = k.value.constant  # Queries may be weights, but with such keys it is a dense layer.
+    if not set(leaves(keys)).isdisjoint(q.indices) or (learned and not keys):
         q, k = k, q
+    elif learned:
+        raise Lost("the scores are those of a dense layer")
     width = [index for index in v.indices if index not in logits.indices]
 
     # Unless the product is a MatMul with a unit axis there, the innermost of q's own indices.

@@ -50,7 +50,7 @@ def find_rms_norm(x: Value, v: Value, g: Any = None) -> Value | Never:
     if not isinstance(v.op, ops.ReduceMean | ops.ReduceSum) or not 0 <= epsilon < math.inf:
         return never("what is under the root is not a mean, plus a finite epsilon")
     (square,), axes = v.operands, v.op.axes
-    if not made_by(square, ops.Mul) or square.operands != (x, x):
+    if not _is_square(square, x):
         return never("the mean is not that of the square of x")
     count = math.prod(x.static_size(k) for k in axes) if made_by(v, ops.ReduceSum) else 1
     if x.dtype.itemsize < 4 or not math.isclose(factor * count, 1, rel_tol=np.finfo(x.dtype).eps):
@@ -59,6 +59,13 @@ def find_rms_norm(x: Value, v: Value, g: Any = None) -> Value | Never:
         return never("the axes of the mean are not the last ones")
     norm = RMSNorm(x, axis=axes[0], epsilon=epsilon)
     return norm if g is None else norm * g
+
+
+def _is_square(square: Value, x: Value) -> bool:
+    """Whether `square` is x * x. A reshape that makes x will have sunk below the product."""
+    if made_by(square, Reshape) and made_by(x, Reshape) and square.shape == x.shape:
+        square, x = square.operands[0], x.operands[0]
+    return made_by(square, ops.Mul) and square.operands == (x, x)
 
 
 @rule(exclusive(named(y, RMSNorm(x, None))) * literal(g), approximate=True)

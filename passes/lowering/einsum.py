@@ -64,6 +64,15 @@ def einsum(equation: str, operands: Sequence[Value]) -> Value:
     return _spread(result, output)
 
 
+def explicit(equation: str) -> str:
+    """`equation` with its output: by default the ellipsis, then the labels that occur once."""
+    equation = equation.replace(" ", "")
+    if "->" in equation:
+        return equation
+    once = sorted(label for label in equation if label.isalpha() and equation.count(label) == 1)
+    return f"{equation}->{'...' * ('...' in equation)}{''.join(once)}"
+
+
 def _parse(equation: str, operands: Sequence[Value]) -> tuple[list[_Term], str]:
     match = re.fullmatch(f"({_TERM})(?:,({_TERM}))?->({_TERM})", equation)
     *inputs, output = [t for t in match.groups() if t is not None] if match else [""]

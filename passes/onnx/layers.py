@@ -9,6 +9,7 @@ import numpy as np
 from canon import CanonError, Never, Value, named, never, ops, variables
 from canon.dialects import onnx
 
+from ..lowering.einsum import einsum, explicit
 from ..support.examples import example
 from .guard import lowers
 
@@ -75,6 +76,12 @@ def adopt_onnx_attention(
     y = ops.Attention(q, k, v, mask, bias, scale=scale, softcap=op.softcap, zero_masked=masked)
     made = [_joined_heads(y) if flat else y, k, v, None]
     return [value if result.users else None for value, result in zip(made, results, strict=False)]
+
+
+@lowers(onnx.Einsum(x, y))
+def open_onnx_einsum(op: onnx.OnnxOp, x: Value, y: Value) -> Value:
+    """Einsum = a product between moves, however many, since it may be a part of attention."""
+    return einsum(explicit(op.equation), [x, y])
 
 
 @lowers(onnx.RotaryEmbedding, approximate=True)

@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+from onnx_models import model, saved
 from onnx_running import exported, kinds, run
 
 import canon
@@ -125,6 +126,15 @@ def windows(q, k, v, x, m):
     return softmax(reshape(apart + shift, sizes(scores))) @ v
 
 
+def shifted(scores):
+    return scores - ops.ReduceMax(scores, axes=[3])
+
+
+def softmax_in_parts(q, k, v, x, m):
+    powers = ops.Exp(shifted(q @ turned(k)))
+    return powers / ops.ReduceSum(powers, axes=[3]) @ v
+
+
 SPELLINGS = {
     "plain": lambda q, k, v, x, m: softmax(q @ turned(k) / 3 + additive(m)) @ v,
     "selected": lambda q, k, v, x, m: softmax(Select(padding(m), LOWEST, q @ turned(k))) @ v,
@@ -149,6 +159,9 @@ SPELLINGS = {
     "grouped by a gather": lambda q, k, v, x, m: (
         softmax(q @ turned(gathered(heads(x, 2, 2)))) @ gathered(heads(x, 2, 3))
     ),
+    "shifted": lambda q, k, v, x, m: softmax(shifted(q @ turned(k))) @ v,
+    "softmax in parts": softmax_in_parts,
+    "learned queries": lambda q, k, v, x, m: turned(Softmax(k @ weights(1, 4, 2, 5), axis=2)) @ v,
     "five axes": five_axes,
     "merged heads": merged_heads,
     "guarded": guarded,
@@ -211,6 +224,28 @@ def test_attention_whose_weights_are_an_output_stays_in_parts():
     assert not found(*built(lambda q, k, v: ((p := softmax(q @ k)), p @ v), shapes))
 
 
+def test_a_dense_layer_before_a_softmax_is_no_attention():
+    shapes = {"x": ["b", "s", 3], "v": ["b", 4, 2]}
+    assert not found(*built(lambda x, v: softmax(x @ weights(3, 4)) @ v, shapes))
+
+
+@pytest.mark.parametrize(("b", "s"), [("b", "s"), (1, 3), (1, 1)])
+def test_attention_is_found_among_einsums(tmp_path, b, s):
+    """The scores of the relative positions are a product too, and come first."""
+    x = f"float[{b}, {s}, 4, 2]"
+    proto = model(f"""g ({x} q, {x} k, {x} v, float[{s}, {s}, 2] r) => ({x} y) {{
+        near = Einsum<equation = "bqhd,qkd->bhqk">(q, r)
+        alike = Einsum<equation = "bqhd,bkhd->bhqk">(q, k)
+        scores = Add(near, alike)
+        p = Softmax<axis = 3>(scores)
+        y = Einsum<equation = "bhqk,bkhd->bqhd">(p, v)
+    }}""")
+    b, s = (2, 3) if b == "b" else (b, s)
+    feeds = {name: weights(b, s, 4, 2, seed=seed) for seed, name in enumerate("qkv")}
+    feeds["r"] = weights(s, s, 2)
+    assert [node.kind for node in found(canon.load(saved(proto, tmp_path)), feeds)] == ["Attention"]
+
+
 def test_onnx_attention_is_read_as_the_op_that_was_found(tmp_path):
     graph, feeds = transformer("guarded")
     canon.canonicalize(graph, LAYERS)
@@ -240,6 +275,12 @@ def test_rms_norm_takes_its_scale(fixed):
     assert node.kind == "RMSNorm"
     np.testing.assert_array_equal(node.operands[1].array, weights(8))
     assert kinds(exported(graph)[0]) == ["RMSNormalization"]
+
+
+@pytest.mark.parametrize("fixed", SIZES, ids=str)
+def test_rms_norm_is_found_for_each_head(fixed):
+    graph, feeds = built(lambda x: rms(heads(x, 4, 0)) * weights(2), {"x": ["b", "s", 8]}, fixed)
+    assert [node.kind for node in found(graph, feeds)] == ["RMSNorm"]
 
 
 @pytest.mark.parametrize("fixed", SIZES, ids=str)
@@ -291,29 +332,42 @@ def rotate_neighbours(x, angles):
     return x * ops.Cos(angles) + partner * ops.Sin(angles)
 
 
+def rotate_by_repeated_tables(x, angles):
+    shape = [*sizes(angles)[:3], 4]
+    cos, sin = (
+        reshape(ops.broadcast(ops.expand_dims(f(angles), [4]), [*sizes(angles), 2]), shape)
+        for f in (ops.Cos, ops.Sin)
+    )
+    return x * cos + interleaved(-cut(x, 1, 4, 2), cut(x, 0, 4, 2)) * sin
+
+
 ROTATIONS = {
     "half": (4, rotate_half),
     "two parts": (4, lambda x, t: joined(*rotate(cut(x, 0, 2), cut(x, 2, 4), t))),
     "pairs": (4, lambda x, t: interleaved(*rotate(cut(x, 0, 4, 2), cut(x, 1, 4, 2), t))),
     "neighbours": (4, rotate_neighbours),
+    "repeated neighbours": (4, rotate_by_repeated_tables),
     "partial": (6, lambda x, t: joined(rotate_half(cut(x, 0, 4), t), cut(x, 4, 6))),
 }
 
 
 @pytest.mark.parametrize("fixed", SIZES[:4], ids=str)
+@pytest.mark.parametrize("count", [1, 3])
 @pytest.mark.parametrize("name", ROTATIONS)
-def test_each_spelling_of_a_rotary_embedding_is_one_op(name, fixed):
+def test_each_spelling_of_a_rotary_embedding_is_one_op(name, count, fixed):
     depth, function = ROTATIONS[name]
 
     def block(x, angles):
-        x = transpose(reshape(x, [*sizes(x)[:2], 3, depth]), (0, 2, 1, 3))
+        x = transpose(reshape(x, [*sizes(x)[:2], count, depth]), (0, 2, 1, 3))
         return function(x, ops.expand_dims(angles, [0, 1]))
 
-    graph, feeds = built(block, {"x": ["b", "s", 3 * depth], "angles": ["s", 2]}, fixed)
+    graph, feeds = built(block, {"x": ["b", "s", count * depth], "angles": ["s", 2]}, fixed)
     (node,) = found(graph, feeds)
-    assert node.op is ops.RotaryEmbedding(width=4, interleaved=name in ("pairs", "neighbours"))
+    assert node.op is ops.RotaryEmbedding(
+        width=4, interleaved=name.endswith(("pairs", "neighbours"))
+    )
     assert node.operands[0].shape[-1] == depth
-    assert name == "neighbours" or "RotaryEmbedding" in kinds(exported(graph)[0])
+    assert count == 1 or "RotaryEmbedding" in kinds(exported(graph)[0])
 
 
 @pytest.mark.parametrize("steps", [1, 4])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from canon import FLOATS, Never, Value, never, ops, variables
 from canon.dialects import onnx
 
-from ...lowering.einsum import einsum
+from ...lowering.einsum import einsum, explicit
 from ..guard import lowers
 from ..parts import require_folding
 
@@ -43,18 +43,9 @@ def lower_onnx_gemm(op: onnx.OnnxOp, a: Value, b: Value, c: Value | None) -> Val
 @lowers(onnx.Einsum(*operands))
 def lower_onnx_einsum(op: onnx.OnnxOp, *operands: Value) -> Value:
     """Einsum = transposes, sums and a product, where at most one of those does not fold."""
-    result = einsum(_explicit(op.equation), operands)
+    result = einsum(explicit(op.equation), operands)
     require_folding(*operands, unless=len(_unfolded(result, operands)) <= 1)
     return result
-
-
-def _explicit(equation: str) -> str:
-    """`equation` with its output: by default the ellipsis, then the labels that occur once."""
-    equation = equation.replace(" ", "")
-    if "->" in equation:
-        return equation
-    once = sorted(label for label in equation if label.isalpha() and equation.count(label) == 1)
-    return f"{equation}->{'...' * ('...' in equation)}{''.join(once)}"
 
 
 def _unfolded(value: Value, operands: tuple[Value, ...]) -> set[Value]:
