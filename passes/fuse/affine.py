@@ -77,6 +77,15 @@ def is_modest(shift: Array | None, like: Value) -> bool:
 
 
 def swallows(a: Array, b: Array, like: Value) -> bool:
-    """Whether a + b rounds to one of them, so that an epsilon would vanish without trace."""
+    """Whether a + b rounds to one of them, so that an epsilon would vanish without trace.
+
+    That may happen in a few channels, as in the dead ones of a batch norm. But not next to a round
+    number, which an input can well cancel exactly, as in 1 - p + epsilon.
+    """
     total = (a + b).astype(like.dtype)
-    return any((total == term.astype(like.dtype)).all() for term in (a, b))
+    is_round = total.astype(np.float64) * 16 % 1 == 0
+    for kept, lost in ((a, b), (b, a)):
+        unchanged = total == kept.astype(like.dtype)
+        if unchanged.all() or (unchanged & is_round & (lost != 0)).any():
+            return True
+    return False

@@ -6,7 +6,11 @@ import pytest
 import canon
 from canon.testing import cases, check, check_on
 from canon_passes.fuse.rows import reshape_rows_once
-from canon_passes.fuse.scales import fold_input_scale, fold_scale_into_weights
+from canon_passes.fuse.scales import (
+    fold_input_scale,
+    fold_scale_into_shift,
+    fold_scale_into_weights,
+)
 from canon_passes.simplify.activations import spell_rectifier
 from canon_passes.simplify.broadcasts import sink_broadcast, trim_broadcast
 from canon_passes.simplify.control import trim_loop
@@ -248,3 +252,16 @@ def main(x: float64[1, 1, 1]):
     feeds = {"x": [[[1.7e308]]]}
     assert not check_on(fold_input_scale, before.format("2.3e-308"), feeds)
     assert check_on(fold_input_scale, before.format("0.5"), feeds)
+
+
+def test_an_epsilon_is_not_lost_beside_a_round_number_in_one_channel():
+    before = """canon 1
+def main(x: float32[2]):
+    epsilon = Const(float32[()], 1.1920929e-07)
+    c = Const(float32[2], [0.5, {}])
+    difference = Sub(c, x)
+    y = Add(difference, epsilon)
+    return {{"y": y}}
+"""
+    assert not check_on(fold_scale_into_shift, before.format(5.0), {"x": [0.5, 5]})
+    assert check_on(fold_scale_into_shift, before.format(0.25), {"x": [0.5, 0.25]})
