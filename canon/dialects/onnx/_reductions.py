@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -37,9 +38,16 @@ def _log_sum_exp(x: Array, axes: tuple[int, ...]) -> Any:
     return x
 
 
-# The reference widens an integer sum of squares, overflows in float16, and fails on a scalar.
+def _mean(x: Array, axes: tuple[int, ...]) -> Any:
+    total, count = x.sum(axes, keepdims=True), math.prod(x.shape[axis] for axis in axes)
+    return total / count if x.dtype in FLOATS else (total - np.fmod(total, count)) // count
+
+
+# The reference widens an integer sum of squares, takes the mean of integers in float64, overflows
+# in float16, and fails on a scalar.
 _SUMS: dict[str, Any] = {
     "ReduceSum": lambda x, axes: x.sum(axes, keepdims=True),
+    "ReduceMean": _mean,
     "ReduceProd": lambda x, axes: x.prod(axes, keepdims=True),
     "ReduceSumSquare": lambda x, axes: np.square(x).sum(axes, keepdims=True),
     "ReduceL2": lambda x, axes: np.sqrt(np.square(x).sum(axes, keepdims=True)),
