@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import attrs
 import numpy as np
 
-from .dtype import DTYPES, INT64, Array, DType
+from .dtype import DTYPES, INT64, Array, DType, as_dtype
 from .facts import NOTHING
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
 
 T = TypeVar("T")
 MAX_RANK = 5
@@ -37,6 +40,11 @@ class Need:
 ABSENCE = Need(dtypes=(NOTHING.dtype,), shape=NOTHING.shape, values=NOTHING)
 
 
+def _as_dtypes(given: Any) -> tuple[DType, ...]:
+    listed = [given] if isinstance(given, np.dtype | str | type) else given
+    return tuple([each if isinstance(each, np.dtype) else as_dtype(each) for each in listed])
+
+
 class Draw(ABC):
     """The choices that `Op.generate` makes. The lowest or first choice is the simplest.
 
@@ -55,7 +63,7 @@ class Draw(ABC):
 
     def operand(
         self,
-        dtypes: DType | Sequence[DType] = DTYPES,
+        dtypes: DTypeLike | Sequence[DTypeLike] = DTYPES,
         shape: Sequence[int | None] | None = None,
         *,
         min_rank: int = 0,
@@ -72,7 +80,7 @@ class Draw(ABC):
         `broadcasts` is a shape to be compatible with; `within` bounds the values, inclusively.
         """
         need = Need(
-            dtypes=(dtypes,) if isinstance(dtypes, np.dtype) else tuple(dtypes),
+            dtypes=_as_dtypes(dtypes),
             shape=None if shape is None else tuple(shape),
             min_rank=min_rank,
             max_rank=max_rank,

@@ -35,7 +35,8 @@ class Unknown(CanonError):
         self.fact, self.value = fact, value
 
     def __str__(self) -> str:
-        return f"the {self.fact} of {self.value or 'an operand'} is not known"
+        value = "an operand" if self.value is None else self.value
+        return f"the {self.fact} of {value} is not known"
 
 
 @attrs.frozen(init=False, eq=False, repr=False)

@@ -141,3 +141,8 @@ def test_a_feed_is_never_truncated():
     x = placeholder("x", "int32", [])
     with pytest.raises(CanonError, match="cannot hold"):
         canon.evaluate(Graph([x], {"y": x}), {"x": 1.5})
+
+
+def test_a_missing_fact_names_its_value():
+    with pytest.raises(CanonError, match=r"the rank of 'x' .* is not known"):
+        assert placeholder("x", "float32").rank

@@ -6,7 +6,19 @@ from typing import Literal
 import numpy as np
 import pytest
 
-from canon import FLOATS, Graph, Op, RuleSet, const, either, ops, placeholder, rule, variables
+from canon import (
+    FLOATS,
+    Graph,
+    Op,
+    RuleSet,
+    const,
+    either,
+    maybe,
+    ops,
+    placeholder,
+    rule,
+    variables,
+)
 from canon.testing import check
 from canon.testing.judge.masking import Masking
 from canon.testing.judge.trial import cases_in, trial
@@ -25,7 +37,7 @@ class AtLeast(Op):
 
     @classmethod
     def generate(cls, draw):
-        draw.operand(np.dtype("float32"))
+        draw.operand("float32")
         return cls(side=draw.choice(["low", "high"]))
 
 
@@ -134,3 +146,33 @@ def test_a_firing_behind_an_op_that_gives_one_value_is_masked(pattern):
     same = rule(pattern)(lambda root: root.op(*root.operands) * 1.0)
     (case,) = cases_in(same, graph, {"x": np.float32([[1], [2], [3]])})
     assert trial(same, case).masking is Masking.CONSTANT
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_small_budget_still_reaches_an_optional_part_behind_a_guard(seed):
+    @rule(ops.Abs(maybe(ops.Conv(x, y) + axis)))
+    def drops_the_bias(root, x, y, axis):
+        if x.rank != 4 or (axis is not None and axis.shape != (1, y.shape[0], 1, 1)):
+            return None
+        inner = root.operands[0]
+        (conv,) = [inner] if axis is None else [v for v in inner.operands if v is not axis]
+        return ops.Abs(ops.Abs(conv))
+
+    verdict = check(drops_the_bias, firings=10, seed=seed)
+    assert verdict.verdict == "refuted" and " before and " in verdict.details
+
+
+def test_the_arms_of_an_optional_part_are_named_as_such():
+    @rule(ops.Abs(maybe(ops.Floor(x))))
+    def bare(root, x):
+        return ops.Abs(-x) if root.operands[0] is x else None
+
+    assert gaps(bare) == ["with the optional Floor(x)"]
+
+
+def test_a_dtype_that_a_rule_only_makes_is_no_gap():
+    @rule(ops.Not(x))
+    def by_bytes(x):
+        return ops.Equal(ops.Cast(x, to=np.int8), 0) if x.dtype == np.bool_ else None
+
+    assert gaps(by_bytes) == []

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import attrs
 
 from ...rewrite import Rule
-from ...rewrite.pattern.terms import Either, Pattern
+from ...rewrite.pattern.terms import Either, Maybe, Pattern
 from . import labels
 from .builder import scope_of
 from .choices import Key, Tape
@@ -31,13 +31,19 @@ def alternatives_of(rule: Rule) -> list[Alternative]:
     for position, pattern in enumerate(rule.patterns):
         named = [f"pattern {position + 1}: {pattern}"] if len(rule.patterns) > 1 else []
         for taken in _selections(pattern, {}):
-            arms = [f"arm {k + 1} of an either: {part.options[k]}" for part, k in taken.items()]
+            arms = [_arm_name(part, k) for part, k in taken.items()]
             tape: dict[Key, int] = {
                 (scope_of(part, pattern, MATCH), labels.ARM): k for part, k in taken.items()
             }
             tape |= {(CASE, labels.PATTERN): position, (CASE, labels.EXAMPLE): 0}
             found.append(Alternative((*named, *arms), tape))
     return found
+
+
+def _arm_name(part: Either, arm: int) -> str:
+    if isinstance(part, Maybe):
+        return f"{('with', 'without')[arm]} the optional {part.options[0]}"
+    return f"arm {arm + 1} of an either: {part.options[arm]}"
 
 
 def _selections(pattern: Pattern, taken: Mapping[Either, int]) -> Iterator[Mapping[Either, int]]:

@@ -48,6 +48,8 @@ class Coverage:
         self._fired: Counter[object] = Counter()
         self._excused: set[object] = set()
         self.tested: set[object] = set()
+        self._made: set[object] = set()
+        """The dtypes in its replacements. The code may name one only in order to make it."""
         self._attributes: dict[tuple[type[Op], str], dict[object, object]] = defaultdict(dict)
 
     def add(self, case: Case, steps: Collection[Step], fired: Fired | None) -> None:
@@ -61,6 +63,9 @@ class Coverage:
         if fired is None:
             return
         self.firings += 1
+        if self._vocabulary.dtypes and case.arrays is not None:
+            new = [node.results[0] for node in case.graph if node.results]
+            self._made.update(value.facts.dtype for value in new if value not in case.arrays)
         self._fired.update(had)
         if fired.masking is None:
             self._unmasked += 1
@@ -116,7 +121,8 @@ class Coverage:
     def _undrawn_dtypes(self) -> list[str]:
         """Those that the code names, and the siblings of those that a user's op is drawn with."""
         drawn = {thing.name for thing in self._offered if isinstance(thing, np.dtype)}
-        expected = list(self._vocabulary.dtypes)
+        made = {thing.name for thing in self._made if isinstance(thing, np.dtype)}
+        expected = [name for name in self._vocabulary.dtypes if name not in made]
         families: tuple[Sequence[DType], ...] = (FLOATS, INDICES)
         if not all(is_built_in(kind) for part in _nodes(self._subject) for kind in part.kinds):
             for names in ([dtype.name for dtype in family] for family in families):

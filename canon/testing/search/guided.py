@@ -40,7 +40,8 @@ _ATTEMPTS_PER_FIRING = 30
 _KINDS_PER_QUOTA = 8
 _SHARE = 30
 """How many firings each branch is due, if that is no more than a tenth of all."""
-_TRIES_PER_ARM = 150
+_TRIES_PER_ARM, _CASES_PER_ARM = 150, 40
+"""How often an arm is aimed at until it fires, and how many cases are left at least after that."""
 _REFILLS = 6
 _BUDGET_PER_STEP, _MIN_BUDGET, _MAX_BUDGET = 14, 720, 7000
 """How many graphs a search may take, if it has more to try once the quota is met.
@@ -169,15 +170,19 @@ class Search:
         if self._short_of_quota():
             limit = 3 * _PATIENCE + _ATTEMPTS_PER_FIRING * self.coverage.counted
             return self.attempts - self._progress < _PATIENCE and self.attempts <= limit
+        if self._toward_an_arm(count=False):  # However small the budget, each arm has its tries.
+            return True
         if self._overdue() or not self._thorough:
             return False
         rare = self._rare_firings or self._rare_steps or self._rare_traits
         discovering = 2 * self._discovery > self.attempts
-        return bool(rare or self._probes or discovering or self._toward_an_arm(count=False))
+        return bool(rare or self._probes or discovering)
 
     def _targeted(self) -> Tape:
         """The choices for a case that is aimed at something untested, or none."""
         rng, urge = self.rng, 0.4 if self.coverage.counted else 0.25
+        if self._overdue() and not self._short_of_quota():
+            return self._toward_an_arm(count=True)
         if rng.random() < 0.3:  # Aimed cases stay near the few that they are made from.
             return {}
         if rng.random() < 0.35 and (tape := self._toward_an_arm(count=True)):
@@ -217,7 +222,10 @@ class Search:
     def _learn(self, case: Case, choices: Choices, trace: Trace, outcome: Fired | Declined) -> None:
         steps, counted = trace.counts(), self.coverage.counted
         fired = outcome if isinstance(outcome, Fired) else None
+        untested = len(self.coverage.untested())
         self.coverage.add(case, steps, fired)
+        if len(self.coverage.untested()) < untested:  # One firing on an arm is no test of it.
+            self._spent = min(self._spent, self._budget() - _CASES_PER_ARM)
         counts = self.coverage.counted > counted
         if not self._steps.issuperset(steps):
             self._steps.update(steps)
