@@ -1,7 +1,7 @@
 """Property-test rules on graphs that are generated from their patterns.
 
   canon check                           the built-in rules
-  canon check rules.py                  each public rule, rule set and pass of a file or module
+  canon check rules.py                  each public rule, set, pass and decompose of a module
   canon check rules.py --seconds 5      while you edit
   canon check rules.py --only merge --firings 5000 --seed 7
 
@@ -29,7 +29,7 @@ import attrs
 from tqdm import tqdm
 
 from ..errors import CanonError, require
-from ..rewrite import Rule
+from ..rewrite import GraphPass, Rule, RuleSet
 from ..testing import Verdict
 from ..testing._check import BUILT_IN_FIRINGS, FIRINGS, examine
 from ..testing._memory import Keep
@@ -67,7 +67,11 @@ def run(arguments: argparse.Namespace) -> int:
     _subjects.cache_clear()
     with redirect_stdout(sys.stderr):
         subjects = _subjects(arguments.rules)
-    chosen = [k for k, subject in enumerate(subjects) if only.search(subject.name)]
+    # A rule that is only in a set is checked with that set, unless it alone is asked for.
+    matches = [subject for subject in _choices(arguments.rules) if only.search(subject.name)]
+    covered = {rule for each in matches if isinstance(each, RuleSet) for rule in each.rules}
+    wanted = set(matches) - covered.difference(subjects)
+    chosen = [k for k, subject in enumerate(_choices(arguments.rules)) if subject in wanted]
     matching = f" that matches {arguments.only!r}" * bool(subjects)
     source = arguments.rules or "the standard package"
     require(chosen, f"{source} has no public rule, rule set or pass{matching}")
@@ -85,6 +89,13 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         terminal.say(_summary(verdicts), "bold")
     return 0 if all(verdicts) else 1
+
+
+def _choices(source: str | None) -> list[Rule | RuleSet | GraphPass]:
+    """The subjects of `source`, and then the rules that are only in its sets."""
+    subjects = _subjects(source)
+    inner = [rule for each in subjects if isinstance(each, RuleSet) for rule in each.rules]
+    return list(dict.fromkeys([*subjects, *inner]))
 
 
 def _verdicts(arguments: argparse.Namespace, chosen: Sequence[int]) -> Iterator[Verdict]:
@@ -136,14 +147,14 @@ class _Job:
             check = partial(examine, seconds=self.seconds, apart=apart, keep=self.keep)
             try:
                 with _interrupted_after(self.seconds and self.seconds + _GRACE_SECONDS):
-                    return check(subjects[position], self.firings, self.seed)
+                    return check(_choices(self.source)[position], self.firings, self.seed)
             except _Overdue:
                 return self.crash(position, f"One case did not end in time:\n{_trace()}")
             except (Exception, SystemExit) as error:
                 return self.crash(position, f"{error}" if type(error) is CanonError else _trace())
 
     def crash(self, position: int, details: str) -> Verdict:
-        return Verdict(_subjects(self.source)[position].name, "crashed", 0, 0, self.seed, details)
+        return Verdict(_choices(self.source)[position].name, "crashed", 0, 0, self.seed, details)
 
 
 def _trace() -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,7 @@ from ..rewrite import Pipeline, Report
 from ..rewrite.engine.wording import counted
 from ..text import dumps
 from . import terminal
+from .miswritten import first_miswritten, own_ops
 from .watching import Bar, abridged, busy
 
 
@@ -92,6 +93,16 @@ class Verification:
         self.outcome["export"] = {"ran": True, **export, "random": random_outputs(self._result)}
         if failed is not None:
             self.outcome |= export
+            self.outcome["export"] |= self._export_fault(file, failed)
+
+    def _export_fault(self, file: Path, failed: Trial) -> dict[str, Any]:
+        """Whether the runtime's optimizer is to blame, and if not which op of a user's."""
+        optimizer = False
+        with suppress(NotRun):
+            optimizer = run_exported(file, self._result, [failed], optimized=False)[1] is None
+        own = own_ops(self._result)
+        culprit = first_miswritten(file, self._result, failed) if own and not optimizer else None
+        return {"optimizer": optimizer, "own_ops": own, "miswritten": culprit}
 
     def tell(self, load_flags: str) -> None:
         """Print the outcome. `load_flags` are for the command that runs a reproducer."""
@@ -113,6 +124,7 @@ class Verification:
             fault = "the rewrites are right, but not the file in a default session of ONNX Runtime"
             terminal.labelled("different:", "red", fault)
             terminal.say(f"  {export['difference']}\n  with {export['inputs'][0]}")
+            _tell_export_fault(export)
         else:
             _tell_culprit(outcome, load_flags)
 
@@ -155,6 +167,22 @@ def _tell_export(export: dict[str, Any]) -> None:
     if export["random"]:
         text += f", but for {', '.join(map(repr, export['random']))}: random, and not compared"
     terminal.labelled("verified:", "green", text)
+
+
+def _tell_export_fault(export: dict[str, Any]) -> None:
+    if export["optimizer"]:
+        terminal.say("  the runtime's optimizer is at fault: with it off, the file is right")
+    else:
+        terminal.say("  it fails with the runtime's optimizer off too")
+    if export["own_ops"]:
+        terminal.say(f"  it holds these ops of yours: {', '.join(export['own_ops'])}")
+    if export["own_ops"] and export["optimizer"]:
+        terminal.say(
+            "  what onnx.node writes is not guarded against it: DequantizeLinear and MatMul, for "
+            "one, become MatMulNBits; ops.Dequantize and the other canonical ops are guarded"
+        )
+    if export["miswritten"]:
+        terminal.say(f"  {export['miswritten']}\n  look at its to_onnx or its decompose")
 
 
 def _tell_culprit(outcome: dict[str, Any], load_flags: str) -> None:

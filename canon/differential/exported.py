@@ -28,14 +28,14 @@ class NotRun(Exception):
 
 
 def run_exported(
-    file: Path, graph: Graph, trials: Sequence[Trial]
+    file: Path, graph: Graph, trials: Sequence[Trial], *, optimized: bool = True
 ) -> tuple[Comparison, Trial | None]:
-    """Run `file`, the export of `graph`, in a default session of ONNX Runtime.
+    """Run `file`, the export of `graph`, in ONNX Runtime: a default session, if `optimized`.
 
     Gives the worst comparison and, if the file differs, the first trial that shows it.
     """
     try:
-        session = _session(file)
+        session = _session(file, optimized)
     except NotRun:
         raise
     except Exception as error:  # The runtime's errors have no common base but this.
@@ -80,13 +80,15 @@ def _with_nested(node: Node) -> list[Node]:
     return [node, *(inner for region in node.op.regions for inner in all_nodes(region))]
 
 
-def _session(file: Path) -> Any:
+def _session(file: Path, optimized: bool) -> Any:
     try:
         runtime = importlib.import_module("onnxruntime")
     except ImportError:
         raise NotRun("onnxruntime is not installed; `pip install onnxruntime` adds it") from None
     options = runtime.SessionOptions()
     options.log_severity_level = _FATAL_ONLY
+    if not optimized:
+        options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
 
     def opened() -> Any:
         return runtime.InferenceSession(str(file), options, providers=["CPUExecutionProvider"])

@@ -15,11 +15,11 @@ import numpy as np
 
 from ..errors import require
 from ..evaluate import evaluate
-from ..ir import Graph
+from ..ir import Graph, Op
 from ..rewrite import Rule, RuleSet
 from ..text import loads
 from ._memory import Keep, Memory
-from ._subject import Subject, name_of
+from ._subject import Subject, as_subject, name_of
 from ._verdict import Verdict, counterexample, declines
 from .generate.case import Case
 from .generate.choices import Choices
@@ -33,7 +33,11 @@ BUILT_IN_FIRINGS = 300
 
 
 def check(
-    subject: Subject, *, firings: int = FIRINGS, seed: int = 0, seconds: float | None = None
+    subject: Subject | type[Op],
+    *,
+    firings: int = FIRINGS,
+    seed: int = 0,
+    seconds: float | None = None,
 ) -> Verdict:
     """Test a rule, a rule set, a whole-graph pass or a pipeline on generated graphs.
 
@@ -43,8 +47,10 @@ def check(
 
     Hypothesis's current settings apply, and its database has the last counterexample tried first.
     Otherwise the verdict follows from the arguments alone. `assert check(my_rule)` is a test.
+
+    For the class of an op, its `decompose` is tested against its `evaluate`.
     """
-    return examine(subject, firings, seed, seconds=seconds, keep=Keep.COUNTEREXAMPLES)
+    return examine(as_subject(subject), firings, seed, seconds=seconds, keep=Keep.COUNTEREXAMPLES)
 
 
 def examine(
@@ -137,12 +143,13 @@ def _seldom_collecting() -> Iterator[None]:
         gc.set_threshold(*thresholds)
 
 
-def check_on(subject: Subject, graph: Graph | str, feeds: Mapping[str, Any]) -> bool:
+def check_on(subject: Subject | type[Op], graph: Graph | str, feeds: Mapping[str, Any]) -> bool:
     """Raise an AssertionError if `subject` is wrong on one graph, which may be given as text.
 
     A rule is tried at each node by itself. It is not wrong to decline, so the result says whether
     it fired: `assert check_on(...)` also holds it to firing.
     """
+    subject = as_subject(subject)
     name = name_of(subject)
     graph = loads(textwrap.dedent(graph)) if isinstance(graph, str) else graph
     evaluate(graph, feeds)

@@ -10,8 +10,10 @@ from importlib.metadata import entry_points
 from types import ModuleType
 
 from ..errors import CanonError
+from ..ir import Op
 from ..rewrite import GraphPass, Rule, RuleSet, members
 from ..rewrite.engine.discovery import GROUP, load_module
+from ..rewrite.pattern.decomposition import decomposes, decomposition_rule
 from ._check import FIRINGS, examine
 from ._memory import Keep
 
@@ -21,19 +23,28 @@ Source = ModuleType | str | os.PathLike[str] | None
 def subjects_in(source: Source) -> list[Rule | RuleSet | GraphPass]:
     """The public rules, sets and passes of a module, a file or a whole package.
 
-    None stands for the package that provides the standard pipeline.
+    After them comes a rule for the decomposition of each op. None stands for the package that
+    provides the standard pipeline.
     """
     if source is None:
         entry = next(iter(entry_points(group=GROUP, name="standard")), None)
         if entry is None:
             raise CanonError("the standard rules are not installed; install canon with pip")
         source = entry.module.partition(".")[0]
-    module = source if isinstance(source, ModuleType) else load_module(source)
-    found = members(module)
+    modules = _modules(source if isinstance(source, ModuleType) else load_module(source))
+    found = {member: None for module in modules for member in members(module)}
+    classes = [v for module in modules for v in vars(module).values() if isinstance(v, type)]
+    kinds = [kind for kind in dict.fromkeys(classes) if issubclass(kind, Op) and decomposes(kind)]
+    return [*found, *(decomposition_rule(k) for k in kinds if k.evaluate is not Op.evaluate)]
+
+
+def _modules(module: ModuleType) -> list[ModuleType]:
+    """`module` and, if it is a package, all that are in it."""
+    found = [module]
     for inner in pkgutil.iter_modules(getattr(module, "__path__", []), f"{module.__name__}."):
         if not inner.name.endswith(".__main__"):
-            found += subjects_in(inner.name)
-    return list(dict.fromkeys(found))
+            found += _modules(load_module(inner.name))
+    return found
 
 
 def cases(source: Source, *, firings: int = FIRINGS, seed: int = 0) -> Callable[..., None]:
@@ -41,6 +52,7 @@ def cases(source: Source, *, firings: int = FIRINGS, seed: int = 0) -> Callable[
 
         test_rules = canon.testing.cases(my_rules)
 
+    The `decompose` of each op there is a case too.
     The variables CANON_FIRINGS and CANON_SEED override the arguments, for a longer campaign.
     """
     pytest = importlib.import_module("pytest")

@@ -5,9 +5,20 @@ from __future__ import annotations
 from typing import TypeAlias
 
 from ..errors import CanonError
+from ..ir import Op
 from ..rewrite import GraphPass, Pipeline, Rule, RuleSet
+from ..rewrite.pattern.decomposition import decomposes, decomposition_rule
 
 Subject: TypeAlias = Rule | RuleSet | GraphPass | Pipeline
+
+
+def as_subject(given: Subject | type[Op]) -> Subject:
+    """The class of an op stands for its decomposition."""
+    if not isinstance(given, type):
+        return given
+    if not (issubclass(given, Op) and decomposes(given)):
+        raise CanonError(f"{given.__name__} is not an op of your own with a decompose")
+    return decomposition_rule(given)
 
 
 def name_of(subject: Subject) -> str:

@@ -11,6 +11,7 @@ import attrs
 import numpy as np
 
 from ..ir import Array
+from ..rewrite.pattern.decomposition import PREFIX
 from ..text import dumps
 from .judge.trial import Fault
 
@@ -57,7 +58,7 @@ class Verdict:
 
 def counterexample(name: str, fault: Fault) -> str:
     """A test that fails as `fault` did. All but the test is in comments, so it can be pasted."""
-    name = re.sub(r"\W", "_", name)
+    name = re.sub(r"\W", "_", name.removeprefix(PREFIX))
     text = dumps(fault.before).replace("\\", "\\\\").replace("'''", "\\'\\'\\'")
     feeds = [f"{key!r}: {_literal(array)}," for key, array in fault.feeds.items()]
     after = [] if fault.after is None else ["It becomes:", *dumps(fault.after).splitlines()]

@@ -130,3 +130,38 @@ def test_a_pass_names_its_gaps_as_text_and_as_json(tmp_path, capsys):
     ]
     assert main(["check", str(path), "--firings", "10", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)[0]["unreached"] == [gap]
+
+
+def test_only_finds_a_rule_within_a_set(rules, capsys):
+    assert main(["check", rules, "--only", "private", "--firings", "5", "--json"]) == 0
+    assert [verdict["rule"] for verdict in json.loads(capsys.readouterr().out)] == ["_private"]
+
+
+OPS = """
+import numpy as np
+from canon import Facts, Op, ops
+
+class Sine(Op):
+    dialect = "test_check"
+    def evaluate(self, x): return np.sin(x)
+    def infer(self, x): return Facts(x.dtype, x.shape)
+    def decompose(self, x): return ops.Sin(x)
+
+class Cosine(Op):
+    dialect = "test_check"
+    def evaluate(self, x): return np.cos(x)
+    def infer(self, x): return Facts(x.dtype, x.shape)
+    def decompose(self, x): return ops.Sin(x)
+"""
+
+
+def test_the_decomposition_of_each_op_is_checked(tmp_path, capsys):
+    (path := tmp_path / "ops_to_check.py").write_text(OPS)
+    assert main(["check", str(path), "--json", "--firings", "30", "--jobs", "1"]) == 1
+    right, wrong = json.loads(capsys.readouterr().out)
+    assert (right["rule"], right["verdict"]) == ("decompose of Sine", "passed")
+    assert (wrong["rule"], wrong["verdict"]) == ("decompose of Cosine", "refuted")
+    names = {}
+    exec(f"import canon.testing\n{OPS}\n{wrong['details']}", names)
+    with pytest.raises(AssertionError, match="decompose of Cosine is wrong"):
+        names["test_Cosine"]()

@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 import pytest
-from commands import canon, program, write
+from commands import canon, program, rules_file, write
 
 from canon import Graph, ops, placeholder, save
 from canon.formats.onnx.emit import scope as emitters
@@ -117,3 +117,43 @@ def test_generated_images_fill_a_large_window(tmp_path):
         "export"
     ]
     assert export["ran"] and export["same"]
+
+
+OWN_OPS = """
+class Right(Op):
+    dialect = "test_exported"
+    def evaluate(self, x): return -x
+    def infer(self, x): return Facts(x.dtype, x.shape)
+    def decompose(self, x): return -x
+
+class Wrong(Right):
+    def to_onnx(self, onnx, x): return onnx.node("Abs", x)
+
+class Fused(Right):
+    def evaluate(self, x): return x
+    def to_onnx(self, onnx, x):
+        import numpy as np
+        ones = onnx.node("DequantizeLinear", np.eye(32, dtype="int8"), np.ones(32, "f"), axis=1)
+        return onnx.node("MatMul", x, ones)
+
+@target
+def own(): return standard_pipeline().allow(Right)
+"""
+
+
+def test_the_first_op_that_is_written_wrongly_is_named(convert, tmp_path):
+    text = program("a: float32[n, 2]", "b = test_exported.Right(a)", "y = test_exported.Wrong(b)")
+    ops_file = rules_file(tmp_path / "miswritten.py", OWN_OPS)
+    (status, out, _), written = convert(text, "--load", ops_file, "--target", "own")
+    assert (status, written) == (1, False)
+    assert "it fails with the runtime's optimizer off too" in out
+    assert "these ops of yours: test_exported.Right, test_exported.Wrong" in out
+    assert "'y' (test_exported.Wrong), written alone, differs" in out
+
+
+def test_a_fault_of_the_optimizer_is_told_from_one_of_the_file(convert, tmp_path):
+    text = program("a: float32[2, 32]", "y = test_exported.Fused(a)")
+    ops_file = rules_file(tmp_path / "fused.py", OWN_OPS)
+    (status, out, _), written = convert(text, "--load", ops_file, "--target", "own")
+    assert (status, written) == (1, False)
+    assert "the runtime's optimizer is at fault" in out and "written alone" not in out

@@ -29,4 +29,5 @@ class OnnxBuilder(Protocol):
 
         An operand is a value, an array or None. `version` is the opset of a `domain` other than the
         standard one. `results` is their number or, if canonical ops are to use them, their facts.
+        A node of the standard domain that its schema rejects is an error.
         """

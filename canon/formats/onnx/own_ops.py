@@ -122,6 +122,10 @@ def _as_json(value: Any) -> str:
 
 
 def tensor_proto(array: Any) -> pb.TensorProto:
+    if array.dtype not in DTYPES:  # Such as int4, of which two share a byte, or strings.
+        from onnx.numpy_helper import from_array
+
+        return pb.TensorProto.FromString(from_array(array).SerializeToString())
     return pb.TensorProto(
         dims=array.shape, data_type=data_type(array.dtype), raw_data=array.tobytes()
     )

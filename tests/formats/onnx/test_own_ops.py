@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+import ml_dtypes
 import numpy as np
 import onnx
 import onnxruntime
@@ -161,6 +162,11 @@ def test_an_emitter_mixes_nodes_with_canonical_ops(tmp_path):
         ("decompose", lambda op, x: x * x.static_size(0), "needs the size of an operand"),
         ("to_onnx", lambda op, onnx, x: onnx.node("Abs", x) + x, "cannot be written"),
         ("to_onnx", lambda op, onnx, x: onnx.node("Add", x, 1), "a value, an array or None"),
+        ("to_onnx", lambda op, onnx, x: onnx.node("Negg", x), "no op Negg at opset 20"),
+        ("to_onnx", lambda op, onnx, x: onnx.node("Neg", x, alpha=1.0), "attribute: alpha"),
+        ("to_onnx", lambda op, onnx, x: onnx.node("Neg", x, x), "input size 2"),
+        ("to_onnx", lambda op, onnx, x: onnx.node("Not", x), "X cannot be float32"),
+        ("to_onnx", lambda op, onnx, x: onnx.node("Add", x, np.int8(1)), "must be one type"),
     ],
 )
 def test_a_faulty_method_is_named(tmp_path, monkeypatch, method, function, message):
@@ -168,3 +174,50 @@ def test_a_faulty_method_is_named(tmp_path, monkeypatch, method, function, messa
     with pytest.raises(CanonError, match=f"test_own.Nested.{method}.*{message}"):
         saved(tmp_path, Nested)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("as_attribute", [False, True])
+def test_an_emitter_writes_int4(tmp_path, monkeypatch, as_attribute):
+    def to_onnx(op, onnx, x):
+        q = np.array([[-8], [7], [3]]).astype(ml_dtypes.int4)
+        q = onnx.node("Constant", value=q) if as_attribute else q
+        return onnx.node("Mul", x, onnx.node("DequantizeLinear", q, np.float32(0.5)))
+
+    monkeypatch.setattr(Nested, "to_onnx", to_onnx)
+    x = placeholder("x", "float32", [3, 1])
+    canon.save(Graph([x], {"y": Nested(x)}), path := tmp_path / "m.onnx", opset=21)
+    onnx.checker.check_model(path, full_check=True)
+    assert run(path, np.ones((3, 1), np.float32)).tolist() == [[-4], [3.5], [1.5]]
+
+
+class Widened(Op):
+    dialect = "test_own"
+    foldable = False
+
+    def infer(self, q):
+        return Facts(np.dtype("float32"), q.shape)
+
+    def decompose(self, q):
+        return ops.Dequantize(q, np.float32(0.5), np.int8(0))
+
+
+class Product(Op):
+    dialect = "test_own"
+
+    def infer(self, x, w):
+        return ops.MatMul().infer(x, w)
+
+    def decompose(self, x, w):
+        return x @ w
+
+
+@pytest.mark.parametrize(
+    ("widen", "multiply"),
+    [(Widened, ops.MatMul), (Widened, Product), (Widened().decompose, Product)],
+)
+def test_dequantized_weights_are_guarded_across_the_edge_of_a_function(tmp_path, widen, multiply):
+    rng = np.random.default_rng(0)
+    q, feed = rng.integers(-7, 8, (32, 32), np.int8), rng.normal(size=(2, 32)).astype(np.float32)
+    x = placeholder("x", "float32", [2, 32])
+    canon.save(Graph([x], {"y": multiply(x, widen(canon.const(q)))}), path := tmp_path / "m.onnx")
+    np.testing.assert_allclose(run(path, feed), feed @ (q / 2), atol=1e-4)

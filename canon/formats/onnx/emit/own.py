@@ -6,14 +6,15 @@ from collections.abc import Sequence
 from typing import Any
 
 import attrs
+import numpy as np
 
 from ....errors import CanonError, require
-from ....ir import PENDING, Const, Facts, Graph, Input, Node, Op, Unknown, Value, const
-from ....ir.dtype import INT64
+from ....ir import PENDING, Const, Facts, Graph, Input, Node, Op, Tensor, Unknown, Value, const
+from ....ir.dtype import DTYPES, INT64
 from ....ir.editor import upstream
 from ....ir.facts import ABSENT
 from ....ops._call import Call, InnerSizes
-from ..own_ops import encoded, note_on
+from ..own_ops import encoded, note_on, tensor_proto
 from ..program import Block, Instruction, Wire
 from .scope import Scope, unwritable
 
@@ -42,6 +43,18 @@ class _Verbatim(Op):
 _Verbatim.abstract = False  # Its name has kept it out of the list of ops.
 
 
+def _constant(array: Any) -> Value:
+    """An emitter's array, which may be of a type that canon only carries, such as int4."""
+    if array.dtype in DTYPES:
+        return const(array)
+    from ....dialects.onnx import Stored  # It imports onnx, which takes a second.
+
+    proto = tensor_proto(np.asarray(array))
+    data = Tensor(np.frombuffer(proto.raw_data, np.uint8))
+    proto.ClearField("raw_data")
+    return Node(Stored(header=proto.SerializeToString(), data=data)).results[0]
+
+
 @attrs.frozen
 class _Builder:
     """The `canon.OnnxBuilder` that an emitter gets."""
@@ -67,7 +80,12 @@ class _Builder:
         for x in operands:
             typed = x is None or type(x) is Value or hasattr(x, "dtype")
             require(typed, f"an operand of {kind} must be a value, an array or None, not {x!r}")
-        node = Node(op, [x if x is None or type(x) is Value else const(x) for x in operands])
+        node = Node(op, [x if x is None or type(x) is Value else _constant(x) for x in operands])
+        if not domain:
+            from .validation import require_valid  # It imports onnx too.
+
+            given = [x.facts for x in _given(node.operands)]
+            require_valid(kind, given, dict(settings).values(), len(results), self.opset)
         for value, facts in zip(node.results, results, strict=True):
             value.facts = value._own(facts)  # They hold even where an operand is pending.
         return node.results[0] if len(node.results) == 1 else node.results
@@ -182,6 +200,8 @@ def _built(node: Node, method: str, *arguments: Any) -> list[Value] | None:
         made = getattr(type(node.op), method)(node.op, *arguments)
     except Unknown as unknown:
         raise _NeedsFact(f"{place} needs the {unknown.fact} of an operand") from None
+    except CanonError as error:
+        raise CanonError(f"{place}: {error}") from error
     except Exception as error:
         raise CanonError(f"{place} raised {type(error).__name__}: {error}") from error
     if made is None:

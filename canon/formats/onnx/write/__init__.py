@@ -54,7 +54,7 @@ def write(graph: Graph, draft: Draft, opset: int | None) -> None:
     for block in (scope, *scope.bodies()):
         assert isinstance(block, Scope)
         limit_nesting(block, path)
-        avoid_hazards(block)
+        avoid_hazards(block, is_function=block is not scope)
     encoder = Encoder()
     try:
         model = encoder.model(scope, scope.domains, contract, graph._defaults)

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+import attrs
 import numpy as np
 
 from ....ir import Array
@@ -19,10 +20,11 @@ from .outlook import NEUTRAL, Outlook
 
 _Guard = Callable[[Builder, Outlook, Instruction], None]
 _GUARDS: dict[str, list[_Guard]] = {}
+_CALL = "any call of a function"
 _MOVES = ("Transpose", "Reshape", "Flatten", "Squeeze", "Unsqueeze")
 
 
-def avoid_hazards(program: Builder) -> None:
+def avoid_hazards(program: Builder, *, is_function: bool = False) -> None:
     """Apply the guards to every instruction of the pruned `program`."""
     outlook = Outlook(program)
 
@@ -32,7 +34,7 @@ def avoid_hazards(program: Builder) -> None:
             for inner in instruction.blocks:
                 visit(inner)
             s.source, start = instruction.results[0].source, len(s.instructions)
-            for guard in _GUARDS.get(instruction.kind, ()):
+            for guard in _GUARDS.get(_CALL if instruction.function else instruction.kind, ()):
                 guard(s, outlook, instruction)
             s.instructions.append(instruction)
             for added in s.instructions[start:]:
@@ -40,6 +42,8 @@ def avoid_hazards(program: Builder) -> None:
         block.instructions = s.instructions
 
     visit(program)
+    if is_function:
+        _dequantized_results(program, outlook)
 
 
 def _guards(*kinds: str) -> Callable[[_Guard], _Guard]:
@@ -168,6 +172,27 @@ def _dequantized_weights(s: Builder, outlook: Outlook, product: Instruction) -> 
         return
     if not _comes_from(outlook, x, kind):
         product.inputs = (x, _copy(s, weights), *others)
+
+
+@_guards(_CALL)
+def _dequantized_arguments(s: Builder, outlook: Outlook, call: Instruction) -> None:
+    """The runtime inlines a function first, so the product may be within it."""
+    assert call.function is not None
+    kind = "DequantizeLinear"
+    if s.had(kind) or not any(_comes_from(outlook, x, kind) for x in call.inputs):
+        return
+    blocks = [block for body in (call.function, *call.function.bodies()) for block in body.walk()]
+    if any(each.kind in ("MatMul", "Gemm") for block in blocks for each in block.instructions):
+        _separate(s, call, lambda x: _comes_from(outlook, x, kind))
+
+
+def _dequantized_results(body: Builder, outlook: Outlook) -> None:
+    """Likewise the product may be in any caller of the function that has this `body`."""
+    s, kind = Builder(body.opset, body), "DequantizeLinear"
+    for k, port in enumerate(body.outputs):
+        if not s.had(kind) and _comes_from(outlook, port.wire, kind):
+            body.outputs[k] = attrs.evolve(port, wire=_copy(s, port.wire))
+    body.instructions += s.instructions
 
 
 @_guards("QuantizeLinear")
