@@ -45,6 +45,7 @@ test-tensorflow: .venv-tensorflow/ready
 # Builds its models and installs its peers the first time. See docs/performance.md.
 PEERS ?= .venv-peers/bin/python
 MODELS ?= build/models
+bench: export PYTHONDONTWRITEBYTECODE =
 bench: .venv/test .venv/browser $(PEERS)
 	$(PEERS) benchmarks/make_models.py $(MODELS)
 	$(BIN)/python benchmarks/speed.py $(MODELS) $(PEERS) --plot docs/scaling.svg
@@ -53,6 +54,7 @@ bench: .venv/test .venv/browser $(PEERS)
 	PYTHONPATH=tests $(BIN)/python benchmarks/viewer.py $(MODELS)/bert_8k.pb
 	$(BIN)/python benchmarks/export.py $(PEERS) $(MODELS) \
 		--only gpt2_tiny t5_tiny mobilenet_v2 resnet_narrow unet
+	$(BIN)/python benchmarks/layers.py $(PEERS) $(MODELS)
 
 clean:
 	rm -rf .venv .venv-python .venv-newest .venv-tensorflow .venv-peers build

@@ -32,6 +32,8 @@ MODELS: dict[str, Callable[[], networks.Model]] = {
     "mobilenet_v2": networks.mobilenet_v2,
     "resnet_narrow": networks.resnet_narrow,
     "unet": networks.unet,
+    "lstm": partial(networks.recurrent, "LSTM"),
+    "gru": partial(networks.recurrent, "GRU"),
 }
 
 

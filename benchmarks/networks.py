@@ -209,3 +209,12 @@ def unet() -> Model:
     x = layers.UpSampling2D(interpolation="bilinear")(x)
     logits = layers.Conv2D(4, 1)(block(layers.Concatenate()([x, full]), 8))
     return randomised(Model(keras.Model(image, logits), [floats("image", 24, 32, 3)]))
+
+
+def recurrent(cell: str) -> Model:
+    """An embedding, a bidirectional layer and a plain one of Keras's "LSTM" or "GRU"."""
+    kind, ids = getattr(keras.layers, cell), keras.Input([None], dtype="int32")
+    embedded = keras.layers.Embedding(VOCABULARY, 16)(ids)
+    steps = keras.layers.Bidirectional(kind(24, return_sequences=True))(embedded)
+    logits = keras.layers.Dense(4)(kind(24)(steps))
+    return randomised(Model(keras.Model(ids, logits), [INPUT_IDS]))

@@ -12,7 +12,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 HERE = Path(__file__).parent
@@ -20,11 +20,13 @@ HERE = Path(__file__).parent
 PEERS = {
     "bert_tiny": ["openvino", "tf2onnx", "grappler"],
     "bert_8k": ["openvino", "tf2onnx", "grappler"],
-    "bert_24k": ["openvino", "grappler"],
+    "bert_24k": ["grappler"],
     "bert_80k": ["grappler"],
     "bert_base": ["openvino"],
 }
-CHAINS = (1_000, 10_000, 100_000)
+CHAINS = (1_000, 10_000, 50_000)
+SLOW_SECONDS = 20
+"""A peer that takes longer is run once only."""
 Command = Sequence[str | Path]
 
 
@@ -39,10 +41,29 @@ def measure(command: Command) -> tuple[float, float]:
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
 
 
+def in_turn(commands: Mapping[str, Command], rounds: int) -> dict[str, list[tuple[float, float]]]:
+    """What `measure` gives for each tool in each round."""
+    runs = {tool: [measure(command)] for tool, command in commands.items()}
+    for _ in range(rounds - 1):
+        for tool, command in commands.items():
+            if tool == "canon" or runs[tool][0][0] < SLOW_SECONDS:
+                runs[tool].append(measure(command))
+    return runs
+
+
 def ratio(theirs: Sequence[float], ours: Sequence[float]) -> str:
     """The median of the rounds' ratios, and their range."""
+    if len(theirs) == 1:
+        return f"{theirs[0] / statistics.median(ours):.1f} (one run)"
     ratios = [a / b for a, b in zip(theirs, ours, strict=True)]
     return f"{statistics.median(ratios):.1f} ({min(ratios):.1f} to {max(ratios):.1f})"
+
+
+def cells(runs: Mapping[str, Sequence[tuple[float, float]]], tool: str) -> str:
+    """A tool's CPU seconds, their ratio to canon's, and its peak memory."""
+    seconds, peaks = zip(*runs[tool], strict=True)
+    times = "" if tool == "canon" else ratio(seconds, [each for each, _ in runs["canon"]])
+    return f"{statistics.median(seconds):.2f} | {times} | {max(peaks):.0f}"
 
 
 def conversions(arguments: argparse.Namespace) -> dict[str, dict[str, float]]:
@@ -56,13 +77,10 @@ def conversions(arguments: argparse.Namespace) -> dict[str, dict[str, float]]:
                 "canon": [sys.executable, "-m", "canon", "opt", model, "-o", f"{out}.onnx"],
                 **{t: [arguments.peers, HERE / "peers.py", t, model, out] for t in PEERS[name]},
             }
-            rounds = [{t: measure(c) for t, c in commands.items()} for _ in range(arguments.rounds)]
-        seconds = {tool: [run[tool][0] for run in rounds] for tool in commands}
+            runs = in_turn(commands, arguments.rounds)
         for tool in commands:
-            median = medians.setdefault(tool, {})[name] = statistics.median(seconds[tool])
-            times = "" if tool == "canon" else ratio(seconds[tool], seconds["canon"])
-            peak = max(run[tool][1] for run in rounds)
-            print(f"| {name} | {tool} | {median:.2f} | {times} | {peak:.0f} |", flush=True)
+            medians.setdefault(tool, {})[name] = statistics.median(each for each, _ in runs[tool])
+            print(f"| {name} | {tool} | {cells(runs, tool)} |", flush=True)
     return medians
 
 
@@ -71,20 +89,20 @@ def rewrites(arguments: argparse.Namespace) -> None:
     pythons = {"canon": sys.executable, "xdsl": arguments.peers, "onnxscript": arguments.peers}
     for nodes in CHAINS:
         costs: dict[str, list[float]] = {tool: [] for tool in pythons}
-        for _ in range(arguments.rounds):
+        for _ in range(min(arguments.rounds, 3)):
             for tool, python in pythons.items():
                 printed = subprocess.check_output([python, HERE / "chain.py", tool, str(nodes)])
                 costs[tool].append(float(printed))
         ours = costs.pop("canon")
-        cells = [f"{statistics.median(ours):.0f}", *(ratio(c, ours) for c in costs.values())]
-        print(f"| {nodes:,} | {' | '.join(cells)} |", flush=True)
+        row = [f"{statistics.median(ours):.0f}", *(ratio(c, ours) for c in costs.values())]
+        print(f"| {nodes:,} | {' | '.join(row)} |", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", type=Path, help="the folder that make_models.py filled")
     parser.add_argument("peers", help="the Python that has the peers installed")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--only", nargs="+", choices=PEERS, help="convert just these models")
     parser.add_argument("--plot", help="draw time against size to this file")
     arguments = parser.parse_args()
