@@ -27,7 +27,7 @@ from .trial import Execution, Trial
 _EFFORT, _LEAST_COST = 6_000, 20
 _LOOP_BUDGET, _LOOSENED, _SUMS_TRIED = 200_000, 8, 8
 _MOST_ELEMENTS, _MOST_AXES = 1 << 22, 8
-_LARGE_SIZES = (8, 16, 32, 64, 96, 224)
+_LARGE_SIZES, _DIVISIBLE_SIZES = (8, 16, 32, 64, 96, 224), (8, 32)
 _MOVES = (ops.Cast, ops.Reshape, ops.Transpose, ops.Slice, ops.Concat, ops.Broadcast)
 
 Integers = tuple[int, int] | Literal["mask", "ascending", "permutation"]
@@ -214,6 +214,7 @@ class _Search:
         yield first
         if fallback is None:
             yield from itertools.islice(self._with_one_sum(first), _SUMS_TRIED)
+            yield from self._divisible(first)
         else:
             # What this style can keep of its own: its sizes, its integers, or just its floats.
             axes = {k: a for n in self._inputs for a, k in enumerate(self._axes(n, first))}
@@ -232,6 +233,13 @@ class _Search:
             if len(named) - len(others) == len(symbols(total)):  # The inputs have all its terms.
                 for key in reversed(others):
                     yield attrs.evolve(guess, sizes=guess.sizes | {key: total})
+
+    def _divisible(self, guess: _Guess) -> Iterator[_Guess]:
+        """`guess` with images that can be halved several times, as most networks need."""
+        shapes = [self._axes(name, guess) for name in self._inputs]
+        keys = [k for shape in shapes if shape[3:] for k in shape[1:] if not isinstance(k, int)]
+        for size in _DIVISIBLE_SIZES if keys else ():
+            yield attrs.evolve(guess, sizes=guess.sizes | dict.fromkeys(keys, size))
 
     def _axes(self, name: str, guess: _Guess) -> list[Any]:
         shape = self._inputs[name].facts.shape

@@ -203,6 +203,14 @@ def test_a_mask_is_made_as_long_as_the_past_and_the_sequence_at_once(monkeypatch
     assert all(past + new == total for past, new, total in lengths)
 
 
+def test_an_image_is_made_divisible_at_once(monkeypatch):
+    monkeypatch.setattr(feeds._Search, "_changed", lambda *_: pytest.fail("it had to search"))
+    trials = generate(
+        loads(program("x: float32[b, h, w, 3]", "y = tf.SpaceToDepth(x, block_size=4)"))
+    )
+    assert trials[0].feeds["x"].shape == (2, 8, 8, 3)
+
+
 def test_sizes_that_tensorflow_rejects_are_not_taken_for_valid():
     line = 'y = tf.Einsum(a, b, equation="ij,jk->ik")'
     trials = generate(loads(program("a: float32[n, k], b: float32[m, p]", line)))
