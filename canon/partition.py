@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from .errors import CanonError, require
-from .ir import OPS, Absent, Const, Graph, Input, Node, Output, Value, const
+from .ir import OPS, Absent, Const, Graph, Input, Node, Op, Output, Value, const
 from .ir.dtype import FLOAT32
 from .ir.graph import copy_node
 from .ops import broadcast, cast, compute_size, reshape, size, vector
 from .ops._build import Size
 from .ops._call import Call, InnerSizes
 from .ops._control import _symbol
+from .rewrite import Wait
+from .rewrite.engine.lacking import awaited
 from .symbolic import Dim, Symbol
 from .symbolic._expr import polynomial
 
@@ -42,7 +44,8 @@ def outline(graph: Graph, nodes: Iterable[Node], name: str) -> Node:
     outer = list({x: None for node in inside for x in node.operands if x.node not in inside})
     results = [y for node in inside for y in node.results if set(y.users).difference(inside)]
     for value in (*outer, *results):
-        require(not value.pending, f"{value.node} has no type yet; canonicalize the graph first")
+        if value.pending:
+            raise CanonError(f"{value.node} has no type yet: {_why_pending(value.node)}")
     operands, inputs, inner = _stand_ins(graph, outer)
     for node in inside:
         twin = copy_node(node, node.op, [inner[x] for x in node.operands])
@@ -51,6 +54,14 @@ def outline(graph: Graph, nodes: Iterable[Node], name: str) -> Node:
     call = Node(Call(body=body, function=name), operands, name)
     graph.replace(dict(zip(results, call.results, strict=True)))
     return call
+
+
+def _why_pending(node: Node) -> str:
+    while earlier := next((x.node for x in node.operands if x.pending), None):
+        node = earlier
+    if type(node.op).infer is Op.infer or node.op._portable:
+        return f"{node} has none until it is lowered; canonicalize the graph, and see its report"
+    return f"{node} waits for {awaited(node, Wait())}"
 
 
 def _require_no_way_back(graph: Graph, inside: dict[Node, None]) -> None:

@@ -12,7 +12,7 @@ import argparse
 
 from ..fingerprint import difference, fingerprint
 from ..rewrite import canonicalize
-from . import options, terminal
+from . import options, targets, terminal
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -23,12 +23,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     pipeline = options.pipeline(arguments)
     a, b = graphs = [options.model(arguments, name) for name in "ab"]
+    pipeline = targets.with_decompositions(pipeline, arguments, *graphs)
     paths = arguments.a, arguments.b
     for path, graph in zip(paths, graphs, strict=True):
         report = canonicalize(graph, pipeline)
         # An unsupported op is not read in full, as a carried one is: equal ones prove nothing.
         if not report._portable:
-            terminal.error(f"{path} cannot be compared: {report}")
+            terminal.error(f"{path} cannot be compared: {targets.told(report, arguments)}")
             return 1
     if found := difference(a, b):
         terminal.say(f"different: {found[0]}", "red")

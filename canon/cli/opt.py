@@ -26,9 +26,9 @@ from ..ir import Array, Graph
 from ..layout import channels_first
 from ..memory import few_collections
 from ..rewrite import Pipeline, Report, canonicalize
-from . import options, terminal
+from . import options, targets, terminal
 from .arrays import read_arrays
-from .census import op_counts
+from .census import not_canonical, op_counts
 from .watching import PrintAfter, busy, progress
 
 if TYPE_CHECKING:
@@ -73,6 +73,7 @@ def run(arguments: argparse.Namespace) -> int:
     feeds = {path: read_arrays(path) for path in arguments.feed}
     printing = PrintAfter(pipeline, arguments.print_after)
     graph = source = options.model(arguments)
+    pipeline = targets.with_decompositions(pipeline, arguments, graph)
     if arguments.channels_first:
         graph = source = channels_first(source, *arguments.channels_first, pipeline=pipeline)
     if arguments.verify or feeds:
@@ -83,7 +84,7 @@ def run(arguments: argparse.Namespace) -> int:
         report = canonicalize(graph, pipeline, observers=observers, limit=arguments.limit)
     outcome = _outcome(report, before, op_counts(graph)) | {"frozen": list(graph._frozen)}
     if not arguments.json:
-        _summarise(outcome, report, arguments.stats)
+        _summarise(outcome, report, arguments.stats, not_canonical(graph))
     # A carried op is no fault, unless the user says so or the file cannot hold it.
     may_carry = not arguments.strict and (kind is None or kind.carries or kind.any_graph)
     finished = report.complete or (may_carry and report._portable)
@@ -106,7 +107,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         terminal.say_json(outcome | {"verify": verification and verification.outcome})
     if not finished:
-        terminal.error(str(report))
+        terminal.error(targets.told(report, arguments))
     return int(not right or not finished)
 
 
@@ -150,14 +151,18 @@ def _write(graph: Graph, out: str, opset: int | None, verification: Verification
     return True
 
 
-def _summarise(outcome: dict[str, Any], report: Report, statistics: bool) -> None:
+def _summarise(
+    outcome: dict[str, Any], report: Report, statistics: bool, notable: set[str]
+) -> None:
+    """The commonest ops are listed, and after the run all that are `notable`."""
     if statistics:
         terminal.say(f"{_statistics(report)}\n")
     rows = []
     for when in ("before", "after"):
         ops = outcome[when]["ops"]
-        commonest = [f"{count:,} {op}" for op, count in list(ops.items())[:5]]
-        listed = ", ".join(commonest + ["..."] * (len(ops) > 5))
+        shown = [op for k, op in enumerate(ops) if k < 5 or (when == "after" and op in notable)]
+        listed = ", ".join(f"{ops[op]:,} {op}" for op in shown)
+        listed += ", ..." if len(shown) < len(ops) else ""
         rows.append((when, outcome[when]["nodes"], "nodes", len(ops), "ops", listed))
     terminal.say(terminal.table(rows, indent=""))
     if outcome["frozen"]:

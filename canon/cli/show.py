@@ -11,7 +11,7 @@ import argparse
 from collections.abc import Mapping
 
 from ..rewrite import canonicalize
-from . import options, terminal
+from . import options, targets, terminal
 from .census import op_counts
 
 
@@ -24,6 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     pipeline = options.loaded_pipeline(arguments)
     graph = options.model(arguments)
+    pipeline = targets.with_decompositions(pipeline, arguments, graph)
     ops = op_counts(graph)
     causes = canonicalize(graph, pipeline).causes
     ends = {

@@ -15,7 +15,7 @@ from pathlib import Path
 from ..errors import CanonError, require
 from ..files import replacing
 from ..view.page import rewriting_page
-from . import options, terminal
+from . import options, targets, terminal
 from .watching import progress
 
 
@@ -32,6 +32,7 @@ def run(arguments: argparse.Namespace) -> int:
     require(is_page, f"cannot write {out}: the name must end in .html (`canon opt` writes .dot)")
     pipeline = options.pipeline(arguments)
     graph, title = options.model(arguments), Path(arguments.model).resolve().name
+    pipeline = targets.with_decompositions(pipeline, arguments, graph)
     with progress() as observers:
         page, outcome = rewriting_page(graph, pipeline, title, observers, arguments.limit)
     with replacing(out) as file:

@@ -12,8 +12,10 @@ import argparse
 
 import attrs
 
+from ..errors import require
+from ..rewrite import Pipeline
 from ..rewrite.explain.why import find_rules, story_of
-from . import options, terminal
+from . import options, targets, terminal
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -26,10 +28,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     pipeline = options.pipeline(arguments)
+    name = arguments.rule
+
+    def has_rule(candidate: Pipeline) -> bool:
+        return name in candidate._awake()._names or name in candidate._names
+
     # A rule that a flag has left out still has a story.
-    known = arguments.rule in pipeline._awake()._names or arguments.rule in pipeline._names
-    rules = find_rules(pipeline if known else options.loaded_pipeline(arguments), arguments.rule)
-    story = story_of(arguments.rule, rules, options.model(arguments), arguments.node, pipeline)
+    whole = pipeline if has_rule(pipeline) else options.loaded_pipeline(arguments)
+    if not has_rule(whole):
+        flags = targets.flags_for(has_rule, arguments)
+        require(not flags, f"the rule {name!r} is not in this pipeline; it is in that of {flags}")
+    rules, graph = find_rules(whole, name), options.model(arguments)
+    pipeline = targets.with_decompositions(pipeline, arguments, graph)
+    story = story_of(name, rules, graph, arguments.node, pipeline)
     if arguments.json:
         terminal.say_json(attrs.asdict(story))
     else:

@@ -126,10 +126,7 @@ class Op:
             if isinstance(operand, Operand):
                 return operand._apply(cls, operands, attributes)
         if operands:
-            raise CanonError(
-                f"{cls.name} needs a value or a variable among its operands, "
-                "and takes attributes by keyword"
-            )
+            raise _no_value(cls)
         return cls._make(attributes)
 
     @classmethod
@@ -170,7 +167,9 @@ class Op:
 
     def __call__(self, *operands: Any) -> Value:
         """This op's result on `operands`: a tuple, if it has several."""
-        first = next(operand for operand in operands if isinstance(operand, Operand))
+        first = next((operand for operand in operands if isinstance(operand, Operand)), None)
+        if first is None:
+            raise _no_value(type(self))
         result: Value = first._apply(type(self), operands, self.attributes)
         return result
 
@@ -254,6 +253,13 @@ class Op:
     def __repr__(self) -> str:
         listed = ", ".join(f"{name}={value!r}" for name, value in self.attributes.items())
         return f"{self.name}({listed})" if listed else self.name
+
+
+def _no_value(kind: type[Op]) -> CanonError:
+    return CanonError(
+        f"{kind.name} needs a value or a variable among its operands, and takes attributes by "
+        "keyword; canon.const(array) makes a value of an array"
+    )
 
 
 def find_op(name: str) -> type[Op] | None:

@@ -93,3 +93,9 @@ def test_shape_arithmetic_resolves_with_dynamic_sizes():
 
 def test_integers_that_wrap_round_are_not_tracked():
     assert (const(2**30, "int32") * 4).facts.elements is None
+
+
+@pytest.mark.parametrize("op", [ops.Neg, ops.Neg()])
+def test_an_op_on_arrays_alone_points_to_const(op):
+    with pytest.raises(CanonError, match=r"canon\.const\(array\)"):
+        op(np.float32([1]))

@@ -103,3 +103,10 @@ def test_a_model_that_is_cut_into_runs_of_nodes_gives_the_same(tmp_path, length)
     canon.save(graph, tmp_path / "m.onnx")
     (y,) = onnxruntime.InferenceSession(tmp_path / "m.onnx").run(None, feeds)
     np.testing.assert_allclose(y, expected, atol=1e-5)
+
+
+def test_a_node_without_a_type_is_traced_to_its_cause():
+    x = placeholder("x", "float32")
+    graph = Graph([x], {"y": ops.Sin(ops.Softmax(x, axis=0))})
+    with pytest.raises(CanonError, match="Softmax waits for the rank of input 'x'"):
+        canon.outline(graph, [graph.outputs["y"].node], "a.B")

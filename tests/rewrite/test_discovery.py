@@ -125,3 +125,17 @@ def test_hooks_come_round_phases_passes_and_rewrites():
         "before phase, before set, before drop, after drop, before idle, after idle, "
         "after set, after phase"
     )
+
+
+def test_a_broken_package_gives_its_file_and_line(tmp_path):
+    path = write(tmp_path / "broken.py", "import canon\n\ncanon.graph_pass('order')\n")
+    done = with_installed(tmp_path, "broken", "-m", "canon", "list", "rules")
+    assert f"failed: {path}:3: graph_pass takes its settings by keyword" in done.stderr
+
+
+def test_graph_pass_needs_no_parentheses():
+    @graph_pass
+    def bare(graph):
+        pass
+
+    assert canon.standard_pipeline().add(bare).passes[0].name == "bare"

@@ -165,3 +165,30 @@ def test_a_value_with_many_users_is_still_rewritten():
 
 def test_a_set_with_such_a_rule_is_checked():
     assert check(canon.RuleSet("merges", [merging(1)]), firings=20)
+
+
+@pytest.mark.parametrize("spelling", [lambda *both: both, lambda *both: [canon.either(*both)]])
+@pytest.mark.parametrize(
+    ("tail", "left"),
+    [(lambda v: Abs(Neg(v)), ["Cos"]), (Neg, ["Sin", "Neg"]), (Abs, ["Sin", "Abs"])],
+)
+def test_a_longer_pattern_wins_over_a_later_one_within_it(spelling, tail, left):
+    @rule(*spelling(named(outer, Abs(Neg(Exp(x)))), Exp(x)))
+    def select(x, outer=None):
+        return Sin(x) if outer is None else Cos(x)
+
+    graph = Graph([i := placeholder("i", "float32", [2])], {"y": tail(Exp(i))})
+    canon.canonicalize(graph, [select])
+    assert [node.kind for node in graph.ordered()][1:-1] == left
+
+
+def test_looking_for_a_longer_match_does_not_recurse_along_a_chain():
+    @rule(Neg(Neg(x)), Neg(x))
+    def absolute(x):
+        return Abs(x)
+
+    value = i = placeholder("i", "float32", [2])
+    for _ in range(600):
+        value = Neg(value)
+    canon.canonicalize(graph := Graph([i], {"y": value}), [absolute])
+    assert [node.kind for node in graph.ordered()][1:-1] == ["Abs"] * 300

@@ -174,3 +174,32 @@ def test_alike_misses_are_told_once():
     lines = [f"n{k + 1} = Neg(n{k})" for k in range(50)]
     told = str(story(negated_softmax, "n0 = Neg(a)", *lines, "y = Exp(n50)"))
     assert "and 49 alike" in told and len(told.splitlines()) == 5
+
+
+def test_a_rule_that_forestalled_itself_is_told_so():
+    @rule(Exp(x), Neg(Exp(x)))
+    def short_first(x):
+        return Abs(x)
+
+    (miss,) = story(short_first, "e = Exp(a)", "y = Neg(e)").misses
+    assert miss.reason.endswith("but it fired within the match first, at 'e' (Exp)")
+
+
+def test_misses_in_phases_without_the_rule_come_last():
+    @rule(Neg(Exp(Log(x))))
+    def late(x):
+        return x
+
+    @rule(Neg(Exp(x)))
+    def early(x):
+        return Abs(x)
+
+    pipeline = Pipeline([Phase("first", [early]), Phase("second", [late])])
+    lines = ["e = Exp(a)", "gone = Neg(e)", "y = Neg(gone)"]
+    stays, gone = canon.why(graph(*lines), late, pipeline=pipeline).misses
+    assert (stays.node, gone.node) == ("y", "gone")
+    assert gone.reason.endswith("(in phase 'first', where the rule does not run)")
+
+
+def test_a_literal_is_printed_as_it_was_written():
+    assert str(x * canon.literal(factor)) == "Mul(x, literal(factor))"

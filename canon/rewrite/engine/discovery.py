@@ -53,8 +53,22 @@ def installed() -> dict[str, object]:
             package = entry.module.partition(".")[0]
             if any(module.startswith(f"{package}.") for module in running):
                 return {}  # It may need the unfinished module from which this very call comes.
-            raise CanonError(f"the {GROUP} entry point {name!r} failed: {error}") from error
+            fault = _located(error, package)
+            raise CanonError(f"the {GROUP} entry point {name!r} failed: {fault}") from error
     return found
+
+
+def _located(error: BaseException, package: str) -> str:
+    """`error`, after the innermost file and line of `package` that it passed through."""
+    cause = str(error) if isinstance(error, CanonError) else f"{type(error).__name__}: {error}"
+    places = [
+        (frame.f_code.co_filename, line)
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if frame.f_globals.get("__name__", "").partition(".")[0] == package
+    ]
+    if not places or cause.startswith(places[-1][0]):
+        return cause
+    return f"{places[-1][0]}:{places[-1][1]}: {cause}"
 
 
 def _running_modules() -> list[str]:

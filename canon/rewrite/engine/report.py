@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import attrs
 
@@ -63,13 +63,25 @@ class Report:
         done = counted(self.rewrites, "rewrite") + (" (the limit)" if self.stopped else "")
         if self.complete:
             return f"canonical after {done}"
-        waiting = len({node for cause in self.causes for node in cause.nodes})
+        conditions = [cause for cause in self.causes if cause.kind == "condition"]
+        others = [cause for cause in self.causes if cause.kind != "condition"]
+        failing, waiting = _node_count(conditions), _node_count(others)
         state = f"not canonical after {done}" if self.stopped else "not canonical"
-        verb = "waits" if waiting == 1 else "wait"
-        head = f"{state}: {counted(waiting, 'node')} {verb} on {counted(len(self.causes), 'cause')}"
+        parts = []
+        if others:
+            verb = "waits" if waiting == 1 else "wait"
+            parts.append(f"{counted(waiting, 'node')} {verb} on {counted(len(others), 'cause')}")
+        if conditions:
+            verb = "fails" if failing == 1 else "fail"
+            parts.append(f"{counted(failing, 'node')} {verb} a condition of the target")
+        head = f"{state}: {', and '.join(parts)}" if others or self.stopped else parts[0]
         if self._portable:
             carried = counted(waiting, "node")
             head = f"{carried} carried unchanged, and the rest canonical after {done}"
         return "\n  ".join([head, *(cause.message.replace("\n", "\n  ") for cause in self.causes)])
 
     __repr__ = __str__
+
+
+def _node_count(causes: Sequence[Cause]) -> int:
+    return len({node for cause in causes for node in cause.nodes})

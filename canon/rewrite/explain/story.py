@@ -36,7 +36,7 @@ class Story:
     fired: tuple[Finding, ...]
     waiting: tuple[Finding, ...]
     misses: tuple[Finding, ...]
-    """The nearest first."""
+    """The nearest first, but those in phases that lack the rule after the others."""
     notes: tuple[str, ...]
 
     @classmethod

@@ -102,6 +102,10 @@ class _Record:
     """The rewrite that replaced an inner node of the best attempt's match."""
     fate: str = ""
     """The rewrite that removed the node itself."""
+    in_phase: bool = False
+    """Whether an attempt as near as the best was in a phase that has the rule."""
+    forestalled: str = ""
+    """The inner node of the best attempt's match at which the rule itself fired."""
 
 
 class _Watcher(Observer):
@@ -174,6 +178,8 @@ class _Watcher(Observer):
         for outer in self._roots_of.pop(root, ()):
             if outer in self._records and not self._records[outer].spoiler:
                 self._records[outer].spoiler = f"{rewrite.rule} replaced {root} ({when})"
+                if rewrite.rule == self.rule.name:
+                    self._records[outer].forestalled = str(root)
 
     def _in_focus(self, node: Node) -> bool:
         return self.focus is None or node.name == self.focus or self.focus in node.origins
@@ -201,8 +207,10 @@ class _Watcher(Observer):
         # not match: its first attempt shows the operands as the model has them, not half lowered.
         early = found.nearness < 1 and node.results[0].pending
         gain = found.nearness - record.best.nearness
+        if gain >= 0:
+            record.in_phase = phase in self._phases or (gain == 0 and record.in_phase)
         if gain > 0 or (gain == 0 and not early):
-            record.best, record.phase, record.spoiler = found, phase, ""
+            record.best, record.phase, record.spoiler, record.forestalled = found, phase, "", ""
             for inner in found.inner:
                 self._roots_of.setdefault(inner, []).append(node)
 
@@ -220,7 +228,7 @@ class _Watcher(Observer):
         alive = dict.fromkeys(all_nodes(graph))
         causes = {node: cause.message for cause in report.causes for node in cause.nodes}
         waiting: list[Finding] = []
-        misses: dict[object, Finding] = {}
+        misses: dict[object, Node] = {}
         fired = {(finding.node, finding.op) for finding in self._fired.values()}
         for node, record in sorted(self._records.items(), key=lambda item: -item[1].best.nearness):
             last, place = record.last, (node.name, node.kind)
@@ -234,27 +242,39 @@ class _Watcher(Observer):
             elif place in fired and (node not in alive or record.best.nearness < 1):
                 continue  # It is what the rule was given, or what it made.
             elif node in alive:
-                misses[node if place in misses else place] = self._miss(node, record, True)
+                misses[node if place in misses else place] = node
             else:  # An earlier form of a node is told of only if it came nearer.
-                misses.setdefault(place, self._miss(node, record, False))
+                misses.setdefault(place, node)
+        missed = sorted(misses.values(), key=lambda node: self._is_aside(self._records[node]))
         patterns = self.rule.patterns if isinstance(self.rule, Rule) else ()
         return Story(
             self.rule.name,
             tuple(respelt(str(pattern), self._names) for pattern in patterns),
             tuple(self._fired.values()),
             tuple(waiting),
-            tuple(misses.values()),
+            tuple(self._miss(node, self._records[node], node in alive) for node in missed),
             tuple(self._remarks()),
         )
+
+    def _is_aside(self, record: _Record) -> bool:
+        """Whether a miss is told last, since the rule does not run in its phase.
+
+        If it would have fired there and fired nowhere, its place in the pipeline is the news.
+        """
+        return not record.in_phase and (bool(self._fired) or record.best.verdict != "fires")
 
     def _miss(self, node: Node, record: _Record, alive: bool) -> Finding:
         best, notes = record.best, []
         reason = f"it waited for {best.reason}" if best.verdict == "waits" else best.reason
         if best.verdict == "fires" and record.yielded:
             reason += f", but {record.yielded}"
+        elif best.verdict == "fires" and record.forestalled:
+            reason += f", but it fired within the match first, at {record.forestalled}"
         elif best.verdict == "fires":
             absent = f"in phase {record.phase!r}, but it does not run there"
             reason += ", but another came first" if record.phase in self._phases else f" {absent}"
+        elif self._phases and not record.in_phase:
+            reason += f" (in phase {record.phase!r}, where the rule does not run)"
         if record.spoiler:
             notes.append(f"then {record.spoiler}")
         if not alive:

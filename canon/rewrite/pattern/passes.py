@@ -8,10 +8,11 @@ import sys
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from types import ModuleType
-from typing import TypeAlias
+from typing import TypeAlias, overload
 
 import attrs
 
+from ...errors import require
 from ...ir import Graph
 from .rule import Rule
 
@@ -73,19 +74,36 @@ class GraphPass:
     into: str | None = None
 
 
+@overload
+def graph_pass(function: Callable[[Graph], object], /) -> GraphPass: ...
+@overload
 def graph_pass(
     *,
     approximate: bool = False,
     before: str | None = None,
     after: str | None = None,
     into: str | None = None,
-) -> Callable[[Callable[[Graph], object]], GraphPass]:
+) -> Callable[[Callable[[Graph], object]], GraphPass]: ...
+def graph_pass(
+    function: Callable[[Graph], object] | None = None,
+    /,
+    *,
+    approximate: bool = False,
+    before: str | None = None,
+    after: str | None = None,
+    into: str | None = None,
+) -> GraphPass | Callable[[Callable[[Graph], object]], GraphPass]:
     """Make a pass of a function that edits a graph with `graph.replace`.
 
     It runs until it changes nothing. `before` or `after` names a phase or pass to stand next to,
-    and `into` a phase to join.
+    and `into` a phase to join. With no arguments, `@graph_pass` needs no parentheses.
     """
-    return lambda function: GraphPass(function.__name__, function, approximate, before, after, into)
+
+    def define(function: Callable[[Graph], object]) -> GraphPass:
+        require(callable(function), f"graph_pass takes its settings by keyword, not {function!r}")
+        return GraphPass(function.__name__, function, approximate, before, after, into)
+
+    return define if function is None else define(function)
 
 
 Pass: TypeAlias = RuleSet | GraphPass

@@ -77,7 +77,7 @@ class Rule:
 
     @cached_property
     def _optional_depth(self) -> int:
-        return max(map(optional_depth, self.patterns))
+        return optional_depth(self.patterns)
 
     @cached_property
     def _plain(self) -> bool:
@@ -90,12 +90,19 @@ class Rule:
         return tuple({kind: None for pattern in self.patterns for kind in root_kinds(pattern)})
 
     def _attempt(
-        self, node: Node, matcher: Matcher, read: list[Node], misses: list[Any] | None = None
+        self,
+        node: Node,
+        matcher: Matcher,
+        read: list[Node],
+        misses: list[Any] | None = None,
+        *,
+        looks_ahead: bool = True,
     ) -> Replacement | Wait | None:
         """Try one alternative at `node`: the first replacement, else a wait, else None.
 
         Nothing is edited. The nodes that the match looks into are added to `read`, and the reason
-        for each failure to `misses`, if that is given.
+        for each failure to `misses`, if that is given. If it `looks_ahead`, it gives way to a
+        longer match of this rule.
         """
         waiting = None
         results = node.results
@@ -108,9 +115,12 @@ class Rule:
             except Exception as error:
                 raise self._failure(node, error) from error
             if result is not None and not self._plain and type(result) not in (bool, Never, Wait):
-                result = self._elaborated(node, arguments, matched, result, read)
+                result = self._elaborated(node, arguments, matched, result)
                 if type(result) is Replacement:
-                    return result
+                    longer = self._longer_match(node, read) if looks_ahead else None
+                    if longer is None:
+                        return result
+                    result = Never(f"a longer match takes it in, at {longer}")
             if result is None or type(result) is Never:
                 if misses is not None:
                     misses.append(Never(str(result or Never()), WHOLE_MATCH))
@@ -129,7 +139,7 @@ class Rule:
         return waiting
 
     def _elaborated(
-        self, node: Node, arguments: Sequence[Any], matched: Any, result: Any, read: list[Node]
+        self, node: Node, arguments: Sequence[Any], matched: Any, result: Any
     ) -> Replacement | Never:
         """What becomes of `result`, for a rule with several roots, optional ones or an error."""
         roots = matched.roots if type(matched) is Matched else (node,)
@@ -146,8 +156,6 @@ class Rule:
                 check_acyclic(changes, scratch)
             except CanonError:
                 return Never("one root depends on another, so the replacement would make a cycle")
-        if self._optional_depth and (longer := self._longer_match(node, read)):
-            return Never(f"a longer match takes it in, at {longer}")
         loss = None
         if self.error is not None:
             names, starred, _ = _parameters(self._body)
@@ -162,7 +170,7 @@ class Rule:
 
         The worklist comes to `node` first. To fire there would leave the optional ops unfused.
         """
-        level = [node]
+        level, furthest = [node], None
         for _ in range(self._optional_depth):
             # One with many users would not be woken when the longer match has fired.
             level = [n for n in level if sum(len(y._uses) for y in n.results) <= FEW_USES]
@@ -174,10 +182,10 @@ class Rule:
                         continue
                     matches = matcher.matches(user.results[0], read, None)
                     if any(node in inner for _, inner in matches):
-                        found = self._attempt(user, matcher, read)
+                        found = self._attempt(user, matcher, read, looks_ahead=False)
                         if type(found) is Replacement and not is_copy(found.values, user):
-                            return user
-        return None
+                            furthest = user
+        return furthest
 
     def _explain(self, node: Node) -> Replacement | Wait | Never | None:
         """What the rule does at `node`, or the nearest that it comes. None for another op."""

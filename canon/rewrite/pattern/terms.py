@@ -120,7 +120,10 @@ class Named(Pattern):
     inner: Pattern
 
     def __repr__(self) -> str:
-        return f"named({self.variable}, {self.inner})"
+        inner = self.inner
+        if isinstance(inner, Apply) and inner.kinds == (Const,) and not inner.attributes:
+            return f"literal({self.variable})"
+        return f"named({self.variable}, {inner})"
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -186,7 +189,10 @@ def named(variable: Any, pattern: Any) -> Any:
 
 
 def either(*options: Any) -> Any:
-    """Matches any of `options`. The function needs defaults for variables that some lack."""
+    """Matches any of `options`. The function needs defaults for variables that some lack.
+
+    At a root, an option wins over a later one that is a part of it.
+    """
     return Either(tuple(map(as_pattern, options)))
 
 
@@ -302,12 +308,30 @@ def optional_names(pattern: Pattern) -> set[str]:
     return {name for present, absent in optional for name in names(present) - names(absent)}
 
 
-def optional_depth(pattern: Pattern) -> int:
-    """How many ops at the root of `pattern` may be absent."""
-    part = unwrap(pattern)
-    if isinstance(part, Maybe):
-        return 1 + optional_depth(part.options[1])
-    return max(map(optional_depth, part.options)) if isinstance(part, Either) else 0
+def optional_depth(patterns: Sequence[Pattern]) -> int:
+    """The most ops by which one choice of root in `patterns` extends a later one.
+
+    That is 2 for `maybe(Tanh(maybe(Exp(x) + b)))`, and for `either(Tanh(Exp(x) + b), Exp(x))`.
+    """
+    roots, deepest = _outermost_ops(patterns), 0
+    for k, root in enumerate(roots[:-1]):
+        later, level, depth = set(map(str, roots[k + 1 :])), [root], 0
+        while level := _outermost_ops([operand for op in level for operand in op.operands]):
+            depth += 1
+            if not later.isdisjoint(map(str, level)):
+                deepest = max(deepest, depth)
+    return deepest
+
+
+def _outermost_ops(patterns: Sequence[Pattern]) -> list[Apply]:
+    """The ops at which `patterns` start, for each choice of an `either`."""
+    found: list[Apply] = []
+    for part in map(unwrap, patterns):
+        if isinstance(part, Either):
+            found += _outermost_ops(part.options)
+        elif isinstance(part, Apply):
+            found.append(part)
+    return list(dict.fromkeys(found))
 
 
 def _substitute(pattern: Pattern, done: dict[Pattern, Pattern]) -> Pattern:
