@@ -35,7 +35,8 @@ def assert_agrees(path, outputs, runs):
     graph = canon.load(path, outputs=outputs)
 
     def check(run):
-        for feeds, expected in runs:
+        for given, expected in runs:
+            feeds = {name: given[name] for name in graph.inputs}
             for actual, wanted in zip(run(feeds), expected, strict=True):
                 np.testing.assert_allclose(actual, np.asarray(wanted), 1e-4, 1e-5, strict=True)
 
@@ -51,7 +52,7 @@ def assert_agrees(path, outputs, runs):
     if all(value.ranked for value in graph.outputs.values()):
         onnx.checker.check_model(path.with_suffix(".onnx"), full_check=True)
     session = onnxruntime.InferenceSession(path.with_suffix(".onnx"))
-    check(lambda feeds: session.run(None, {name: feeds[name] for name in graph.inputs}))
+    check(lambda feeds: session.run(None, feeds))
     return graph
 
 

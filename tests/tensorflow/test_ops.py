@@ -11,8 +11,6 @@ from random_draw import RandomDraw
 from canon.dialects import tensorflow as dialect
 from canon.ir.interpret import run_op, seeded
 
-os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"  # Its kernels vary with the processor.
-os.environ["TF_XLA_FLAGS"] = "--tf_xla_enable_xla_devices"
 tf = pytest.importorskip("tensorflow")
 eager = pytest.importorskip("tensorflow.python.eager.execute")
 context = pytest.importorskip("tensorflow.python.eager.context")
