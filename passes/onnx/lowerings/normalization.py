@@ -29,7 +29,7 @@ def lower_onnx_softmax(op: onnx.OnnxOp, x: Value) -> Value:
     if isinstance(op, onnx.Softmax):
         result = ops.Softmax(rows, axis=axis)
     else:
-        require_folding(x, unless=x.dtype.itemsize > 2 and x.shape[axis] != 1)
+        require_folding(x, unless=x.dtype.name != "bfloat16" and x.shape[axis] != 1)
         result = ops.cast(log_softmax(widened(rows), axis), x.dtype)
     return ops.reshape(result, ops.sizes(x)) if joined else result
 

@@ -16,7 +16,15 @@ from canon.ir.facts import NOTHING
 from canon.ir.interpret import as_seen_by
 
 EXAMPLES = int(os.environ.get("CANON_EXAMPLES", 8))
-FAMILIES = ("elementwise", "activations", "reductions", "linear", "normalization", "quantization")
+FAMILIES = (
+    "elementwise",
+    "activations",
+    "reductions",
+    "linear",
+    "normalization",
+    "quantization",
+    "losses",
+)
 NAMES = [
     name
     for name, generator in sorted(_GENERATORS.items())

@@ -110,6 +110,8 @@ class Scope(Builder):
         """The body for each op of a user's, by the op and its operands' facts."""
         self.plans: dict[object, Any] = {}
         """What selections have worked out, where several nodes need the same."""
+        self.ahead: dict[Value, Wire] = {}
+        """The wires that a selection has made for nodes whose turn is still to come."""
         self._admitted: dict[object, list[Selection]] = parent._admitted if parent else {}
 
     @property
@@ -192,6 +194,8 @@ class Scope(Builder):
         self.node = outer
 
     def _instructions(self, node: Node) -> Any:
+        if self.ahead and node.results and node.results[0] in self.ahead:
+            return self.ahead.pop(node.results[0])
         if node.op._portable:
             from .carried import carried  # It imports onnx, as only such a graph has done.
 

@@ -10,12 +10,13 @@ import numpy as np
 from .... import ops
 from ....ir import Op, Value
 from ....ir.dtype import FLOAT16, FLOAT32, FLOATS
-from ....rewrite import exclusive, variables
+from ....rewrite import exclusive, named, variables
 from ..emit.linear import along_axis
 from ..emit.scope import Scope, selects
 from ..program import Wire
+from .losses import cross_entropy_loss
 
-x, y, a, b, low, high = variables("x y a b low high")
+x, y, a, b, low, high, wide = variables("x y a b low high wide")
 Add, Div, Max, Min, Mul, Select = ops.Add, ops.Div, ops.Max, ops.Min, ops.Mul, ops.Select
 
 
@@ -139,5 +140,22 @@ _TOTAL = exclusive(ops.ReduceSum(exclusive(ops.Exp(_SHIFTED)), axes=a))
 
 
 @selects(_SHIFTED - exclusive(ops.Log(_TOTAL)))
-def log_softmax(s: Scope, x: Value, a: tuple[int, ...]) -> Wire | None:
+def log_softmax(s: Scope, root: Value, x: Value, a: tuple[int, ...]) -> Wire | None:
+    if a == (1,) and (logs := cross_entropy_loss(s, root, x)) is not None:
+        return logs
     return along_axis(s, "LogSoftmax", x, a[0]) if len(a) == 1 else None
+
+
+_WIDE = named(wide, ops.Cast(x))
+_WIDE_SHIFTED = exclusive(_WIDE - exclusive(ops.ReduceMax(_WIDE, axes=a)))
+_WIDE_TOTAL = exclusive(ops.ReduceSum(exclusive(ops.Exp(_WIDE_SHIFTED)), axes=a))
+
+
+@selects(ops.Cast(exclusive(_WIDE_SHIFTED - exclusive(ops.Log(_WIDE_TOTAL)))))
+def half_log_softmax(
+    s: Scope, root: Value, wide: Value, x: Value, a: tuple[int, ...]
+) -> Wire | None:
+    """The instruction computes float16 in float32 by itself."""
+    widened = (x.dtype, wide.dtype, root.dtype) == (FLOAT16, FLOAT32, FLOAT16)
+    wanted = s.had("LogSoftmax", "SoftmaxCrossEntropyLoss")
+    return log_softmax(s, root, x, a) if widened and wanted else None
