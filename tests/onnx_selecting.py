@@ -14,9 +14,11 @@ from canon.formats.onnx import select
 from canon.formats.onnx.emit.builder import Builder
 from canon.formats.onnx.emit.scope import SELECTIONS, Scope
 from canon.formats.onnx.program import Wire
+from canon.formats.onnx.select.activations import half_log_softmax
 from canon.testing.generate import vocabulary
 from canon.testing.generate.choices import Choices
 from canon.testing.search import guided
+from canon_passes.lowering.normalization import log_softmax
 from canon_passes.support.examples import example
 
 OPSET = 24
@@ -53,12 +55,24 @@ def _halves(x):
     return ops.slice_axis(x, 0, 0, 2) + ops.slice_axis(x, 0, 2, 4)
 
 
+def _loss(x):
+    picked = ops.GatherNd(x, const([[0, 1], [1, 0], [2, 3]]))
+    return ops.ReduceSum(picked * _weights(3), axes=[0])
+
+
+def _half_log_softmax(x):
+    half = ops.cast(x, "float16")
+    return ops.cast(log_softmax(ops.cast(half, "float32")), "float16")
+
+
 IMAGE = [2, 3, 4, 6]
 # A function and the shapes of its inputs, for those that look far beyond their patterns.
 EXAMPLES = {
     "batch_norm": (lambda x: x * _weights(1, 3, 1, 1) + _weights(1, 3, 1, 1), IMAGE),
     "transposed_gemm": (lambda x, w: x @ ops.Transpose(w, perm=[1, 0]), [2, 3], [4, 3]),
     "average_with_padding": (_padded_average, IMAGE),
+    "likelihood_loss": (_loss, [3, 4]),
+    "half_log_softmax": (_half_log_softmax, [3, 4]),
     "split": (_halves, [4, 3]),
     "upsample": (lambda x: ops.Gather(x, np.arange(6).repeat(2), axis=3), IMAGE),
     "mirror": (lambda x: ops.Gather(x, np.array([1, 0, 1, 2, 3, 2]), axis=2), IMAGE),
@@ -102,7 +116,8 @@ def as_rule(selection, examples):
 
 def restoring(selection):
     """A context in which a selection that only restores what the source file had, does so."""
-    if "had" in selection.__code__.co_names and selection.__module__.endswith("formulas"):
+    restores = selection.__module__.endswith(("formulas", "losses"))
+    if "had" in selection.__code__.co_names and (restores or selection is half_log_softmax):
         return mock.patch.object(Builder, "had", lambda *_: True)
     return contextlib.nullcontext()
 

@@ -1,4 +1,4 @@
-"""Generators of ONNX's losses."""
+"""Generators of ONNX's losses, and a meaning where the reference's won't do."""
 
 from __future__ import annotations
 
@@ -6,9 +6,11 @@ from typing import Any
 
 from onnx.defs import OpSchema
 
-from ...ir import Draw
+from ...ir import Array, Draw
 from ...ir.dtype import FLOATS, INDICES
+from ._base import OnnxOp, means
 from ._operands import generates_by_schema
+from ._schemas import op_class
 
 
 @generates_by_schema("NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss")
@@ -24,3 +26,14 @@ def _loss(draw: Draw, schema: OpSchema) -> dict[str, Any]:
     if schema.name == "SoftmaxCrossEntropyLoss":
         attributes["results"] = draw.choice([1, 2])
     return attributes
+
+
+@means("SoftmaxCrossEntropyLoss")
+def _cross_entropy(op: OnnxOp, x: Array, labels: Array, weights: Array | None) -> Any:
+    """As the op's function body has it. The reference differs where a score is infinite."""
+    logs = op_class("LogSoftmax")(version=13, axis=1).evaluate(x)
+    likelihood = op_class("NegativeLogLikelihoodLoss")(
+        version=13, reduction=op.reduction, ignore_index=op.ignore_index
+    )
+    results = [*likelihood.evaluate(logs, labels, weights), logs]
+    return [None if k in op.omitted else results[k] for k in range(op.results)]

@@ -13,7 +13,7 @@ from ..parts import require_folding
 
 
 def _loss(op: onnx.OnnxOp, logs: Value, labels: Value, weights: Value | None) -> Value:
-    """-logs at each label, weighted and reduced, in float32 at least."""
+    """-logs at each label, weighted and reduced, which is done in float32 at least."""
     require_folding(labels, weights)
     batch, classes, *image = (logs.static_size(k) for k in range(logs.rank))
     if labels.shape != (batch, *image) or (weights is not None and weights.shape != (classes,)):
@@ -27,8 +27,8 @@ def _loss(op: onnx.OnnxOp, logs: Value, labels: Value, weights: Value | None) ->
     if not (total and np.isfinite(factors).all()):
         raise CanonError("its weights add up to 0, or are not finite")
 
-    rows = np.insert(np.indices(chosen.shape, chosen.dtype), 1, chosen, axis=0)
-    picked = widened(ops.GatherNd(logs, const(np.moveaxis(rows, 0, -1), labels.dtype)))
+    rows = np.insert(np.indices(chosen.shape), 1, chosen, axis=0)
+    picked = widened(ops.GatherNd(logs, const(np.moveaxis(rows, 0, -1), np.int64)))
     loss = picked * const(-factors[chosen], picked.dtype)
     if not kept.all():  # A factor of 0 would not hide an infinity.
         loss = ops.Select(const(kept), loss, 0)

@@ -1,6 +1,6 @@
 """Selections: one instruction for a pattern of canonical ops, where that means the same."""
 
-from . import activations, channels, formulas, images, indices, layers, masks, moves, scans  # noqa: F401
+from . import activations, channels, formulas, images, indices, layers, losses, masks, moves, scans  # noqa: F401
 
 # isort: split
 # These come last, since a constant operand is leaner still.
