@@ -81,3 +81,10 @@ def test_a_loss_with_fed_labels_is_carried(tmp_path):
     node = helper.make_node(CROSS_ENTROPY, ["x", "labels"], ["y"])
     feeds = {"x": scores([0, 0]), "labels": np.int64([3, 1])}
     assert round_trip(tmp_path, [node], ["y"], feeds, {}) == (False, [CROSS_ENTROPY])
+
+
+@pytest.mark.parametrize("axis", [0, 1, -1])
+def test_a_float16_log_softmax_is_written_without_casts(axis, tmp_path):
+    node = helper.make_node("LogSoftmax", ["x"], ["y"], axis=axis)
+    feeds = {"x": scores(LABELS[1], "float16")}
+    assert round_trip(tmp_path, [node], ["y"], feeds, {}) == (True, ["LogSoftmax"])

@@ -71,7 +71,9 @@ def cross_entropy_loss(s: Scope, logs: Value, x: Value) -> Wire | None:
 
 def _stand_for(s: Scope, loss: _Loss, wire: Wire) -> None:
     shape = loss.value.facts.dims
-    s.ahead[loss.value] = wire if shape == loss.shape else s.Reshape(wire, np.array(shape, np.int64))
+    s.ahead[loss.value] = (
+        wire if shape == loss.shape else s.Reshape(wire, np.array(shape, np.int64))
+    )
 
 
 def _find(s: Scope, picked: Value) -> _Loss | None:
