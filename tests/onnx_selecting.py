@@ -83,6 +83,9 @@ EXAMPLES = {
     "gather_signed": (lambda x: ops.Gather(x, _signed(x, [2]), axis=0), [3, 2]),
     "gather_signed_rows": (lambda x: ops.GatherNd(x, _signed(x, [2, 1])), [3, 2]),
     "scatter_signed_rows": (lambda x, y: ops.ScatterNd(x, _signed(x, [1, 1]), y), [3], [1]),
+    "celu": (lambda x: ops.Select(x > 0, x, ops.Expm1(x * 0.5) * 2), [3, 4]),
+    "shrink": (lambda x: ops.Select(x < -0.5, x + 1, ops.Select(x > 0.5, x + -1, 0)), [3, 4]),
+    "mean_of_operands": (lambda x, y, z: (x + y + z) / 3, [3], [3], [3]),
     "slice_unclamped": (
         lambda x, y: ops.Slice(x, const([0]), ops.Min(ops.size(y, 0), ops.size(x, 0)), axis=0),
         ["n", 2],

@@ -16,7 +16,7 @@ from ._operands import admitted, generates_by_schema, real
 
 @generates_by_schema(
     "Relu", "Sigmoid", "Softplus", "Softsign", "HardSwish", "Mish", "LeakyRelu", "Elu", "Selu",
-    "HardSigmoid", "ThresholdedRelu", "Swish",
+    "HardSigmoid", "ThresholdedRelu", "Swish", "Celu",
 )  # fmt: skip
 def _activation(draw: Draw, schema: OpSchema) -> dict[str, Any]:
     draw.operand(admitted(schema))
@@ -27,6 +27,21 @@ def _activation(draw: Draw, schema: OpSchema) -> dict[str, Any]:
 def _gelu(draw: Draw, version: int) -> dict[str, Any]:
     draw.operand(FLOATS)
     return {"approximate": draw.choice(["none", "tanh"])}
+
+
+@generates("Shrink")
+def _shrink(draw: Draw, version: int) -> dict[str, Any]:
+    draw.operand(FLOATS)
+    return {"lambd": real(draw, 0.5, 1.5, 0.2, 0), "bias": real(draw, 0, 1.5, -0.2)}
+
+
+@generates_by_schema("GeGLU", "SwiGLU")
+def _gated(draw: Draw, schema: OpSchema) -> dict[str, Any]:
+    x = draw.operand(FLOATS)
+    draw.operand(x.dtype, x.shape)
+    if schema.name == "GeGLU":
+        return {"approximate": draw.choice(["none", "tanh"])}
+    return {"alpha": real(draw, 1, 0.5, 1.702)}
 
 
 @generates_by_schema("PRelu")
@@ -51,6 +66,7 @@ _FORMULAS: dict[str, Any] = {
     "Softplus": lambda op, x: _softplus(x),
     "Mish": lambda op, x: x * np.tanh(_softplus(x)),
     "Elu": lambda op, x: np.where(x > 0, x, op.alpha * np.expm1(x)),
+    "Celu": lambda op, x: np.where(x > 0, x, op.alpha * np.expm1(x / op.alpha)),
     "Selu": lambda op, x: op.gamma * np.where(x > 0, x, op.alpha * np.expm1(x)),
     "Softsign": lambda op, x: x / (1 + abs(x)),
     "HardSwish": lambda op, x: x * np.clip(x / 6 + 0.5, 0, 1),
@@ -61,3 +77,9 @@ _FORMULAS: dict[str, Any] = {
 @means(*_FORMULAS)
 def _in_float64(op: OnnxOp, x: Array) -> Any:
     return np.asarray(_FORMULAS[type(op).__name__](op, x.astype(np.float64)), x.dtype)
+
+
+@means("GeGLU")
+def _gated_gelu(op: OnnxOp, x: Array, y: Array) -> Any:
+    """In the reference 1 + erf(x) cancels, as in its Gelu."""
+    return np.asarray(_gelu_formula(op, x.astype(np.float64)) * y, x.dtype)

@@ -24,11 +24,11 @@ def _matrix_product(draw: Draw, schema: OpSchema) -> None:
 @generates_by_schema("Gemm")
 def _general_product(draw: Draw, schema: OpSchema) -> dict[str, Any]:
     attributes = flags(draw, schema, "transA", "transB")
-    a = draw.operand(FLOATS, [None, None])
-    rows, inner = a.shape[::-1] if attributes["transA"] else a.shape
+    a = draw.operand(FLOATS, [None] * (draw.choice([2, 3, 1]) if schema.since_version >= 29 else 2))
+    *rows, inner = (a.swapaxes(-1, -2) if attributes["transA"] and a.ndim > 1 else a).shape
     b = draw.operand(a.dtype, [None, inner] if attributes["transB"] else [inner, None])
     if draw.present():
-        shape = (rows, b.shape[1 - attributes["transB"]])[draw.integer(0, 2) :]
+        shape = (*rows, b.shape[1 - attributes["transB"]])[draw.integer(0, 2) :]
         draw.operand(a.dtype, [draw.choice([size, 1]) for size in shape])
     return attributes | {"alpha": real(draw, 1, 1, 0.5), "beta": real(draw, 1, 1, 2, 0)}
 

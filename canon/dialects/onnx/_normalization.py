@@ -118,3 +118,52 @@ def _rms_norm_in_float32(op: OnnxOp, x: Array, scale: Array) -> Any:
         return NotImplemented
     square = np.square(_widened(x)).mean(tuple(range(x.ndim)[op.axis :]), keepdims=True)
     return (x / np.sqrt(square + op.epsilon)).astype(x.dtype).astype(scale.dtype) * scale
+
+
+@generates("Hardmax")
+def _hardmax(draw: Draw, version: int) -> dict[str, Any]:
+    x = draw.operand(FLOATS, min_rank=1, min_size=1, within=(-np.inf, np.inf))
+    return {"axis": draw.axis(x.ndim, negative=True)}
+
+
+@means("Hardmax")
+def _hardmax_of_its_version(op: OnnxOp, x: Array) -> Any:
+    """The reference gives old versions the new meaning. NaN counts as -inf, as for ArgMax."""
+    if not x.size:
+        return x
+    axis = op.axis % x.ndim
+    rows = x if op.version >= 13 else x.reshape(*x.shape[:axis], -1)
+    first = np.where(np.isnan(rows), -np.inf, rows).argmax(axis, keepdims=True)
+    result = np.zeros(rows.shape, x.dtype)
+    np.put_along_axis(result, first, 1, axis)
+    return result.reshape(x.shape)
+
+
+@generates("LpNormalization")
+def _lp_normalization(draw: Draw, version: int) -> dict[str, Any]:
+    x = draw.operand(FLOATS, min_rank=1, min_size=1)
+    return {"axis": draw.axis(x.ndim, negative=True), "p": draw.choice([2, 1])}
+
+
+@generates("GlobalLpPool")
+def _global_lp_pool(draw: Draw, version: int) -> dict[str, Any]:
+    draw.operand(FLOATS, min_rank=3, min_size=1)
+    return {"p": draw.choice([2, 1, 3, 4])}
+
+
+@means("LpNormalization", "GlobalLpPool")
+def _by_plain_powers(op: OnnxOp, x: Array) -> Any:
+    """The powers may overflow or vanish, as in ONNX Runtime. The reference scales them first."""
+    pools = type(op).__name__ == "GlobalLpPool"
+    axes = tuple(range(2, x.ndim)) if pools else op.axis
+    norm = (abs(_widened(x)) ** op.p).sum(axes, keepdims=True) ** (1 / op.p)
+    return (norm if pools else np.where(norm == 0, 0, x / norm)).astype(x.dtype)
+
+
+@generates("MeanVarianceNormalization")
+def _mean_variance_norm(draw: Draw, version: int) -> dict[str, Any]:
+    if version < 29:  # ONNX Runtime agrees with the standard only on varied images.
+        draw.parameter(np.arange(24).reshape(2, 3, 2, 2) % 7, np.dtype(np.float32))
+        return {}
+    x = draw.operand(FLOATS, min_rank=1, min_size=1)
+    return {"axes": sorted(draw.permutation(x.ndim)[: draw.integer(1, x.ndim)])} | _epsilon(draw)

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from canon import Value, one_of, ops, variables
+from canon import Never, Value, never, one_of, ops, variables
 from canon.dialects import onnx
 
 from ...lowering.tables import entry
 from ..guard import lowers
 from ..parts import require_folding
 
-x = variables("x")
+x, y = variables("x y")
 _Formulas = dict[Any, Callable[[Any, Value], Value]]
 
 
@@ -36,6 +36,7 @@ _TWINS: _Formulas = {
 _FORMULAS: _Formulas = {
     onnx.LeakyRelu: lambda op, x: ops.Select(x > 0, x, x * op.alpha),
     onnx.Elu: _elu,
+    onnx.Celu: lambda op, x: ops.Select(x > 0, x, ops.Expm1(x / op.alpha) * op.alpha),
     onnx.Selu: lambda op, x: _elu(op, x) * op.gamma,
     onnx.HardSigmoid: lambda op, x: _within_unit(x * op.alpha + op.beta),
     onnx.HardSwish: lambda op, x: x * _within_unit(x * (1 / 6) + 0.5),
@@ -61,6 +62,7 @@ def lower_onnx_activation_formula(op: onnx.OnnxOp, x: Value) -> Value:
     idle = isinstance(op, onnx.HardSigmoid | onnx.Selu) and (
         op.alpha == 1 or op.attributes.get("beta") == 0
     )
+    idle |= isinstance(op, onnx.Celu) and op.alpha <= 0  # A factor of -1 becomes a Neg.
     require_folding(x, unless=x.dtype in (np.float32, np.float16) and not idle)
     return entry(_FORMULAS, op)(op, x)
 
@@ -71,3 +73,23 @@ def lower_onnx_prelu(x: Value, slope: Value) -> Value:
     require_folding(x, slope, unless=x.dtype in (np.float32, np.float16))
     x, slope = ops.align_ranks(x, slope)
     return ops.Select(x > 0, x, x * slope)
+
+
+@lowers(onnx.Shrink)
+def lower_onnx_shrink(op: onnx.OnnxOp, x: Value) -> Value | Never:
+    """Shrink(x) = x + bias below -lambd, x - bias above lambd, and 0 between."""
+    if x.dtype != np.float32:
+        return never("its attributes are float32, and its operand is not")
+    require_folding(x, unless=0 < op.lambd < np.inf)
+    return ops.Select(x < -op.lambd, x + op.bias, ops.Select(x > op.lambd, x - op.bias, 0))
+
+
+@lowers(one_of(onnx.GeGLU, onnx.SwiGLU)(x, y))
+def lower_onnx_gated_unit(op: onnx.OnnxOp, x: Value, y: Value) -> Value:
+    """GeGLU(x, y) = Gelu(x) * y, and SwiGLU(x, y) = Swish(x) * y."""
+    gelu = isinstance(op, onnx.GeGLU)
+    # The instructions do not broadcast, and a y that is one number becomes a scalar.
+    whole = x.shape == y.shape and y.splat is None
+    require_folding(x, unless=whole and (gelu or x.dtype in (np.float32, np.float16)))
+    gate = (_TWINS[onnx.Gelu] if gelu else _FORMULAS[onnx.Swish])(op, x)
+    return gate * y

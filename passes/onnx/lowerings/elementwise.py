@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from canon import FLOATS, Never, Value, const, never, one_of, ops, rule, variables
+from canon import FLOATS, Never, Value, const, made_by, never, one_of, ops, rule, variables
 from canon.dialects import onnx
 from canon.ops import align_ranks
 
@@ -77,7 +77,12 @@ def lower_onnx_binary(op: onnx.OnnxOp, x: Value, y: Value) -> Value:
 def lower_onnx_variadic(op: onnx.OnnxOp, *operands: Value) -> Value:
     """Sum(a, b, c) = (a + b) + c, and so for Max and Min. Mean = Sum over the count."""
     divides = isinstance(op, onnx.Mean) and len(operands) > 1
-    require_folding(*operands, unless=len(operands) <= 2 and not divides)
+    # The export leaves the sum of a product and a constant alone, since that is a layer's bias.
+    biased = any(x.constant for x in operands) and any(
+        made_by(x, ops.Conv, ops.ConvTranspose, ops.MatMul, ops.Mul) for x in operands
+    )
+    selected = operands[0].dtype == np.float32 and not biased
+    require_folding(*operands, unless=selected or (len(operands) <= 2 and not divides))
     result: Value = functools.reduce(entry(_VARIADIC, op), align_ranks(*operands))
     return result / len(operands) if divides else result
 
@@ -92,9 +97,14 @@ def lower_onnx_is_inf(op: onnx.OnnxOp, x: Value) -> Value:
 
 @lowers(onnx.Mod)
 def lower_onnx_mod(op: onnx.OnnxOp, x: Value, y: Value) -> Value:
-    """Mod = Rem with `fmod`, and else Mod, which takes only integers."""
-    result: Value = (ops.Rem if op.fmod else ops.Mod)(*align_ranks(x, y))
-    return result
+    """Mod = Rem with `fmod`, and else Mod. For floats that is Rem, moved to the sign of y."""
+    if op.fmod or x.dtype not in FLOATS:
+        result: Value = (ops.Rem if op.fmod else ops.Mod)(*align_ranks(x, y))
+        return result
+    require_folding(y)
+    x, y, sign = align_ranks(x, y, const(np.copysign(np.ones_like(y.array), y.array)))
+    rest = ops.Rem(x, y)
+    return ops.Abs(ops.Select(rest * sign < 0, rest + y, rest)) * sign
 
 
 @lowers(onnx.Pow)
@@ -116,13 +126,16 @@ def lower_onnx_pow(x: Value, y: Value) -> Value | Never:
 
 @lowers(onnx.BitShift)
 def lower_onnx_bit_shift(op: onnx.OnnxOp, x: Value, y: Value) -> Value | Never:
-    """BitShift = ShiftLeft or ShiftRight, by constants that are below the width."""
-    require_folding(x, unless=x.dtype.kind == "u")
-    if ((y.array < 0) | (y.array >= 8 * x.dtype.itemsize)).any():
-        return never("it shifts past the width")
-    result: Value = (ops.ShiftLeft if op.direction == "LEFT" else ops.ShiftRight)(
-        *align_ranks(x, y)
-    )
+    """BitShift = ShiftLeft or ShiftRight, by constants. One past the width leaves only the fill."""
+    width, left = 8 * x.dtype.itemsize, op.direction == "LEFT"
+    past = (y.array < 0) | (y.array >= width)
+    if past.any():
+        if op.version < 28 or (x.dtype.kind == "u" and not left):
+            return never("it shifts past the width")
+        y = const(np.where(past, width - 1, y.array), x.dtype)
+        if left:
+            return ops.Mul(*align_ranks(x, const((~past).astype(x.dtype) << y.array, x.dtype)))
+    result: Value = (ops.ShiftLeft if left else ops.ShiftRight)(*align_ranks(x, y))
     return result
 
 

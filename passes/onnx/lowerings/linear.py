@@ -28,7 +28,7 @@ def lower_onnx_gemm(op: onnx.OnnxOp, a: Value, b: Value, c: Value | None) -> Val
     if a.dtype not in FLOATS:
         return never("the standard does not say how integers are scaled")
     if op.version >= 29 and a.rank != 2:
-        return never("its first operand is no matrix")
+        return _gemm_of_rows(op, a, b, c if op.beta else None)
     require_folding(b, unless=op.alpha == 1)
     require_folding(c, unless=op.beta in (0, 1))
     a, b = ops.with_rank(a, 2), ops.with_rank(b, 2)
@@ -38,6 +38,21 @@ def lower_onnx_gemm(op: onnx.OnnxOp, a: Value, b: Value, c: Value | None) -> Val
     if c is None or op.beta == 0:  # As in BLAS, c is not read then, though it hold NaN.
         return product
     return ops.Add(*ops.align_ranks(product, c if op.beta == 1 else c * op.beta))
+
+
+def _gemm_of_rows(op: onnx.OnnxOp, a: Value, b: Value, c: Value | None) -> Value:
+    """A Gemm whose first operand is a vector, or a batch of matrices."""
+    require_folding(b, unless=op.alpha == 1 and not op.transB)
+    require_folding(c, unless=op.beta == 1)
+    rows = ops.expand_dims(a, [0]) if a.rank == 1 else a
+    if op.transA and a.rank > 1:
+        require_folding(a)
+        rows = ops.transpose(a, [*range(a.rank - 2), a.rank - 1, a.rank - 2])
+    product = rows @ (ops.transpose(b, [1, 0]) if op.transB else b)
+    product = product if op.alpha == 1 else product * op.alpha
+    if c is not None:
+        product = ops.Add(*ops.align_ranks(product, c if op.beta == 1 else c * op.beta))
+    return ops.squeeze(product, [0]) if a.rank == 1 else product
 
 
 @lowers(onnx.Einsum(*operands))

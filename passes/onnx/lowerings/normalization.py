@@ -111,7 +111,10 @@ def lower_onnx_layer_norm(
         return never(_STASHED)
     axis = ops.positive_axis(op.axis, x.rank)
     used = [bool(result.users) for result in root.node.results[1:]]
-    require_folding(x, scale, bias, unless=not any(used))
+    if any(used):  # The export finds the statistics beside a LayerNorm with constant weights.
+        require_folding(scale, bias)
+        beside = bool(root.node.results[0].users) and 1 not in x.shape[axis:]
+        require_folding(x, unless=beside and x.dtype == np.float32)
 
     def spread(parameter: Value) -> Value:
         # A size other than 1 cannot broadcast, so it is that of x even if the facts do not say so.

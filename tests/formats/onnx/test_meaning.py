@@ -102,6 +102,11 @@ UNREACHED = [
     "normalize",
     "scan",
 ]
+# These need another opset than the search's, or nodes beside their patterns, or numbers that are
+# not NaN. tests/passes/onnx/test_formulas.py runs them.
+UNREACHED += ["floored_remainder", "gated_gelu", "gated_swish", "gemm_of_rows", "hardmax"]
+UNREACHED += ["mean_variance_norm", "norm_with_statistics", "mean_of_norm", "deviation_of_norm"]
+UNREACHED += ["global_lp_pool"]
 REACHED = [one for one in onnx_selecting.PATTERNS if one.__name__ not in UNREACHED]
 
 

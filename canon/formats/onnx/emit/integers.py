@@ -105,8 +105,11 @@ def shift(s: Scope, op: Op, x: Value, y: Value) -> Wire:
         unsigned = [s.cast(v, f"u{x.dtype.itemsize}") for v in (bits, y)]
         return s.cast(s.BitShift(*unsigned, direction=direction), x.dtype)
 
+    direction = "LEFT" if isinstance(op, ops.ShiftLeft) else "RIGHT"
+    if s.had("BitShift") and s.has("BitShift.signed"):
+        wires = [s.wire(v) for v in lean(s, [x, y])]
+        return s.append("BitShift", wires, [x.dtype], {"direction": direction})[0]
     if x.dtype.kind == "u":
-        direction = "LEFT" if isinstance(op, ops.ShiftLeft) else "RIGHT"
         return s.BitShift(*lean(s, [x, y]), direction=direction)
     if isinstance(op, ops.ShiftLeft):
         return shifted(x, "LEFT")

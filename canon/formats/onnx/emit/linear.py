@@ -26,7 +26,7 @@ def softmax(s: Scope, op: ops.Softmax, x: Value) -> Wire:
 
 
 def along_axis(s: Scope, kind: str, x: Value, axis: int) -> Wire:
-    """Softmax or LogSoftmax. Their old versions take all the axes from `axis` on as one."""
+    """Softmax or its kin. Their old versions take all the axes from `axis` on as one."""
     if s.has("Softmax.axis") or all(size == 1 for size in x.shape[axis + 1 :]):
         return s.emit(kind, x, axis=axis)
     last, perm = x.rank - 1, list(range(x.rank))

@@ -19,7 +19,7 @@ SINCE = {
     feature: opset
     for opset, features in {
         12: "LessOrEqual GreaterOrEqual Einsum Max.integers Min.integers Clip.dtypes Pow.integers "
-        "ArgMax.last",
+        "Celu ArgMax.last",
         13: "bfloat16 Softmax.axis Resize.optional QuantizeLinear.axis",
         14: "HardSwish Trilu Reshape.allowzero",
         15: "Shape.start",
@@ -32,7 +32,8 @@ SINCE = {
         23: "Attention RMSNormalization RotaryEmbedding",
         24: "Swish",
         26: "CumProd",
-        29: "Expm1 Log1p",
+        28: "BitShift.signed Celu.halves Mod.floats SwiGLU",
+        29: "GeGLU Gemm.ranks MeanVarianceNormalization.epsilon Expm1 Log1p",
     }.items()
     for feature in features.split()
 }
