@@ -92,11 +92,11 @@ def test_one_scale_in_a_vector_is_for_the_whole_tensor():
     [
         (lambda x: onnx.Dropout(x, floats(0.5), const(True)), np.float32, "at random"),
         (lambda x: onnx.Pow(x, const(2049, np.int64)), np.float16, "cannot hold the exponent"),
-        (lambda x: onnx.BitShift(x, const(8, np.uint8), direction="LEFT"), np.uint8, "the width"),
+        (lambda x: onnx.BitShift(x, const(8, np.uint8), direction="RIGHT"), np.uint8, "the width"),
         (lambda x: onnx.Clip(x, floats(np.nan)), np.float32, "a bound of NaN"),
-        (lambda x: onnx.Sum(x, x, x), np.float32, "more nodes"),
+        (lambda x: onnx.Sum(x, x, x), np.float16, "more nodes"),
         (lambda x: onnx.Cast(x, to=17), np.float32, "float8e4m3fn"),
-        (lambda x: onnx.Gemm(x, floats(np.eye(2)), version=29), np.float32, "no matrix"),
+        (lambda x: onnx.MeanVarianceNormalization(x, version=13), np.float32, "opset 29"),
     ],
 )
 def test_an_op_is_carried_with_its_reason(build, dtype, reason):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from .... import ops
@@ -16,7 +18,7 @@ from .activations import as_attributes
 x, y, a, b, low, high, gate, rest, sign = variables("x y a b low high gate rest sign")
 
 
-def _celu(scaled: object) -> object:
+def _celu(scaled: Any) -> Any:
     return ops.Select(exclusive(x > 0), x, exclusive(exclusive(ops.Expm1(exclusive(scaled))) * a))
 
 
@@ -30,7 +32,7 @@ def celu(s: Scope, x: Value, a: Value, b: Value | None) -> Wire | None:
     return None
 
 
-def _shrunk(below: object, above: object) -> object:
+def _shrunk(below: Any, above: Any) -> Any:
     upper = ops.Select(exclusive(x > high), above, 0)
     return ops.Select(exclusive(x < low), below, exclusive(upper))
 
@@ -66,7 +68,7 @@ def gated_swish(s: Scope, x: Value, y: Value, a: Value | None) -> Wire | None:
 _REST = named(rest, ops.Rem(x, y))
 
 
-def _magnitude(opposite: object) -> object:
+def _magnitude(opposite: Any) -> Any:
     return ops.Abs(exclusive(ops.Select(exclusive(opposite), exclusive(_REST + y), _REST)))
 
 
