@@ -17,7 +17,8 @@ def inner(proto, name):
 def test_a_branch_round_a_carried_op_is_still_simplified(tmp_path):
     before = model("""g (bool[1] c, float[n, 3] x) => (float[n, 3] y) {
         y = If(c) <
-            then_branch = t () => (float[n, 3] a) { p = Neg(x) q = Neg(p) a = Hardmax(q) },
+            then_branch = t () => (float[n, 3] a) {
+                p = Neg(x) q = Neg(p) a = Hardmax<axis = 0>(q) },
             else_branch = e () => (float[n, 3] b) { b = com.microsoft.Gelu(x) }>
     }""", com_microsoft=1)  # fmt: skip
     after, report = optimized(before, tmp_path)
