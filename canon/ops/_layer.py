@@ -21,7 +21,10 @@ LAZY_OPS.update({name: f"{__package__}.{module}" for name, module in LAYERS.item
 
 
 class Layer(CanonicalOp, abstract=True):
-    """The family of the composites that only the optional phase `layers` makes."""
+    """The family of whole layers, which the optional phase `layers` finds in their parts.
+
+    An ONNX file's own Attention, RotaryEmbedding, LSTM and GRU become these ops by default.
+    """
 
     exact = False
     _sums = True

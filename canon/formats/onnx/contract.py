@@ -15,6 +15,11 @@ _GRAPH_CONTENTS = (
     "node", "initializer", "sparse_initializer", "input", "output", "value_info",
     "quantization_annotation",
 )  # fmt: skip
+# With these, ONNX Runtime refuses some sizes that it takes in a Concat or a Gather before the op.
+_OPTIONAL_OPERANDS = {
+    "Attention": ("Attention.past_key", 4),
+    "RotaryEmbedding": ("RotaryEmbedding.position_ids", 3),
+}
 
 
 @attrs.frozen
@@ -23,7 +28,10 @@ class Contract:
 
     encoded: bytes
     kinds: frozenset[str] = frozenset()
-    """The standard's ops that the model had. Its users' runtime runs those to their liking."""
+    """The standard's ops that the model had. Its users' runtime runs those to their liking.
+
+    It also has the names in `_OPTIONAL_OPERANDS` of those that some node was given.
+    """
 
     @classmethod
     def of(cls, model: Any, inputs: Iterable[Any], outputs: Iterable[Any]) -> Contract:
@@ -51,6 +59,9 @@ def _kinds_in(graph: Any) -> Iterator[str]:
     for node in graph.node:
         if not standard_as_empty(node.domain):
             yield node.op_type
+            name, position = _OPTIONAL_OPERANDS.get(node.op_type, ("", 0))
+            if name and any(node.input[position : position + 1]):
+                yield name
         for attribute in node.attribute:
             yield from _kinds_in(attribute.g)
 

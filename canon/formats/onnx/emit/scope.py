@@ -66,11 +66,12 @@ def _emitters(op: Op) -> dict[type[Op], Callable[..., Any]]:
     return _EMITTERS
 
 
-def selects(*patterns: Any) -> Callable[[F], F]:
+def selects(*patterns: Any, first: bool = False) -> Callable[[F], F]:
     """Register `function(s, ...)`, which gives a wire for a match of any pattern, or None.
 
     Its other parameters are variables of the patterns (None where one is absent), `op` or `root`.
-    Selections are tried in the order of their definitions, before the op's emitter.
+    Selections are tried in the order of their definitions, before the op's emitter. One that is
+    imported late can ask to be `first`.
     """
 
     def register(function: F) -> F:
@@ -78,7 +79,8 @@ def selects(*patterns: Any) -> Callable[[F], F]:
         for pattern in patterns:
             matcher = Matcher(pattern, names, dict.fromkeys(names))
             for kind in matcher.root.kinds:
-                SELECTIONS.setdefault(kind, []).append((matcher, function))
+                known = SELECTIONS.setdefault(kind, [])
+                known.insert(0 if first else len(known), (matcher, function))
         return function
 
     return register

@@ -37,6 +37,14 @@ def built(s: Scope, value: Value) -> Wire:
     return s.wire(value)
 
 
+def without_leading_units(x: Value, least: int) -> Value:
+    """What `x` was before it got leading axes of size 1, if that has `least` axes or more."""
+    if isinstance(x.op, ops.Reshape) and x.ranked and (source := x.operands[0]).ranked:
+        if source.rank >= least and (1,) * (x.rank - source.rank) + source.shape == x.shape:
+            return source
+    return x
+
+
 def expanded(s: Scope, wire: Wire, shape: Sequence[Dim], wanted: Mapping[int, Dim]) -> Wire:
     """`wire`, of `shape`, broadcast to the `wanted` size of some axes, if it may be smaller."""
     if all(shape[axis] == size for axis, size in wanted.items()):

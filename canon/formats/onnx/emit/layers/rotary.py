@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from ..... import ops
 from .....ir import Value, const
-from .....ir.dtype import FLOAT16, FLOAT32
+from .....ir.dtype import FLOAT16, FLOAT32, INT64
+from .....symbolic import Dim
 from ...program import Wire
 from ..scope import Scope, emits
+from .heads import AS_IS, split_result
 from .parts import built, expanded, in_parts
 
 
@@ -23,12 +25,13 @@ def rotary_embedding(
     by_pair = cos.shape[3] == sin.shape[3] == half
     if not (shared and by_pair and isinstance(shape[3], int) and shape[3] % 2 == 0):
         return in_parts(s)
-    heads = shared[0]
+    # Where either axis could be the heads, the one beside a single token needs no broadcast.
+    heads = 2 if shared == [1, 2] and shape[1] == 1 != shape[2] else shared[0]
     rows = {0: shape[0], 1: shape[3 - heads]}
-    tables = []
-    for table in (cos, sin):
-        flat = _without(table, heads)
-        tables.append(expanded(s, built(s, flat), flat.shape, rows))
+    flat = [_without(table, heads) for table in (cos, sin)]
+    tables = _looked_up(s, flat, (*rows.values(), half)) or [
+        expanded(s, built(s, table), table.shape, rows) for table in flat
+    ]
     attributes = {"interleaved": 1} if op.interleaved else {}
     if op.width != shape[3]:
         attributes["rotary_embedding_dim"] = op.width
@@ -45,7 +48,21 @@ def rotary_embedding(
     else:
         wire = s.Reshape(x, [0, 0, shape[2] * shape[3]])
     y = s.RotaryEmbedding(wire, *tables, num_heads=shape[2], **attributes)
-    return s.Reshape(y, [0, 0, *shape[2:]])
+    return split_result(s, y, AS_IS)
+
+
+def _looked_up(s: Scope, tables: list[Value], shape: tuple[Dim, ...]) -> list[Wire]:
+    """The whole tables and the positions, if `tables` are their rows at those, in `shape`."""
+    if not s.had("RotaryEmbedding.position_ids"):
+        return []
+    for table in tables:
+        gathered = isinstance(table.op, ops.Gather) and table.op == ops.Gather(axis=0)
+        if not (gathered and table.shape == shape and table.operands[0].rank == 2):
+            return []
+    (cos, positions), (sin, others) = (table.operands for table in tables)
+    if positions is not others or positions.dtype != INT64 or cos.shape != sin.shape:
+        return []
+    return [s.wire(cos), s.wire(sin), s.wire(positions)]
 
 
 def _without(table: Value, axis: int) -> Value:
