@@ -102,7 +102,12 @@ class Compiler:
             for name in names
         ]
         if any(kind._optional or kind is Absent for node in self._nodes for kind in node.kinds):
-            arguments = [f"*map({self._object(_or_none)}, {as_tuple(arguments)})"]
+            # The root stands for its node, even if that leaves out its first result.
+            each = self._object(_or_none)
+            arguments = [
+                argument if name == "root" else f"*map({each}, {as_tuple([argument])})"
+                for name, argument in zip(names, arguments, strict=True)
+            ]
         inner = [f"{v}.node" for v in self._nodes.values() if v != "v0"]
         self._emit(f"yield {as_tuple(arguments)}, {self._matched(inner)}")
         try:

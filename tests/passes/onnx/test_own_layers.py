@@ -115,7 +115,7 @@ def test_a_concat_before_attention_is_not_made_its_cache(tmp_path):
 
 
 def test_a_mask_of_unknown_length_is_carried_but_for_the_phase(tmp_path):
-    proto, feeds = attention(0, 0, (truths, []), 1, SIZES[0], dynamic="bspt")
+    proto, _ = attention(0, 0, (truths, []), 1, SIZES[0], dynamic="bspt")
     after, report = optimized(proto, tmp_path)
     assert "an entry for each query and key" in str(report)
     assert kinds(after) == ["Attention"]
@@ -174,6 +174,17 @@ def recurrent(kind, sizes, dynamic):
 def test_a_recurrent_layer_is_one_instruction_again(kind, tmp_path):
     for sizes, dynamic in itertools.product(SIZES[:3], ["", "bs"]):
         assert_written_again(*recurrent(kind, sizes, dynamic), tmp_path)
+
+
+@pytest.mark.parametrize("clip", ["", ", clip = 0.5"])
+def test_a_recurrent_layer_may_leave_out_its_first_result(clip, tmp_path):
+    operands = {"x": [["s", "b", 2]], "w": [[1, 9, 2]], "r": [[1, 9, 3]]}
+    body = f'"", h = GRU<hidden_size = 3{clip}>(x, w, r)'
+    proto, feeds = file_of(body, {"h": 3}, operands, SIZES[0])
+    assert_written_again(proto, feeds, tmp_path, lowered=not clip)
+    graph = canon.load(saved(proto, tmp_path))
+    report = canon.canonicalize(graph, canon.standard_pipeline().enable("layers"))
+    assert report.complete == (not clip)
 
 
 @pytest.mark.parametrize("dynamic", ["", "bs"])

@@ -39,10 +39,10 @@ def built(s: Scope, value: Value) -> Wire:
 
 def without_leading_units(x: Value, least: int) -> Value:
     """What `x` was before it got leading axes of size 1, if that has `least` axes or more."""
-    if isinstance(x.op, ops.Reshape) and x.ranked and (source := x.operands[0]).ranked:
-        if source.rank >= least and (1,) * (x.rank - source.rank) + source.shape == x.shape:
-            return source
-    return x
+    if not (isinstance(x.op, ops.Reshape) and x.ranked and (source := x.operands[0]).ranked):
+        return x
+    padded = (1,) * (x.rank - source.rank) + source.shape
+    return source if source.rank >= least and padded == x.shape else x
 
 
 def expanded(s: Scope, wire: Wire, shape: Sequence[Dim], wanted: Mapping[int, Dim]) -> Wire:
