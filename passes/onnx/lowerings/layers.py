@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from canon import Never, Value, never, variables
+from canon import Never, Value, never, ops, variables
 from canon.dialects import onnx
 
 from .. import adoption
@@ -15,10 +15,17 @@ from ..guard import lowers
 
 operands = variables("operands")
 _EMPTY = "an operand is empty, on which runtimes differ"
+_SINKING = "the moves that join its heads could sink past what reads it"
 
 
 def _has_empty_operand(root: Value) -> bool:
     return any(x is not None and 0 in x.shape for x in adoption.given(root))
+
+
+def _stays_joined(root: Value, *others: type) -> bool:
+    """Whether moves would stay next to `root`, where the export finds them, going by its users."""
+    stops = (ops.Output, ops.MatMul, onnx.MatMul, ops.Dim, onnx.Shape, *others)
+    return all(isinstance(user.op, stops) for user in root.users)
 
 
 @lowers(onnx.Attention(*operands), approximate=True)
@@ -34,6 +41,8 @@ def lower_onnx_attention(op: onnx.OnnxOp, root: Value) -> list[Value | None] | N
     batch, queries, keys = q.shape[0], q.shape[-2], k.shape[-2]
     if q.rank == 3 and 1 in (queries, op.q_num_heads):
         return never("a single query or head is joined by a reshape, which would move away")
+    if q.rank == 3 and not _stays_joined(root):
+        return never(_SINKING)
     if any(x is not None and x.shape[0] != batch for x in (k, v, past_k, past_v)):
         return never("its batches are not known to be equal")
     if past_k is not None and past_v is not None and past_k.rank == past_v.rank == 4:
@@ -60,8 +69,10 @@ def lower_onnx_rotary_embedding(op: onnx.OnnxOp, root: Value) -> Value | Never:
         return never(_EMPTY)
     if x.rank != 4 and not (x.rank == 3 and op.num_heads):
         return never("it has no heads")
-    if x.rank == 4:
-        x.static_size(1)
+    if x.rank == 3 and not _stays_joined(root, onnx.Attention):
+        return never(_SINKING)
+    if x.rank == 4 and not isinstance(x.shape[1], int):
+        return never("the number of its heads is not static")
     if x.static_size(x.rank - 1) // (1 if x.rank == 4 else op.num_heads) % 2:
         return never("its heads have an odd number of features")
     rows = (cos, sin) if positions is None else (positions,)

@@ -47,7 +47,6 @@ def assert_written_again(proto, feeds, folder, lowered=True):
     assert report.complete == lowered, report
     assert sorted(kinds(after)) == sorted(kinds(proto))
     assert_same_results(proto, after, **feeds)
-    return after
 
 
 def truths(shape):
@@ -161,6 +160,19 @@ def test_a_block_with_joined_heads_gets_no_moves(sizes, dynamic, tmp_path):
     operands |= {"x": [["b", "s", 8]], "i": [["b", "s"], places]}
     proto, feeds = file_of(body, {"y": 3}, operands, sizes, dynamic, "uwzcd")
     assert_written_again(proto, feeds, tmp_path, sizes["s"] > 1 or "s" in dynamic)
+
+
+@pytest.mark.parametrize(
+    "layer",
+    [
+        "Attention<q_num_heads = 2, kv_num_heads = 2>(x, x, x)",
+        "RotaryEmbedding<num_heads = 2>(x, c, c)",
+    ],
+)
+def test_joined_heads_are_carried_where_their_moves_would_sink(layer, tmp_path):
+    operands = {"x": [["b", "s", 8]], "c": [["b", "s", 2]], "g": [[8]]}
+    proto, feeds = file_of(f"o = {layer} y = Mul(o, g)", {"y": 3}, operands, SIZES[0], "bs", "g")
+    assert_written_again(proto, feeds, tmp_path, lowered=False)
 
 
 def recurrent(kind, sizes, dynamic):
