@@ -65,6 +65,20 @@ def _half_log_softmax(x):
     return ops.cast(log_softmax(ops.cast(half, "float32")), "float16")
 
 
+def _rows(cells):
+    """Rows that take `cells` along the second axis."""
+    return np.stack(np.broadcast_arrays(np.arange(len(cells))[:, None], cells), -1)
+
+
+def _dilated_pool(x):
+    cells = ops.Gather(x, np.array([0, 2, 4, 2, 4]), axis=3)
+    return ops.AvgPool(cells, window=[2, 3], strides=[1, 3], pads=[(1, 0), (0, 1)])
+
+
+def _cropped_and_padded(x):
+    return ops.Pad(ops.slice_axis(x, 0, 1, 4), const([0, 1]), const([2, 0]), const(3, "float32"))
+
+
 IMAGE = [2, 3, 4, 6]
 # A function and the shapes of its inputs, for those that look far beyond their patterns.
 EXAMPLES = {
@@ -76,6 +90,14 @@ EXAMPLES = {
     "split": (_halves, [4, 3]),
     "upsample": (lambda x: ops.Gather(x, np.arange(6).repeat(2), axis=3), IMAGE),
     "mirror": (lambda x: ops.Gather(x, np.array([1, 0, 1, 2, 3, 2]), axis=2), IMAGE),
+    "resize_nearest": (lambda x: ops.Gather(x, np.array([0, 0, 1, 2, 2, 3]), axis=2), IMAGE),
+    "pad_with_cells": (lambda x: ops.Gather(x, np.array([3, 0, 1, 2, 3, 0]), axis=2), IMAGE),
+    "slice_backwards": (lambda x: ops.slice_axis(ops.Reverse(x, axes=[3]), 3, 1, 6, 2), IMAGE),
+    "crop_and_pad": (_cropped_and_padded, [4, 3]),
+    "dilated_pool": (_dilated_pool, IMAGE),
+    "reverse_sequences": (lambda x: ops.GatherNd(x, _rows([[1, 0, 2], [2, 1, 0]])), [2, 3, 2]),
+    "gather_elements": (lambda x: ops.GatherNd(x, _rows([[1, 1], [2, 0]])), [2, 3]),
+    "scatter_elements": (lambda x, y: ops.ScatterNd(x, _rows([[1], [2]]), y), [2, 3], [2, 1]),
     "shuffle_pixels": (_pixels, IMAGE),
     "triangle": (lambda x: ops.Select(_band(x), x, 0), [3, 3]),
     "other_triangle": (lambda x: ops.Select(_band(x), 0, x), [3, 3]),

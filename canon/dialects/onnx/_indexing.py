@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...ir import Array, Draw
-from ...ir.dtype import BOOL, INDICES
+from ...ir.dtype import BOOL, DTYPES, FLOAT32, INDICES, INT64
 from ._base import generates, means
 
 
@@ -58,13 +58,63 @@ def _gather_nd(draw: Draw, version: int) -> dict[str, Any]:
     return {"batch_dims": shared} if shared else {}
 
 
+_COMBINE = {"add": np.add, "mul": np.multiply, "min": np.minimum, "max": np.maximum}
+
+
+def _scattered_into(draw: Draw, version: int) -> tuple[Array, dict[str, Any]]:
+    """The first operand of a scatter, and its reduction if it has one."""
+    names = list(_COMBINE)[: 4 if version >= 18 else 2]
+    attributes = {"reduction": draw.choice(names)} if version >= 16 and draw.boolean() else {}
+    dtypes = (FLOAT32, INT64) if attributes else DTYPES
+    return draw.operand(dtypes, min_rank=1, max_rank=4, min_size=1), attributes
+
+
 @generates("ScatterND")
-def _scatter_nd(draw: Draw, version: int) -> None:
-    x = draw.operand(min_rank=1, max_rank=4, min_size=1)
+def _scatter_nd(draw: Draw, version: int) -> dict[str, Any]:
+    x, attributes = _scattered_into(draw, version)
     sizes = x.shape[: draw.integer(1, x.ndim)]
-    distinct = {tuple(np.mod(row, sizes)): row for row in _rows(draw, sizes, draw.size(1))}
-    draw.parameter(list(distinct.values()))
-    draw.operand(x.dtype, (len(distinct), *x.shape[len(sizes) :]))
+    rows = _rows(draw, sizes, draw.size(1))
+    if not attributes:
+        rows = list({tuple(np.mod(row, sizes)): row for row in rows}.values())
+    draw.parameter(rows)
+    draw.operand(x.dtype, (len(rows), *x.shape[len(sizes) :]))
+    return attributes
+
+
+@generates("ScatterElements")
+def _scatter_elements(draw: Draw, version: int) -> dict[str, Any]:
+    x, attributes = _scattered_into(draw, version)
+    axis, shape = draw.axis(x.ndim, negative=True), [draw.size(1, size) for size in x.shape]
+    size = x.shape[axis]
+    # With no reduction no index may repeat, so each line along the axis is a rotation.
+    drawn = [1 if k == axis % x.ndim and not attributes else n for k, n in enumerate(shape)]
+    cells = np.reshape(_rows(draw, (size,), math.prod(drawn)), drawn)
+    if not attributes:
+        cells = (cells + np.indices(shape)[axis]) % size - size * (cells < 0)
+    draw.parameter(cells, draw.choice(INDICES))
+    draw.operand(x.dtype, shape)
+    return attributes | {"axis": axis}
+
+
+@means("ScatterElements")
+def _scattered_elements(op: Any, x: Array, indices: Array, updates: Array) -> Any:
+    """The reference takes few ranks, and whether it keeps NaN depends on the order."""
+    if op.reduction not in (None, "none", *_COMBINE):
+        return NotImplemented
+    result, where = x.copy(), list(np.indices(indices.shape))
+    where[op.axis] = indices
+    if op.reduction in _COMBINE:
+        _COMBINE[op.reduction].at(result, tuple(where), updates)
+    else:
+        result[tuple(where)] = updates
+    return result
+
+
+@generates("ReverseSequence")
+def _reverse_sequence(draw: Draw, version: int) -> dict[str, Any]:
+    x, time = draw.operand(min_rank=2, max_rank=4, min_size=1), draw.integer(0, 1)
+    draw.parameter([draw.integer(0, x.shape[time]) for _ in range(x.shape[1 - time])])
+    return {"time_axis": time, "batch_axis": 1 - time}
 
 
 @generates("NonZero")

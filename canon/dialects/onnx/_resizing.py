@@ -30,13 +30,18 @@ _ROUNDINGS: dict[str, Any] = {
 def _resized(op: Any, x: Array, roi: Any, scales: Any, sizes: Any) -> Any:
     """The reference weighs the cells even to take the nearest, so an infinity spreads as NaN."""
     grid = _GRIDS.get(op.coordinate_transformation_mode)
-    plain = not op.antialias and op.keep_aspect_ratio_policy in (None, "stretch")
+    common = {"not_larger": min, "not_smaller": max}.get(op.keep_aspect_ratio_policy)
+    plain = not op.antialias and (common is None or op.mode == "nearest")
     if grid is None or not plain or op.exclude_outside or x.dtype != FLOAT32 or not x.size:
         return NotImplemented
     by_sizes = sizes is not None and sizes.size
-    for axis, entry in zip(op.axes or range(x.ndim), sizes if by_sizes else scales, strict=True):
+    axes = list(op.axes or range(x.ndim))
+    ratio = common(sizes / np.take(x.shape, axes)) if common and by_sizes else None
+    for axis, entry in zip(axes, sizes if by_sizes else scales, strict=True):
         old = x.shape[axis]
         new, scale = (entry, np.float32(entry / old)) if by_sizes else (int(old * entry), entry)
+        if ratio is not None:
+            new, scale = int(old * ratio + 0.5), np.float32(ratio)
         if scale == 1:
             continue
         unbounded = grid(np.arange(new, dtype=FLOAT32), scale, old)
@@ -75,6 +80,8 @@ def _resize(draw: Draw, version: int) -> dict[str, Any]:
     else:
         attributes["nearest_mode"] = draw.choice([*_ROUNDINGS])
         new = [n * draw.choice([2, 1, 3]) for n in x.shape[2:]]
+        if draw.boolean():
+            new = [draw.size(1, 8) for _ in new]
     first = 2 if version >= 18 and draw.boolean() else 0
     if first:
         attributes["axes"] = range(first, x.ndim)
@@ -89,5 +96,7 @@ def _resize(draw: Draw, version: int) -> dict[str, Any]:
     if by_scales:
         leave_out(draw)
     else:
+        if first and not linear and draw.boolean():
+            attributes["keep_aspect_ratio_policy"] = draw.choice(["not_larger", "not_smaller"])
         draw.parameter(sizes)
     return attributes

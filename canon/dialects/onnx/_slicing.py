@@ -27,6 +27,8 @@ def _slice(draw: Draw, version: int) -> None:
     if stepped and draw.integer(0, 2) == 2:
         starts = [draw.choice([-1, x.shape[k], 0]) for k in axes]
         rows = [(start, draw.choice([limits.min, -limits.max, -3]), -1) for start in starts]
+    elif stepped and draw.boolean():
+        rows = [(start, end, draw.choice([-step, -step, step])) for start, end, step in rows]
     starts, ends, steps = map(list, zip(*rows, strict=True))
     for given, values in [(True, starts), (True, ends), (named, axes), (stepped, steps)]:
         if given:
@@ -65,11 +67,16 @@ def _pad(draw: Draw, version: int) -> dict[str, Any]:
     x = draw.operand(min_rank=1, max_rank=4, min_size=int(mode != "constant"))
     named = version >= 18 and draw.boolean()
     axes = (draw.axes(x.ndim, negative=True) or (0,)) if named else range(x.ndim)
-    low, high = draw.choice([(0, 2), (0, 2), (-1, 0), (-1, 1)]) if mode == "constant" else (0, 2)
+    low, high = (
+        draw.choice([(0, 2), (0, 2), (-1, 0), (-1, 1)])
+        if mode == "constant"
+        else (-draw.integer(0, 1), 2)
+    )
 
     def width(size: int) -> int:
         return draw.integer(
-            low if size > 2 else 0, min(high, size - 1) if mode != "constant" else high
+            low if size > 2 else 0,
+            min(high, size - 1 + low * (size > 2)) if mode != "constant" else high,
         )
 
     draw.parameter([width(x.shape[k]) for _ in range(2) for k in axes])
@@ -98,6 +105,14 @@ def _padded(op: Any, x: Array, pads: Array, fill: Array | None, axes: Array | No
     result = np.full(before + x.shape + after, blank if fill is None else fill.reshape(()), x.dtype)
     result[tuple(map(slice, before, before + x.shape))] = x
     return result
+
+
+@generates("CenterCropPad")
+def _center_crop_pad(draw: Draw, version: int) -> dict[str, Any]:
+    x = draw.operand(min_rank=1, max_rank=4, min_size=1)
+    axes = (draw.axes(x.ndim, negative=True) or (0,)) if draw.boolean() else None
+    draw.parameter([draw.size(1, 6) for _ in axes or x.shape])
+    return {"axes": axes}
 
 
 @generates("Trilu")

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from canon import CanonError, Never, Value, const, made_by, never, ops
+from canon import FOLD_LIMIT, CanonError, Never, Value, const, made_by, never, ops
 from canon.dialects import onnx
 from canon.ops import Size
+from canon.ops._cells import MOST_CELLS
 from canon.symbolic import nonnegative
 
 from ...lowering.sizes import flatten, scalar
@@ -61,16 +63,62 @@ def lower_onnx_gather(op: onnx.OnnxOp, x: Value, indices: Value) -> Value:
     return _gather(x, indices, op.axis)
 
 
+def _element_rows(x: Value, indices: Value, axis: int) -> Value:
+    """A row for each of `indices`: its own place, but for itself along `axis`.
+
+    The export writes the one column again, as int64.
+    """
+    if not indices.constant:
+        raise CanonError("it would need an index for each axis of each element")
+    cells, axis = indices.array, ops.positive_axis(axis, indices.rank)
+    if cells.size > (MOST_CELLS if cells.dtype == np.int64 else FOLD_LIMIT) and not x.constant:
+        raise CanonError("an index for each axis of each element would be a large constant")
+    rows = np.moveaxis(np.indices(cells.shape, np.int64), 0, -1)
+    rows[..., axis] = cells
+    if (cells < 0).any():
+        rows[..., axis] += (cells < 0) * x.static_size(axis)
+    return const(rows)
+
+
+def _combine(op: onnx.OnnxOp) -> Any:
+    if op.reduction not in (None, "none", "add", "mul", "min", "max"):
+        raise CanonError(f"no canonical scatter has the reduction {op.reduction!r}")
+    return "replace" if op.reduction in (None, "none") else op.reduction
+
+
 @lowers(onnx.GatherElements)
-def lower_onnx_gather_elements(op: onnx.OnnxOp, x: Value, indices: Value) -> Value | Never:
-    """GatherElements = a Gather, for a vector; or a GatherNd that folds, for constants."""
+def lower_onnx_gather_elements(op: onnx.OnnxOp, x: Value, indices: Value) -> Value:
+    """GatherElements = a Gather, for a vector; or a GatherNd, for constant indices."""
     if x.rank == 1:
         return _gather(x, indices, op.axis)
-    if not (x.constant and indices.constant):
-        return never("it would need an index for each axis of each element")
-    rows = np.moveaxis(np.indices(indices.facts.dims, np.int64), 0, -1)
-    rows[..., ops.positive_axis(op.axis, indices.rank)] = indices.array
-    return ops.GatherNd(x, _rows(x, const(rows)))
+    return ops.GatherNd(x, _element_rows(x, indices, op.axis))
+
+
+@lowers(onnx.ScatterElements)
+def lower_onnx_scatter_elements(
+    op: onnx.OnnxOp, x: Value, indices: Value, updates: Value
+) -> Value | Never:
+    """ScatterElements = a ScatterNd, for constant indices."""
+    if x.dtype == np.bool_:
+        return never("the export writes casts round a scatter of bool")
+    return ops.ScatterNd(x, _element_rows(x, indices, op.axis), updates, combine=_combine(op))
+
+
+@lowers(onnx.ReverseSequence)
+def lower_onnx_reverse_sequence(op: onnx.OnnxOp, x: Value, lengths: Value) -> Value | Never:
+    """ReverseSequence(x, lengths) = a GatherNd by time and batch, for constant lengths."""
+    if {op.time_axis, op.batch_axis} != {0, 1}:
+        raise CanonError("time and batch must be the first two axes")
+    count, ends = x.static_size(op.time_axis), lengths.array
+    if ends.shape != (x.static_size(op.batch_axis),) or ((ends < 0) | (ends > count)).any():
+        raise CanonError("it needs a length for each sequence, and none past its end")
+    if count * ends.size > MOST_CELLS:
+        return never("an index for each step of each sequence would be a large constant")
+    if (ends <= 1).all():
+        return x
+    steps = np.arange(count)[:, None]
+    cells = np.moveaxis(np.where(steps < ends, ends - 1 - steps, steps), 0, op.time_axis)
+    return ops.GatherNd(x, _element_rows(x, const(cells, np.int64), op.time_axis))
 
 
 @lowers(onnx.GatherND)
@@ -88,9 +136,9 @@ def lower_onnx_scatter_nd(
     op: onnx.OnnxOp, x: Value, indices: Value, updates: Value
 ) -> Value | Never:
     """ScatterND = the same, with no negative index."""
-    if op.reduction not in (None, "none"):
-        return never("the export writes several nodes for a scatter that combines")
-    return ops.ScatterNd(x, _rows(x, indices), updates)
+    if indices.constant and indices.array.size <= FOLD_LIMIT:  # They may be int32.
+        indices = const(indices.array.astype(np.int64))
+    return ops.ScatterNd(x, _rows(x, indices), updates, combine=_combine(op))
 
 
 @lowers(onnx.NonZero)

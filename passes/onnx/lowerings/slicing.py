@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import itertools
 import math
+from typing import Any
 
 import numpy as np
 
 from canon import FOLD_LIMIT, CanonError, Never, Value, const, made_by, never, ops
 from canon.dialects import onnx
 from canon.ops import Size
+from canon.ops._cells import MOST_CELLS, padded_cells
 
 from ...lowering.sizes import iota, known, proved_at_most
 from ...lowering.slices import python_slice
@@ -31,7 +33,7 @@ def lower_onnx_slice(
     rows = list(zip(along, known_sizes(starts), known_sizes(ends), strides, strict=True))
     if min(strides, default=1) < 0:
         if not all(step == -1 and _spans_backwards(x, k, a, b) for k, a, b, step in rows):
-            return never("a backward slice of a part would become a reversal and a slice")
+            return _backward_part(x, rows)
         return ops.Reverse(x, axes=sorted(along))
     for axis, start, end, step in rows:
         size = ops.size(x, axis)
@@ -42,6 +44,30 @@ def lower_onnx_slice(
         first = None if start == 0 or proved_at_most(size, _negated(start)) else start
         last = None if proved_at_most(size, end) else end
         x = python_slice(x, axis, _signed(x, axis, first), _signed(x, axis, last), step)
+    return x
+
+
+def _listed_size(x: Value, axis: int) -> int:
+    """The size of an axis along which the export must follow each cell to find the op again."""
+    size = x.static_size(axis)
+    if not 0 < size <= MOST_CELLS:
+        raise CanonError("the export does not find it again on an empty or a very long axis")
+    return size
+
+
+def _backward_part(x: Value, rows: list[Any]) -> Value | Never:
+    for axis, start, end, step in rows:
+        size = _listed_size(x, axis)
+        if not (isinstance(start, int) and isinstance(end, int)):
+            return never("the export finds a backward slice again only if its bounds are numbers")
+        if not step or (step < 0 and (start < -size or end >= 2**31 - 1)):
+            return never("runtimes differ on a backward slice with such bounds")
+        cells = range(size)[start:end:step]
+        if step < 0 and len(cells) > 1:
+            x = ops.Reverse(x, axes=[axis])
+            cells = range(size - 1 - cells.start, size - 1 - cells.stop, -step)
+        first, last = (cells[0], cells[-1]) if cells else (0, -1)
+        x = ops.slice_axis(x, axis, first, last + 1, min(abs(step), size))
     return x
 
 
@@ -105,7 +131,7 @@ def lower_onnx_concat(op: onnx.OnnxOp, *parts: Value) -> Value:
 def lower_onnx_pad(
     op: onnx.OnnxOp, x: Value, pads: Value, fill: Value | None, axes: Value | None
 ) -> Value | Never:
-    """Pad(x, pads) = a Pad; or slices, if it only crops; or gathers, if it reflects."""
+    """Pad(x, pads) = a Pad; or slices, if it only crops; or gathers, if it copies cells."""
     along, widths = range(x.rank) if axes is None else axes.ints, known_sizes(pads)
     if len(widths) != 2 * len(along):
         raise CanonError("it needs two pads for each of its axes")
@@ -117,16 +143,58 @@ def lower_onnx_pad(
             if before != 0 or after != 0:
                 x = ops.slice_axis(x, axis, -before, ops.size(x, axis) + after)
         return x
-    if not all(proved_at_most(0, n) for n in widths):
-        return never("it may both crop and pad, which would become a slice and a pad")
-    if op.mode == "reflect":
+    crops = not all(proved_at_most(0, n) for n in widths)
+    if op.mode == "reflect" and not crops:
         return _reflected(x, margins)
+    if (crops or op.mode != "constant") and not all(isinstance(n, int) for n in widths):
+        return never("the export finds it again only if its pads are numbers")
     if op.mode != "constant":
-        return never(f"no canonical op pads in the mode {op.mode!r}")
+        return _copied(x, margins, op.mode)
+    if crops:
+        x, margins = _cropped(x, margins)
     if fill is None:
         return pad(x, margins, first=0)
     lows, highs = map(ops.vector, zip(*margins, strict=True))
     return ops.Pad(x, lows, highs, ops.reshape(fill, []))
+
+
+def _cropped(x: Value, margins: list[Any]) -> tuple[Value, list[Any]]:
+    """`x` without the cells that negative margins take off, and the margins that are left."""
+    for axis, (before, after) in enumerate(margins):
+        if min(before, after) < 0:
+            start, stop = max(-before, 0), _listed_size(x, axis) + min(after, 0)
+            if start >= stop:
+                raise CanonError("it crops a whole axis")
+            x = ops.slice_axis(x, axis, start, stop)
+    return x, [(max(before, 0), max(after, 0)) for before, after in margins]
+
+
+def _copied(x: Value, margins: list[Any], mode: str) -> Value | Never:
+    if mode not in ("edge", "wrap", "reflect"):
+        return never(f"no canonical op pads in the mode {mode!r}")
+    for axis, (before, after) in enumerate(margins):
+        if before or after:
+            size = _listed_size(x, axis)
+            short = size + before + after <= MOST_CELLS
+            cells = padded_cells(size, before, after, mode) if short else None
+            if cells is None:
+                return never("it crops a whole axis, or its pads are too long")
+            x = ops.Gather(x, const(cells), axis=axis)
+    return x
+
+
+@lowers(onnx.CenterCropPad)
+def lower_onnx_center_crop_pad(op: onnx.OnnxOp, x: Value, shape: Value) -> Value:
+    """CenterCropPad(x, shape) = slices and a Pad. An odd cell goes or comes at the end."""
+    along = [ops.positive_axis(k, x.rank) for k in op.axes or range(x.rank)]
+    if not len(set(along)) == len(along) == len(shape.ints):
+        raise CanonError("it needs one size for each of its axes")
+    margins = [(0, 0)] * x.rank
+    for axis, size in zip(along, shape.ints, strict=True):
+        added = size - x.static_size(axis)
+        before = added // 2 if added > 0 else -(-added // 2)
+        margins[axis] = before, added - before
+    return pad(*_cropped(x, margins), first=0)
 
 
 def _reflected(x: Value, margins: list[tuple[Size, Size]]) -> Value | Never:

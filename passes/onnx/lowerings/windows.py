@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from canon import CanonError, Never, Value, never, ops
+from canon import CanonError, Never, Value, const, never, ops
 from canon.dialects import onnx
+from canon.ops._cells import MOST_CELLS
 
 from ...lowering.convolutions import convolve
 from ...lowering.windows import Window, lowest, pad, pool, same_window
@@ -76,12 +77,10 @@ def lower_onnx_conv_transpose(
 
 def _pool_windows(op: onnx.OnnxOp, x: Value) -> list[Window]:
     windows = _windows(op, x, op.kernel_shape)
-    if any(at.dilation != 1 for at in windows):
-        raise CanonError("no canonical pool has dilations")
     if op.ceil_mode and op.auto_pad != "NOTSET":
         raise CanonError("runtimes differ on ceil_mode beside auto_pad")
     for size, at in zip(x.shape[2:], windows, strict=True):
-        if isinstance(size, int) and at.static and size + at.before + at.after < at.taps:
+        if isinstance(size, int) and at.static and size + at.before + at.after < at.span:
             raise CanonError("runtimes differ on a window that is larger than the image")
     return windows
 
@@ -99,14 +98,38 @@ def _rounded_up(op: onnx.OnnxOp, x: Value, axis: int, at: Any) -> Window:
     return window
 
 
+def _dilated_pool(kind: Any, op: onnx.OnnxOp, x: Value, windows: list[Any]) -> Value | Never:
+    """A pool of gathers that lay the cells of the windows side by side."""
+    if op.auto_pad not in ("NOTSET", "VALID") or any(op.pads or ()):
+        return never("no canonical pool has dilations, and gathers cannot stand for its padding")
+    plain, slides = [], False
+    for axis, at in enumerate(windows, 2):
+        size = x.static_size(axis)
+        count = (size - at.span + (at.stride - 1) * bool(op.ceil_mode)) // at.stride + 1
+        if max(size, count * at.taps) > MOST_CELLS:
+            return never("the export does not find it again on a very long axis")
+        cells = np.arange(count)[:, None] * at.stride + np.arange(at.taps) * at.dilation
+        inside = cells < size
+        if not (inside[:-1].all() and cells[-1, 0] < size and cells[-1, -1] < size + at.taps - 1):
+            return never("its last window reaches too far past the image")
+        x = ops.Gather(x, const(cells[inside], np.int64), axis=axis)
+        plain.append(Window(at.taps, at.taps, 1, 0, int((~inside).sum())))
+        slides |= count > 1 and at.taps > 1 and at.dilation > 1
+    if not slides:
+        return never("it would become a slice and a reduction")
+    return pool(kind, x, plain, 0)
+
+
 @lowers(onnx.MaxPool)
 def lower_onnx_max_pool(op: onnx.OnnxOp, x: Value) -> Value | Never:
-    """MaxPool(x) = the same, with `ceil_mode` as padding."""
+    """MaxPool(x) = the same, with `ceil_mode` as padding and dilations as gathers."""
     if op.result_count > 1:
         return never("no canonical pool gives indices")
     if x.dtype not in (np.float32, np.float16, np.int8, np.uint8):
         return never(f"the export writes several nodes for a pool of {x.dtype}")
     windows = _pool_windows(op, x)
+    if any(at.dilation != 1 for at in windows):
+        return _dilated_pool(ops.MaxPool, op, x, windows)
     if op.ceil_mode:
         windows = [_rounded_up(op, x, axis, at) for axis, at in enumerate(windows, 2)]
     return pool(ops.MaxPool, x, windows, lowest(x.dtype))
@@ -116,6 +139,8 @@ def lower_onnx_max_pool(op: onnx.OnnxOp, x: Value) -> Value | Never:
 def lower_onnx_average_pool(op: onnx.OnnxOp, x: Value) -> Value | Never:
     """AveragePool(x) = AvgPool(x), after a Pad if the padding counts."""
     given = windows = _pool_windows(op, x)
+    if any(at.dilation != 1 for at in windows):
+        return _dilated_pool(ops.AvgPool, op, x, windows)
     if not all(at.static for at in given):
         return never("its padding depends on a dynamic size")
     if op.ceil_mode:

@@ -26,7 +26,7 @@ SINCE = {
         16: "ScatterElements.add ScatterElements.mul If.bfloat16 Loop.bfloat16",
         17: "LayerNormalization",
         18: "Bitwise Mish ScatterElements.max ScatterElements.min",
-        19: "QuantizeLinear.halves",
+        19: "AveragePool.dilations Pad.wrap QuantizeLinear.halves",
         20: "Gelu ReduceMax.bool",
         21: "GroupNormalization QuantizeLinear.int16",
         23: "Attention RMSNormalization RotaryEmbedding",

@@ -1,7 +1,7 @@
 """Selections: one instruction for a pattern of canonical ops, where that means the same."""
 
 # These come first, since other selections would take their last node alone.
-from . import joint_formulas  # noqa: F401
+from . import cells, elements, joint_formulas  # noqa: F401
 
 # isort: split
 from . import elementwise_formulas, norm_formulas  # noqa: F401

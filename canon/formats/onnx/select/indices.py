@@ -84,10 +84,17 @@ def gather_signed_rows(s: Scope, x: Value, indices: Value) -> Wire | None:
     return None if given is None else s.GatherND(x, given)
 
 
-@selects(ops.ScatterNd(x, indices, y, combine="replace"))
-def scatter_signed_rows(s: Scope, x: Value, indices: Value, y: Value) -> Wire | None:
+@selects(ops.ScatterNd(x, indices, y))
+def scatter_signed_rows(
+    s: Scope, op: ops.ScatterNd, x: Value, indices: Value, y: Value
+) -> Wire | None:
     given = _signed(indices, x.shape[: indices.static_size(-1)])
-    return None if given is None else s.ScatterND(x, given, y)
+    if given is None:
+        return None
+    if op.combine == "replace":
+        return s.ScatterND(x, given, y)
+    plain = s.had("ScatterND") and s.has(f"ScatterElements.{op.combine}")
+    return s.ScatterND(x, given, y, reduction=op.combine) if plain else None
 
 
 @selects(ops.Transpose(ops.NonZero(x), perm=(1, 0)))
