@@ -36,7 +36,7 @@ def _picked(value: Value) -> Cells | None:
     if isinstance(op, ops.Broadcast):
         axes = [k for k in range(value.rank) if value.shape[k] != source.shape[k]]
     else:
-        axes = op.axes if isinstance(op, ops.Reverse) else [op.axis]
+        axes = list(op.axes) if isinstance(op, ops.Reverse) else [op.axis]
     sizes = [each.shape[k] for each in (source, value) for k in axes]
     if not all(isinstance(size, int) and 0 < size <= MOST_CELLS for size in sizes):
         return None
