@@ -77,7 +77,8 @@ def _resize(draw: Draw, version: int) -> dict[str, Any]:
         attributes["mode"] = "cubic" if x.ndim == 4 and draw.boolean() else "linear"
         attributes["cubic_coeff_a"] = draw.choice([-0.75, -0.5])
         # Nor how a position is rounded, which shows far along an axis unless the scale is exact.
-        new = [draw.choice([2 * n, draw.size(1, 6) if n <= 8 else n]) for n in x.shape[2:]]
+        exact = 1 if attributes["coordinate_transformation_mode"] == "align_corners" else 2
+        new = [draw.choice([2 * n, draw.size(1, 6)]) if n <= 8 else exact * n for n in x.shape[2:]]
     else:
         attributes["nearest_mode"] = draw.choice([*_ROUNDINGS])
         new = [n * draw.choice([2, 1, 3]) for n in x.shape[2:]]

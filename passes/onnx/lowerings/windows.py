@@ -112,6 +112,8 @@ def _dilated_pool(kind: Any, op: onnx.OnnxOp, x: Value, windows: list[Any]) -> V
         inside = cells < size
         if not (inside[:-1].all() and cells[-1, 0] < size and cells[-1, -1] < size + at.taps - 1):
             return never("its last window reaches too far past the image")
+        if kind is ops.AvgPool and op.count_include_pad and not inside.all():
+            return never("runtimes differ on whether the cells that ceil_mode adds count")
         x = ops.Gather(x, const(cells[inside], np.int64), axis=axis)
         plain.append(Window(at.taps, at.taps, 1, 0, int((~inside).sum())))
         slides |= count > 1 and at.taps > 1 and at.dilation > 1
