@@ -141,7 +141,7 @@ def as_rule(selection, examples):
 
 def restoring(selection):
     """A context in which a selection that only restores what the source file had, does so."""
-    restores = selection.__module__.endswith(("formulas", "losses"))
+    restores = selection.__module__.endswith(("formulas", "cells", "elements", "losses"))
     if "had" in selection.__code__.co_names and (restores or selection is half_log_softmax):
         return mock.patch.object(Builder, "had", lambda *_: True)
     return contextlib.nullcontext()
