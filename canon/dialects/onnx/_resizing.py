@@ -70,13 +70,14 @@ def _cubic(x: Array, axis: int, positions: Array, a: float) -> Array:
 def _resize(draw: Draw, version: int) -> dict[str, Any]:
     linear = draw.boolean()
     # The standard does not say whether an infinity that has no weight gives NaN.
-    within = (-1000, 1000) if linear else None
+    # Nor how a position is rounded, which shows where cells of both signs cancel.
+    within = (4, 12) if linear else None
     x = draw.operand(FLOAT32, min_rank=3, max_rank=4, min_size=1, within=within)
     attributes: dict[str, Any] = {"coordinate_transformation_mode": draw.choice([*_GRIDS])}
     if linear:
         attributes["mode"] = "cubic" if x.ndim == 4 and draw.boolean() else "linear"
         attributes["cubic_coeff_a"] = draw.choice([-0.75, -0.5])
-        # Nor how a position is rounded, which shows far along an axis unless the scale is exact.
+        # That rounding also shows far along an axis, unless the scale is exact.
         exact = 1 if attributes["coordinate_transformation_mode"] == "align_corners" else 2
         new = [draw.choice([2 * n, draw.size(1, 6)]) if n <= 8 else exact * n for n in x.shape[2:]]
     else:
