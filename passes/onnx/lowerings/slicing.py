@@ -172,6 +172,8 @@ def _cropped(x: Value, margins: list[Any]) -> tuple[Value, list[Any]]:
 def _copied(x: Value, margins: list[Any], mode: str) -> Value | Never:
     if mode not in ("edge", "wrap", "reflect"):
         return never(f"no canonical op pads in the mode {mode!r}")
+    if mode == "wrap" and not x.facts.static:
+        return never("the export wraps only a tensor that is sure not to be empty")
     for axis, (before, after) in enumerate(margins):
         if before or after:
             size = _listed_size(x, axis)

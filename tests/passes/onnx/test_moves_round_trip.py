@@ -63,3 +63,17 @@ def test_a_dilated_pool_is_written_as_one_node(name, ceil_mode, strides, tmp_pat
     model, lowered = written(op, [x], tmp_path / "op.onnx")
     assert lowered and kinds(model) == [name]
     assert_same(session(model, False).run(None, {"x0": x})[0], in_runtime(op, [x])[0], str(op))
+
+
+def test_a_gather_that_wraps_round_still_takes_an_empty_batch(tmp_path):
+    text = """<ir_version: 9, opset_import: ["": 19]>
+    wrapping (float[n, 3] x) => (float[n, 5] y, float[n, 4] z)
+    <int64[5] cells = {2, 0, 1, 2, 0}, int64[4] pads = {0, 0, 0, 1}> {
+        y = Gather<axis = 1>(x, cells)
+        z = Pad(x, pads)
+    }"""
+    onnx.save(onnx.parser.parse_model(text), tmp_path / "op.onnx")
+    graph = canon.load(tmp_path / "op.onnx")
+    canon.canonicalize(graph)
+    y, _ = session(exported(graph, 19)[0], False).run(None, {"x": np.zeros((0, 3), np.float32)})
+    assert y.shape == (0, 5)

@@ -84,7 +84,9 @@ def pad_with_cells(s: Scope, root: Value) -> Wire | None:
     for source, cells, kinds in _chains(root) if s.had("Pad") else ():
         if kinds in ({ops.Slice}, {ops.Broadcast}):
             return None
-        for mode in ["edge", "reflect"] + ["wrap"] * s.has("Pad.wrap"):
+        # ONNX Runtime refuses to wrap an empty tensor.
+        wraps = s.has("Pad.wrap") and s.filled(source, range(source.rank))
+        for mode in ["edge", "reflect"] + ["wrap"] * wraps:
             found: Any = {k: _margins(at, source.static_size(k), mode) for k, at in cells.items()}
             if all(found.values()):
                 pads = [found.get(k, (0, 0))[end] for end in (0, 1) for k in range(source.rank)]
