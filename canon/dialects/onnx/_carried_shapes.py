@@ -94,6 +94,9 @@ def _disputed(op: Any, operands: Sequence[Facts | None]) -> bool:
 
 def refined(op: Any, operands: Sequence[Facts | None], found: Facts) -> Facts:
     """`found`, which ONNX infers for a result of `op`, with the sizes that canon knows."""
+    if found.shape and 0 in found.shape and not all(x is None or x.static for x in operands):
+        # Some of ONNX's inference functions read a size that is no number as 0.
+        found = Facts(found.dtype, [size or None for size in found.shape])
     if getattr(op, "ceil_mode", 0) and op.version < 22 and found.shape:
         # ONNX counts a last window that starts in the padding, and ONNX Runtime does not.
         return Facts(found.dtype, [*found.shape[:2], *[None] * (found.rank - 2)])

@@ -181,3 +181,11 @@ def test_a_size_on_which_runtimes_differ_is_not_folded(tmp_path):
     feeds = {"x": floats(1, 1, 6)}
     assert "MaxPool" in [node.op_type for node in after.graph.node]
     assert_same_results(before, after, **feeds)
+
+
+def test_a_named_size_that_onnx_reads_as_0_makes_nothing_empty(tmp_path):
+    attend = "Attention <q_num_heads = 3, kv_num_heads = 3> (x, x, v)"
+    inputs = "float[1, 2, 9] x, float[1, 2, n] v"
+    before = model(f"g ({inputs}) => (float[1, 2, m] y) {{ a = {attend} y = Relu(a) }}", opset=23)
+    after, _ = optimized(before, tmp_path)
+    assert_same_results(before, after, x=floats(1, 2, 9), v=floats(1, 2, 9))
