@@ -143,7 +143,8 @@ def restoring(selection):
     """A context in which a selection that only restores what the source file had, does so."""
     restores = selection.__module__.endswith(("formulas", "cells", "elements", "losses"))
     if "had" in selection.__code__.co_names and (restores or selection is half_log_softmax):
-        return mock.patch.object(Builder, "had", lambda *_: True)
+        # A file with a GlobalLpPool does not run at this opset, and that would take the sums.
+        return mock.patch.object(Builder, "had", lambda _, *kinds: "GlobalLpPool" not in kinds)
     return contextlib.nullcontext()
 
 

@@ -98,10 +98,12 @@ def _variadic(draw: Draw, schema: OpSchema) -> None:
         shape = np.broadcast_shapes(shape, draw.operand(first.dtype, broadcasts=shape).shape)
 
 
-@means("Mean")
-def _mean(op: OnnxOp, *operands: Array) -> Any:
-    """The reference adds in place, so its first operand cannot broadcast."""
-    return np.asarray(sum(operands[1:], operands[0]) / len(operands), operands[0].dtype)
+@means("Sum", "Mean")
+def _total(op: OnnxOp, *operands: Array) -> Any:
+    """The reference's Sum starts at 0, which loses a -0, and its Mean cannot broadcast."""
+    total = sum(operands[1:], operands[0])
+    is_mean = type(op).__name__ == "Mean"
+    return np.asarray(total / len(operands) if is_mean else total, operands[0].dtype)
 
 
 @generates("Where")

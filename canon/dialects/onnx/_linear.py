@@ -1,14 +1,15 @@
-"""Generators of ONNX's products."""
+"""Generators of ONNX's products, and their meanings where the reference's will not do."""
 
 from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 from onnx.defs import OpSchema
 
-from ...ir import Draw
-from ...ir.dtype import FLOATS, INDICES
-from ._base import generates
+from ...ir import Array, Draw
+from ...ir.dtype import FLOATS, INDICES, accumulator
+from ._base import OnnxOp, generates, means
 from ._operands import admitted, flags, generates_by_schema, real
 
 
@@ -19,6 +20,23 @@ def _matrix_product(draw: Draw, schema: OpSchema) -> None:
     facing = (1, 1, 1, *a.shape)[-rank:-2]
     batch = [None if size == 1 else draw.choice([size, size, 1]) for size in facing]
     draw.operand(a.dtype, [*batch, a.shape[-1], None][:rank])
+
+
+@means("MatMul")
+def _multiplied(op: OnnxOp, a: Array, b: Array) -> Any:
+    """The reference uses `np.dot`, for which a factor of one 0 gives 0 even beside a NaN."""
+    wide = accumulator(a.dtype)
+    return np.asarray(a.astype(wide, copy=False) @ b.astype(wide, copy=False), a.dtype)
+
+
+@means("Gemm")
+def _multiplied_and_added(op: OnnxOp, a: Array, b: Array, c: Array | None) -> Any:
+    """As for MatMul. Where beta is 0, c is not read."""
+    if a.dtype not in FLOATS:
+        return NotImplemented
+    left = a.swapaxes(-1, -2) if op.transA and a.ndim > 1 else a
+    y = _multiplied(op, left.astype(accumulator(a.dtype)), b.T if op.transB else b) * op.alpha
+    return np.asarray(y if c is None or op.beta == 0 else y + c * op.beta, a.dtype)
 
 
 @generates_by_schema("Gemm")

@@ -265,7 +265,7 @@ def _hides_range(node: Node, run: Arrays) -> bool:
     if isinstance(node.op, ops.ReduceProd | ops.CumProd) and run[node.results[0]].dtype in FLOATS:
         sizes = np.abs(run[node.operands[0]])
         return bool(sizes[(sizes > 0) & (sizes < 1)].prod() < precision(sizes.dtype).tiny)
-    return isinstance(node.op, ops.LayerNorm)  # It divides by its sum of squares.
+    return isinstance(node.op, ops.LayerNorm | ops.Layer)  # Each divides by a sum, or saturates.
 
 
 def _out_of_range(floats: Sequence[Array]) -> bool:
