@@ -56,13 +56,14 @@ def lower_onnx_activation(op: onnx.OnnxOp, x: Value) -> Value:
 
 
 @lowers(one_of(*_FORMULAS)(x))
-def lower_onnx_activation_formula(op: onnx.OnnxOp, x: Value) -> Value:
+def lower_onnx_activation_formula(op: onnx.OnnxOp, x: Value) -> Value | Never:
     """An activation with no canonical twin = its definition."""
+    if isinstance(op, onnx.Celu) and op.alpha <= 0:
+        return never("its alpha is not positive, so the exponential could overflow by itself")
     # A product with 1 or a sum with 0 is dropped, and the selection then misses its pattern.
     idle = isinstance(op, onnx.HardSigmoid | onnx.Selu) and (
         op.alpha == 1 or op.attributes.get("beta") == 0
     )
-    idle |= isinstance(op, onnx.Celu) and op.alpha <= 0  # A factor of -1 becomes a Neg.
     require_folding(x, unless=x.dtype in (np.float32, np.float16) and not idle)
     return entry(_FORMULAS, op)(op, x)
 
