@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
+import numpy as np
 import onnx
 
 from ...errors import CanonError
-from ...ir import PENDING, Draw, Facts, Graph, Op, Tensor
+from ...ir import PENDING, Array, Draw, Facts, Graph, Op, Tensor
 from ._carried_shapes import refined
 from ._contrib import runtime_facts
 from ._single_node import inferred, run_alone
@@ -17,6 +18,7 @@ from ._types import to_facts
 F = TypeVar("F", bound=Callable[..., Any])
 _GENERATORS: dict[str, Callable[[Draw, int], Mapping[str, Any] | None]] = {}
 _MEANINGS: dict[str, Callable[..., Any]] = {}
+_OPEN_CORNERS: dict[str, Callable[..., bool]] = {}
 
 
 class OnnxOp(Op, abstract=True):
@@ -127,6 +129,10 @@ class OnnxOp(Op, abstract=True):
             raise CanonError(f"canon does not know how {self._title} runs its subgraphs")
         return run_alone(self, operands)
 
+    def undefined(self, *operands: Any) -> Array | None:
+        is_open = _OPEN_CORNERS.get(type(self).__name__)
+        return np.array(True) if is_open and is_open(self, *operands) else None
+
     @classmethod
     def generate(cls, draw: Draw) -> Op:
         if cls.__name__ not in _GENERATORS:
@@ -181,6 +187,19 @@ def means(*names: str) -> Callable[[F], F]:
 
     def register(function: F) -> F:
         _MEANINGS.update(dict.fromkeys(names, function))
+        return function
+
+    return register
+
+
+def leaves_open(name: str) -> Callable[[F], F]:
+    """Register `function(op, *operands)`, which is true in a corner that lowering need not keep.
+
+    docs/onnx-input.md lists each of them.
+    """
+
+    def register(function: F) -> F:
+        _OPEN_CORNERS[name] = function
         return function
 
     return register

@@ -10,7 +10,7 @@ import numpy as np
 from ...ir import Array, Draw, Tensor
 from ...ir.draw import ABSENCE
 from ...ir.dtype import DTYPES, FLOAT32, INDICES, INT64
-from ._base import generates, means
+from ._base import OnnxOp, generates, leaves_open, means
 from ._types import type_number
 
 
@@ -54,6 +54,13 @@ def _reshape(draw: Draw, version: int) -> dict[str, Any]:
         sizes = [0 if k < kept and draw.boolean() else n for k, n in enumerate(sizes)]
     draw.parameter(sizes)
     return {"allowzero": 1} if literal else {}
+
+
+@leaves_open("Reshape")
+def _copies_into_empty(op: OnnxOp, x: Array, shape: Array) -> bool:
+    """Whether a 0 copies a size that is not 0 from an empty `x`. A computed 0 is taken as it is."""
+    pairs = zip(x.shape, shape, strict=False)
+    return not op.allowzero and not x.size and any(old and not new for old, new in pairs)
 
 
 @generates("Flatten")

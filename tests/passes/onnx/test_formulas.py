@@ -11,6 +11,7 @@ from onnx_node import assert_same
 from onnx_running import exported, kinds
 
 import canon
+from canon.dialects.onnx import Celu
 
 WEIGHTS = {
     "w": np.arange(20).reshape(4, 5) / 8 - 1,
@@ -111,3 +112,20 @@ def test_statistics_come_from_the_layer_norm(tmp_path, outputs):
 )
 def test_a_near_miss_keeps_its_meaning(tmp_path, body):
     assert len(round_trip(tmp_path, 29, XY, body, "o z")) > 1
+
+
+def test_a_celu_that_grows_below_0_is_carried():
+    """In float16, exp(11.5) overflows and half of it does not."""
+    x = canon.placeholder("x", np.float16, [1])
+    graph = canon.Graph([x], {"y": Celu(x, version=28, alpha=-0.5)})
+    canon.canonicalize(graph)
+    (y,) = canon.evaluate(graph, {"x": np.array([-5.75], np.float16)})
+    assert y == np.float16(-0.5 * np.expm1(11.5))
+
+
+@pytest.mark.parametrize("inputs", ["float[2,0,3] x", "float[N,0,3] x"])
+@pytest.mark.parametrize("target", ["0, 0, 5", "0, 0, 0", "0, -1, 3"])
+def test_a_given_0_copies_a_size_of_an_empty_tensor(tmp_path, inputs, target):
+    """The checker leaves these out, since the op cannot tell a given 0 from a computed one."""
+    body = f"s = Constant<value_ints = [{target}]>() z = Reshape(x, s)"
+    round_trip(tmp_path, 18, inputs, body)
