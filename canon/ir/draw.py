@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import attrs
 import numpy as np
 
-from .dtype import DTYPES, INT64, Array, DType, as_dtype
+from .dtype import DTYPES, INT64, Array, DType, Family, as_dtype
 from .facts import NOTHING
 
 if TYPE_CHECKING:
@@ -41,6 +41,8 @@ ABSENCE = Need(dtypes=(NOTHING.dtype,), shape=NOTHING.shape, values=NOTHING)
 
 
 def _as_dtypes(given: Any) -> tuple[DType, ...]:
+    if isinstance(given, Family):
+        return tuple(given)
     listed = [given] if isinstance(given, np.dtype | str | type) else given
     return tuple([each if isinstance(each, np.dtype) else as_dtype(each) for each in listed])
 

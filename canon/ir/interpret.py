@@ -50,11 +50,11 @@ def as_seen_by(op: Op, operands: Sequence[Any]) -> Sequence[Any]:
     return [None if x.dtype == NOTHING.dtype else x for x in operands] if op._optional else operands
 
 
+@np.errstate(all="ignore")
 def run_op(op: Op, operands: Sequence[Any]) -> tuple[Any, ...]:
     """The results of `op`. Overflow and NaN are values; what numpy refuses is a CanonError."""
     try:
-        with np.errstate(all="ignore"):
-            results = op.evaluate(*as_seen_by(op, operands))
+        results = op.evaluate(*as_seen_by(op, operands))
     except (ValueError, IndexError, TypeError, ArithmeticError, MemoryError) as error:
         raise CanonError(str(error) or type(error).__name__) from error
     results = results if isinstance(results, tuple | list) else (results,)

@@ -136,7 +136,7 @@ def _replayed(subject: Subject, firings: int, seed: int, deadline: float, memory
 def _seldom_collecting() -> Iterator[None]:
     """Every graph is a cycle of references. At its usual pace, the collector takes a tenth."""
     thresholds = gc.get_threshold()
-    gc.set_threshold(20_000, *thresholds[1:])
+    gc.set_threshold(5_000, 100)  # What survives once is mostly the corpus, which stays.
     try:
         yield
     finally:
