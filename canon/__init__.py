@@ -4,9 +4,9 @@ The public API is what this module, `canon.ops`, `canon.symbolic`, `canon.testin
 and the modules of `canon.dialects` list in `__all__`. Every other module is internal.
 """
 
-from .memory import few_collections as _few_collections
+from . import startup as _startup
 
-with _few_collections():  # Importing numpy and networkx makes many objects, and no garbage.
+with _startup.brief_spinning(), _startup.no_garbage():  # This imports numpy and networkx.
     from . import ir as _ir  # noqa: F401
 
 from . import notebook as _notebook  # noqa: F401

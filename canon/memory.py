@@ -6,7 +6,7 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_THRESHOLDS = (200_000, 20, 100)
+_THRESHOLDS = (500_000, 20, 100)
 
 
 @contextmanager

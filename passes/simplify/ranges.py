@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from canon import Graph, Never, Value, never, ops, variables
+from canon import Never, Value, never, ops, variables
 from canon.symbolic import Index, SliceBounds, maximum, minimum, simplest_bounds
 
-from ..support.examples import example
+from ..support.examples import Example, example
 from ..support.simplification import simplification
 from .slices import bounds
 
@@ -18,7 +18,7 @@ def _index(i: int | None) -> Index:
     return Index(0, from_end=True) if i is None else Index(i, from_end=i < 0)
 
 
-def _nested(*cuts: tuple[int, int | None]) -> Graph:
+def _nested(*cuts: tuple[int, int | None]) -> Example:
     """The one Slice that merging x[i:j][k:l]... leaves."""
 
     def merged(x: Value) -> Value:

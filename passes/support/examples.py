@@ -6,10 +6,16 @@ from collections.abc import Callable
 
 from canon import Graph, Value, placeholder
 
+Example = Callable[[], Graph]
+
 
 def example(
     function: Callable[..., Value], *shapes: list[int | str], dtype: str = "float32"
-) -> Graph:
-    """The graph of `function` on inputs of `shapes`."""
-    inputs = [placeholder(f"x{k}", dtype, shape) for k, shape in enumerate(shapes)]
-    return Graph(inputs, {"out": function(*inputs)})
+) -> Example:
+    """The graph of `function` on inputs of `shapes`. Only a check pays for building it."""
+
+    def build() -> Graph:
+        inputs = [placeholder(f"x{k}", dtype, shape) for k, shape in enumerate(shapes)]
+        return Graph(inputs, {"out": function(*inputs)})
+
+    return build

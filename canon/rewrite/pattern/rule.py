@@ -56,11 +56,16 @@ class Rule:
     patterns: tuple[Pattern, ...]
     function: Callable[..., Any]
     approximate: bool = False
-    examples: tuple[Any, ...] = ()
+    _examples: tuple[Any, ...] = ()
     group: str | None = None
     yields_to: tuple[str, ...] = ()
     on_sizes: bool = True
     error: Error | None = None
+
+    @cached_property
+    def examples(self) -> tuple[Any, ...]:
+        """The graphs for the checker. One that was given as a function is built only now."""
+        return tuple(each() if callable(each) else each for each in self._examples)
 
     @cached_property
     def _body(self) -> Callable[..., Any]:
@@ -258,8 +263,9 @@ def rule(
     A bare op class is short for that op on the function's parameters, in order.
 
     An `approximate` rule is right over the reals but may move rounding. `examples` are graphs on
-    which it fires, for the rare rule that the checker finds vacuous. `group` is a second name,
-    which several rules can share: wherever a name chooses rules, it stands for them all.
+    which it fires, or functions that build them, for the rare rule that the checker finds vacuous.
+    `group` is a second name, which several rules can share: wherever a name chooses rules, it
+    stands for them all.
 
     `yields_to` names the rules or groups that go first, if they are in the same phase and would
     fire at the root or shortly before it. With `on_sizes=False`, the rule leaves alone a root
