@@ -10,7 +10,7 @@ import numpy as np
 from canon import CanonError, Never, Value, never, ops
 from canon.dialects import onnx
 from canon.ops import Size
-from canon.symbolic import Dim, nonnegative, substitute, symbol, symbols
+from canon.symbolic import Dim, Symbol, nonnegative, substitute, symbol, symbols
 
 from ...lowering.reshapes import drop_axes, never_minus_one, reshape_inferring
 from ...lowering.sizes import known, product, scalar, shape_of
@@ -78,7 +78,15 @@ def _may_be_literal(size: Dim | None, x: Value, axis: int) -> bool:
         return True
     # A size that is positive whenever its symbols are is 0 only if one of them is.
     positive = substitute(size, {s: symbol(s.name) + 1 for s in symbols(size)})
-    return nonnegative(positive - 1) and all(substitute(count, {s: 0}) == 0 for s in symbols(size))
+    return nonnegative(positive - 1) and all(_vanishes_with(count, s) for s in symbols(size))
+
+
+def _vanishes_with(count: Dim, unknown: Symbol) -> bool:
+    """Whether `count` is 0 in every run in which `unknown` is."""
+    try:
+        return substitute(count, {unknown: 0}) == 0
+    except ZeroDivisionError:  # There is no such run.
+        return True
 
 
 def _may_copy_another(size: Size, x: Value, axis: int) -> bool:

@@ -111,3 +111,17 @@ def test_the_length_of_each_head_is_one_instruction(tmp_path):
     after, _ = optimized(before, tmp_path)
     assert kinds(after) == ["Reshape", "ReduceL2", "Div"]
     assert_same_results(before, after, x=floats(4, 6))
+
+
+def test_a_reshape_to_a_size_that_its_operand_was_divided_by(tmp_path):
+    before = model("""g (float[n] x, float[m] z) => (float[a, b] y)
+        <int64[1] zero = {0}, int64[1] rest = {-1}> {
+        n = Shape(x)
+        m = Shape(z)
+        share = Div(n, m)
+        part = Slice(x, zero, share)
+        target = Concat<axis = 0>(m, rest)
+        y = Reshape(part, target)
+    }""")
+    after, _ = optimized(before, tmp_path)
+    assert_same_results(before, after, x=floats(8), z=floats(2))
