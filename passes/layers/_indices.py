@@ -85,7 +85,11 @@ class View:
             return View(x, [self.axes[op.perm.index(axis)] for axis in range(x.rank)])
         own = dict(zip(map(tuple, map(leaves, self.axes)), self.value.shape, strict=True))
         sizes = [[own.get((index,), index.size)] for index in self.indices]
-        return View(x, regrouped(self.indices, x.shape, sizes))
+        narrow = {i for i, (size,) in zip(self.indices, sizes, strict=True) if size != i.size}
+        axes = regrouped(self.indices, x.shape, sizes)
+        if any(len(axis) > 1 and narrow.intersection(axis) for axis in axes):
+            raise Lost("a reshape has merged an axis that may be broadcast")
+        return View(x, axes)
 
 
 def join(axes: Sequence[Axis], shape: Sequence[Dim]) -> tuple[list[Axis], list[Axis]]:

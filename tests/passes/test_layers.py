@@ -12,7 +12,9 @@ import canon
 from canon import ops
 from canon.ir import all_nodes
 from canon.ops import Select, Softmax, reshape, size, sizes, transpose
+from canon.testing import check_on
 from canon_passes.layers._examples import RECURRENT
+from canon_passes.layers.attention import find_attention
 
 LAYERS = canon.standard_pipeline().enable("layers")
 LOWEST = float(np.finfo(np.float32).min)
@@ -383,3 +385,12 @@ def test_a_recurrent_loop_is_written_with_no_loop(number, kind, steps):
 def test_an_lstm_of_no_steps_keeps_its_state():
     feeds = {"1": weights(2, 2), "2": weights(2, 2, seed=1), "x": weights(0, 2, 3)}
     assert found(RECURRENT[0].copy(), feeds)
+
+
+def test_queries_are_scaled_in_rows_and_their_batch_is_broadcast():
+    def attend(x, k, v):
+        rows = reshape(x, [size(x, 0) * 3, 2]) * 0.5
+        return softmax(reshape(rows, sizes(x)) @ turned(k)) @ v
+
+    graph, feeds = built(attend, {"x": ["b", 3, 2], "k": ["p", 4, 2], "v": ["p", 4, 2]})
+    assert check_on(find_attention, graph, feeds | {"x": feeds["x"][:1]})
