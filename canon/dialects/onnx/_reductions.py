@@ -50,6 +50,7 @@ _SUMS: dict[str, Any] = {
     "ReduceMean": _mean,
     "ReduceProd": lambda x, axes: x.prod(axes, keepdims=True),
     "ReduceSumSquare": lambda x, axes: np.square(x).sum(axes, keepdims=True),
+    "ReduceL1": lambda x, axes: abs(x).sum(axes, keepdims=True),
     "ReduceL2": lambda x, axes: np.sqrt(np.square(x).sum(axes, keepdims=True)),
     "ReduceLogSum": lambda x, axes: np.log(x.sum(axes, keepdims=True)),
     "ReduceLogSumExp": _log_sum_exp,

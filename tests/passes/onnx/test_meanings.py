@@ -49,3 +49,10 @@ def test_the_meaning_is_that_of_onnx_runtime(name):
             assert_same(got, want, case)
     if not compared:
         pytest.skip(f"ONNX Runtime runs no version of {name}")
+
+
+@pytest.mark.parametrize("name", ["ReduceSum", "ReduceL1", "ReduceSumSquare"])
+def test_a_long_sum_in_float16_does_not_stall(name):
+    kind = getattr(dialect, name)
+    op, axes = kind(version=max(kind._versions), keepdims=0), np.array([0])
+    assert run_op(op, [np.ones((5000, 2), np.float16), axes])[0].tolist() == [5000, 5000]
