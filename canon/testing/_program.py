@@ -103,8 +103,8 @@ def undefined(op: Op, operands: Sequence[Array]) -> Array | None:
 
 
 def run_poisoned(node: Node, operands: Sequence[Array]) -> Sequence[Array]:
-    """As `run_node`, with poison where the result is undefined, so that no rule relies on it."""
-    results = run_node(node, operands)
+    """As `run_strictly`, with poison where the result is undefined, lest a rule rely on it."""
+    results = run_strictly(node, operands)
     if (mask := undefined(node.op, operands)) is None:
         return results
     return [np.where(mask, np.array(85, results[0].dtype), results[0]), *results[1:]]

@@ -8,6 +8,7 @@ import pytest
 from canon import (
     FLOATS,
     Facts,
+    Graph,
     Node,
     Op,
     RuleSet,
@@ -15,9 +16,11 @@ from canon import (
     constant,
     graph_pass,
     ops,
+    placeholder,
     rule,
     variables,
 )
+from canon.testing import check_on
 from canon.testing._check import FIRINGS, examine
 from canon.testing._modules import subjects_in
 
@@ -226,3 +229,15 @@ WRONG = subjects_in(sys.modules[__name__])
 def test_a_wrong_rule_is_refuted(subject):
     verdict = examine(subject, FIRINGS, 0, apart=[_turns_a_difference], shrink=False)
     assert verdict.verdict == "refuted"
+
+
+def test_a_size_that_only_numpy_would_broadcast_is_refuted():
+    @rule(ops.LayerNorm(x, s, b))
+    def takes_any_scale_of_rank_1(op, x, s, b):
+        return op(x, s.operands[0], b)
+
+    rows, one = placeholder("rows", "float32", [2, "n"]), placeholder("one", "float32", [1])
+    scale = ops.broadcast(one, [ops.size(rows, 1)])
+    graph = Graph([rows, one], {"y": ops.LayerNorm(rows, scale, scale, axis=1, epsilon=1e-5)})
+    with pytest.raises(AssertionError, match="sizes 3 and 1 must be equal"):
+        check_on(takes_any_scale_of_rank_1, graph, {"rows": np.eye(2, 3), "one": [2]})
