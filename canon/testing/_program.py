@@ -23,11 +23,13 @@ from ..symbolic import Dim, Symbol, substitute
 Arrays: TypeAlias = dict[Value, Array]
 Runner: TypeAlias = Callable[[Node, Sequence[Array]], Sequence[Array]]
 _MAX_STEPS, _STEPS_PER_ELEMENT = 50_000, 100
+_PATIENCE_AFTER = 4
+"""A rewritten loop may take so many times the steps, or one just within the limit would fail."""
 _MAX_ELEMENTS = 1 << 20
 _MAX_COPIED = 1 << 26
 
 
-def run_node(node: Node, operands: Sequence[Array]) -> tuple[Array, ...]:
+def run_node(node: Node, operands: Sequence[Array], patience: int = 1) -> tuple[Array, ...]:
     op = node.op
     if type(op) is Const:
         return (op.value.array,)
@@ -36,7 +38,7 @@ def run_node(node: Node, operands: Sequence[Array]) -> tuple[Array, ...]:
     else:
         # A replacement inherits its root's name, and so its samples; other nodes get others.
         seed = 0 if op.regions else zlib.crc32((node.name or "").encode())
-        with seeded(seed), _bounded(operands):
+        with seeded(seed), _bounded(operands, patience):
             results = run_op(op, operands)
     if len(results) != len(node.results):
         raise CanonError(f"it gives {len(results)} results, not {len(node.results)}")
@@ -47,14 +49,14 @@ def run_node(node: Node, operands: Sequence[Array]) -> tuple[Array, ...]:
     return tuple([np.asarray(result, order="C") for result in results])
 
 
-def run_strictly(node: Node, operands: Sequence[Array]) -> tuple[Array, ...]:
+def run_strictly(node: Node, operands: Sequence[Array], patience: int = 1) -> tuple[Array, ...]:
     """As `run_node`, but it refuses what inference would, had it seen the sizes. numpy is laxer."""
     op = node.op
     hidden = not all(value.facts.static for value in node.operands)
     if hidden and isinstance(op, CanonicalOp) and not op.regions:
         with suppress(Unknown):
             op.infer(*as_seen_by(op, [Facts(array.dtype, array.shape) for array in operands]))
-    return run_node(node, operands)
+    return run_node(node, operands, patience)
 
 
 def foreseen_size(node: Node, operands: Sequence[Array]) -> int:
@@ -77,13 +79,13 @@ def _all_facts(array: Array) -> Facts:
     return Facts(array.dtype, array.shape, array.ravel().tolist() if tracked else None)
 
 
-def _bounded(given: Sequence[Array]) -> AbstractContextManager[None]:
+def _bounded(given: Sequence[Array], patience: int) -> AbstractContextManager[None]:
     """Stop the nested graphs that run within it, once they seem not to end.
 
     A loop may go along an axis of what it is `given`, so a long one buys more steps.
     """
     longest = max((size for array in given for size in array.shape), default=0)
-    steps, limit = itertools.count(), max(_MAX_STEPS, _STEPS_PER_ELEMENT * longest)
+    steps, limit = itertools.count(), patience * max(_MAX_STEPS, _STEPS_PER_ELEMENT * longest)
 
     def step(node: Node, operands: Sequence[Array]) -> Sequence[Array]:
         require(next(steps) < limit, "it is in a loop that does not end")
@@ -104,7 +106,7 @@ def undefined(op: Op, operands: Sequence[Array]) -> Array | None:
 
 def run_poisoned(node: Node, operands: Sequence[Array]) -> Sequence[Array]:
     """As `run_strictly`, with poison where the result is undefined, lest a rule rely on it."""
-    results = run_strictly(node, operands)
+    results = run_strictly(node, operands, _PATIENCE_AFTER)
     if (mask := undefined(node.op, operands)) is None:
         return results
     return [np.where(mask, np.array(85, results[0].dtype), results[0]), *results[1:]]

@@ -126,6 +126,21 @@ def test_a_loop_that_no_longer_ends_is_a_fault_and_no_hang():
         check_on(endless, Graph([fed], {"y": result}), {"x": 0})
 
 
+def test_a_long_loop_may_get_longer():
+    def adding(times):
+        step, value = placeholder("0", np.int64, ()), placeholder("1", np.int32, ())
+        total = sum([2 // times] * times, start=value)
+        return Graph([step, value], {"0": canon.const(True), "1": total})
+
+    @rule(ops.While(p, q, x))
+    def adds_in_two_steps(p, q, x):
+        return ops.While(p, q, x, body=adding(2), carried=1)
+
+    fed = placeholder("x", np.int32, ())
+    result = ops.While(canon.const([9_900]), canon.const(True), fed, body=adding(1), carried=1)
+    assert check_on(adds_in_two_steps, Graph([fed], {"y": result}), {"x": 0})
+
+
 def test_a_deferring_rule_is_asked_again_where_a_constant_is_in_two_places():
     @rule(ops.Max(x + p, canon.one_of(ops.Const)()))
     def waits(x):
