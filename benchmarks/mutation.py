@@ -194,7 +194,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path, help="for the results")
     parser.add_argument("--sample", type=int, help="how many mutants, in a shuffled order (all)")
-    parser.add_argument("--skip", type=int, default=0, help="how many to pass over first (0)")
+    parser.add_argument("--skip", type=int, default=0, help="how many to pass over; -N leaves N")
     parser.add_argument("--only", default="", help="a regular expression for the mutants' names")
     parser.add_argument("--audit", action="store_true", help="check the harmless ones too")
     arguments = parser.parse_args()
