@@ -68,10 +68,11 @@ def run(arguments: argparse.Namespace) -> int:
     with redirect_stdout(sys.stderr):
         subjects = _subjects(arguments.rules)
     # A rule that is only in a set is checked with that set, unless it alone is asked for.
-    matches = [subject for subject in _choices(arguments.rules) if only.search(subject.name)]
+    choices = _choices(arguments.rules)
+    matches = [subject for subject in choices if only.search(subject.name)]
     covered = {rule for each in matches if isinstance(each, RuleSet) for rule in each.rules}
     wanted = set(matches) - covered.difference(subjects)
-    chosen = [k for k, subject in enumerate(_choices(arguments.rules)) if subject in wanted]
+    chosen = [k for k, subject in enumerate(choices) if subject in wanted]
     matching = f" that matches {arguments.only!r}" * bool(subjects)
     source = arguments.rules or "the standard package"
     require(chosen, f"{source} has no public rule, rule set or pass{matching}")

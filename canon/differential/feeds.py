@@ -227,8 +227,8 @@ class _Search:
 
     def _with_one_sum(self, guess: _Guess) -> Iterator[_Guess]:
         """`guess` with one size, the last first, set to a sum of the others."""
+        named = [key for key in guess.sizes if isinstance(key, Expr)]
         for total in self._sums:
-            named = [key for key in guess.sizes if isinstance(key, Expr)]
             others = [key for key in named if key.atom not in symbols(total)]
             if len(named) - len(others) == len(symbols(total)):  # The inputs have all its terms.
                 for key in reversed(others):
